@@ -46,6 +46,18 @@ def arguments(name, function):
             yield f"{name}({p.name}{default}) {place}"
 
 
+def fitted_interface():
+    """What a fit leaves on each ranker, and the columns of the tables among it."""
+    X, y = skactiverank.datasets.make_credit(300, random_state=0)
+    for name in ["ActiveBipartiteRanker", "PassiveRanker", "UncertaintySamplingRanker"]:
+        ranker = getattr(skactiverank, name)(budget=100, random_state=0).fit(X, y)
+        for attribute, value in vars(ranker).items():
+            if attribute.endswith("_") and attribute[0] != "_":
+                yield f"skactiverank.{name}.{attribute}"
+                for column in getattr(value, "columns", ()):
+                    yield f"skactiverank.{name}.{attribute}[{column!r}]"
+
+
 def interface():
     for name, member in public_objects():
         yield name
@@ -63,6 +75,7 @@ def interface():
         for method_name, method in own_methods(member):
             yield f"{name}.{method_name}"
             yield from arguments(f"{name}.{method_name}", method)
+    yield from fitted_interface()
     for name, command in typer.main.get_command(app).commands.items():
         yield from (
             f"$ skactiverank {name} {flag}" for p in command.params for flag in p.opts
