@@ -8,13 +8,15 @@ from pathlib import Path
 import skactiverank
 
 LAYERS = [
-    {"_arrays"},
+    {"_arrays", "_streams"},
     {"_arguments", "_bernoulli", "exceptions"},
     {"_table", "_files", "datasets", "scenarios"},
     {"metrics", "_confidence", "partitions", "oracles", "_scorer"},
     {"_certificate", "exploration"},
-    {"policies", "_estimate"},
-    {"_engine"},
+    {"policies", "_estimate", "_ranking"},
+    {"_study"},
+    {"_sampling"},
+    {"_storage"},
     {"_estimators", "_simulation"},
     {"_campaign", "benchmarks", "plots"},
     {"report"},

@@ -1,36 +1,29 @@
 """The public face of a campaign file."""
 
 import os
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from skactiverank._arguments import check_count, check_flag, check_optional_count
 from skactiverank._arrays import Ints
-from skactiverank._campaign import _codec
-from skactiverank._campaign._file import (
-    LOG_COLUMNS,
-    new_file,
-    refuse_existing,
-    transaction,
-)
-from skactiverank._campaign._setup import Setup, Sheet
-from skactiverank._campaign._state import State
+from skactiverank._campaign import _steps
+from skactiverank._campaign._create import create_file
 from skactiverank._campaign._status import CampaignStatus, note_on_batch, status_of
-from skactiverank._engine._ledger import PENDING
-from skactiverank._estimators import ActiveBipartiteRanker
-from skactiverank.exceptions import CampaignError, RankingWarning
+from skactiverank._estimators import ActiveBipartiteRanker, ranker_of
+from skactiverank._storage import CampaignFile, StoredPool
+from skactiverank._study import PENDING
+from skactiverank.exceptions import CampaignError
+
+_LOG_COLUMNS = ["time", "action", "id", "label", "note"]
 
 
 class Campaign:
-    """The ranker's loop, kept in one SQLite file, for labels that come slowly.
+    """A ranker's study, kept in one SQLite file, for labels that come slowly.
 
     Get one from `Campaign.create` or `Campaign.open`. Each call is one transaction, so
     several processes may share the file, and there is nothing to close.
@@ -53,8 +46,8 @@ class Campaign:
     (15, 5)
     """
 
-    def __init__(self, path: Path, setup: Setup) -> None:
-        self.path, self._setup = path, setup
+    def __init__(self, file: CampaignFile) -> None:
+        self.path, self._file = file.path, file
 
     def __repr__(self) -> str:
         return f"Campaign.open({str(self.path)!r})"
@@ -88,30 +81,7 @@ class Campaign:
         -------
         Campaign
         """
-        return cls._create(path, X, y, sample_ids, ranker, sheet=None)
-
-    @classmethod
-    def _create(
-        cls,
-        path: str | os.PathLike[str],
-        X: Any,
-        y: Any,
-        ids: Any,
-        ranker: Any,
-        sheet: Sheet | None,
-    ) -> Self:
-        path = Path(path).expanduser().absolute()
-        refuse_existing(path)
-        planned = Setup.plan(X, y, ids, ranker, sheet)
-        records = planned.to_records()
-        # Going on from the stored form makes this process see what later ones will.
-        setup = Setup.from_records(records, planned.estimator)
-        state = State.new(setup)
-        with new_file(path) as file:
-            file.write("setup/", records, old={})
-            file.write("state/", state.to_records(), old={})
-            file.append(state.entries)
-        return cls(path, setup)
+        return cls(create_file(Path(path), X, y, sample_ids, ranker))
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], *, estimator: Any = None) -> Self:
@@ -134,11 +104,7 @@ class Campaign:
         CampaignError
             If the file is not a campaign, is damaged or comes from a newer version.
         """
-        path = Path(path).expanduser().absolute()
-        with transaction(path, write=False, check=True) as file:
-            records = file.read("setup/")
-            file.read("state/")
-        return cls(path, Setup.from_records(records, estimator))
+        return cls(CampaignFile.open(Path(path), estimator))
 
     def ask(self, n: int | None = None) -> pd.DataFrame:
         """Hand out new rows to label. They reserve budget until they are answered.
@@ -155,10 +121,10 @@ class Campaign:
             ``attrs["note"]`` says why. It also counts the rounds, if they are limited.
         """
         n = check_optional_count("n", n)
-        with self._state(write=True) as state:
-            rows = state.ask(n)
-        frame = self._rows(rows)
-        frame.attrs["note"] = note_on_batch(state.loop, rows.size, n)
+        with self._file.step() as draft:
+            rows = _steps.ask(draft, self._file.stored.ids, n)
+        frame = rows_by_id(self._file.stored, rows)
+        frame.attrs["note"] = note_on_batch(draft.study, rows.size, n)
         return frame
 
     def pending(self) -> pd.DataFrame:
@@ -169,9 +135,8 @@ class Campaign:
         pandas.DataFrame
             Indexed by id.
         """
-        with self._state(write=False) as state:
-            ledger = state.loop.ledger
-        return self._rows(ledger.row[ledger.label == PENDING])
+        ledger = self._file.read_stored().ledger
+        return rows_by_id(self._file.stored, ledger.row[ledger.label == PENDING])
 
     def tell(
         self, mapping: Mapping[Any, Any] | pd.Series, *, allow_changes: bool = False
@@ -204,8 +169,9 @@ class Campaign:
                 f"tell takes a mapping from id to label; got {type(mapping).__name__}. "
                 "Use dict(zip(rows.index, labels))."
             )
-        with self._state(write=True) as state:
-            return state.tell(mapping, check_flag("allow_changes", allow_changes))
+        check_flag("allow_changes", allow_changes)
+        with self._file.step() as draft:
+            return _steps.tell(draft, self._file.stored.ids, mapping, allow_changes)
 
     def extend(self, budget: int, *, n_rounds: int = 1) -> None:
         """Add to the budget.
@@ -220,9 +186,11 @@ class Campaign:
         n_rounds : int, default=1
             How many more rounds, if the campaign limits them.
         """
-        with self._state(write=True) as state:
-            state.extend(
-                check_count("budget", budget, 0), check_count("n_rounds", n_rounds, 0)
+        with self._file.step() as draft:
+            _steps.extend(
+                draft,
+                check_count("budget", budget, 0),
+                check_count("n_rounds", n_rounds, 0),
             )
 
     def status(self) -> CampaignStatus:
@@ -232,10 +200,7 @@ class Campaign:
         -------
         CampaignStatus
         """
-        with self._state(write=False) as state:
-            loop = state.loop
-        loop.freeze_if_trained()
-        return status_of(loop)
+        return status_of(self._file.read().study)
 
     def ranker(self) -> ActiveBipartiteRanker:
         """Return a ranker fitted on the answers so far.
@@ -247,21 +212,8 @@ class Campaign:
         -------
         ActiveBipartiteRanker
         """
-        with self._state(write=False) as state:
-            loop = state.loop
-        loop.freeze_if_trained()
-        reason = loop.stop_reason
-        if loop.frozen is None:
-            loop.freeze_scorer()
-        limits = {"budget": loop.limits.budget, "n_rounds": loop.limits.n_rounds}
-        ranker = self._setup.ranker().set_params(**limits)
-        with warnings.catch_warnings():
-            if reason is None:
-                warnings.simplefilter("ignore", RankingWarning)  # too early to tell
-            ranker._note_columns(self._setup.table)
-            ranker._deliver(loop, state.source, state.history)
-        ranker.stop_reason_ = reason
-        return ranker
+        draft = self._file.read()
+        return ranker_of(draft.study, draft.settings)
 
     def log(self) -> pd.DataFrame:
         """Return everything that was ever done to the campaign, oldest first.
@@ -272,37 +224,17 @@ class Campaign:
             `time` in UTC; `action`, which is "create", "ask", "tell", "skip", "change"
             or "extend"; the `id` and `label`; and a `note`.
         """
-        with transaction(self.path, write=False) as file:
-            entries = file.log()
-        rows = [
-            (
-                time,
-                action,
-                _codec.to_json(key or "null"),
-                _codec.to_json(label or "null"),
-                note,
-            )
-            for _, time, action, key, label, note in entries
-        ]
-        log = pd.DataFrame(rows, columns=list(LOG_COLUMNS), dtype=object)
+        log = pd.DataFrame(self._file.log(), columns=_LOG_COLUMNS, dtype=object)
         return log.assign(time=pd.to_datetime(log["time"]))
 
-    @contextmanager
-    def _state(self, write: bool) -> Iterator[State]:
-        with transaction(self.path, write) as file:
-            old = file.read("state/")
-            state = State.from_records(self._setup, old)
-            yield state
-            if write:
-                file.write("state/", state.to_records(), old)
-                file.append(state.entries)
 
-    def _rows(self, rows: Ints) -> pd.DataFrame:
-        data = self._setup.table.data
-        if isinstance(data, pd.DataFrame):
-            frame = data.iloc[rows]
-        else:
-            frame = pd.DataFrame(
-                data[rows].toarray() if sparse.issparse(data) else data[rows]
-            )
-        return frame.set_axis(self._setup.ids[np.asarray(rows)])
+def rows_by_id(stored: StoredPool, rows: Ints) -> pd.DataFrame:
+    """Return some rows of a campaign's pool, indexed by id."""
+    data = stored.pool.table.data
+    if isinstance(data, pd.DataFrame):
+        frame = data.iloc[rows]
+    else:
+        frame = pd.DataFrame(
+            data[rows].toarray() if sparse.issparse(data) else data[rows]
+        )
+    return frame.set_axis(stored.ids[rows])

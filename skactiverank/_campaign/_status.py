@@ -3,15 +3,9 @@
 import textwrap
 from dataclasses import dataclass
 
-import numpy as np
-from scipy.stats import spearmanr
-
 from skactiverank._certificate import Certificate
-from skactiverank._engine._ledger import PENDING, SKIPPED
-from skactiverank._engine._pool_loop import PoolLoop
-from skactiverank._engine._training import Labelled, Learner
 from skactiverank._estimate import Estimate
-from skactiverank._estimators import _results
+from skactiverank._study import PENDING, SKIPPED, Study
 
 _STOPS = {
     "order_certified": "the order of the cells is certified",
@@ -21,9 +15,6 @@ _STOPS = {
     "pool_exhausted": "no row that may be asked for is left",
     "limit": "the limit on rounds, or on skips in a row, is reached",
 }
-# Rules of thumb for a scorer that has most of what it will learn.
-_MANY_OF_EACH_CLASS = 100
-_SETTLED = 0.93
 
 
 @dataclass(frozen=True)
@@ -94,44 +85,41 @@ class CampaignStatus:
         return "\n\n".join(map(str, parts))
 
 
-def status_of(loop: PoolLoop) -> CampaignStatus:
-    """Describe a loop whose scorer is frozen if it is ready to be."""
-    labels, frozen = loop.ledger.label, loop.frozen
-    certificate = None if frozen is None else _results.certificate(loop, frozen)
+def status_of(study: Study) -> CampaignStatus:
+    """Describe a study."""
+    study, ledger = study.advanced(), study.ledger
+    review = study.sampler.review(study.pool, ledger)
     return CampaignStatus(
-        n_labels=int((labels >= 0).sum()),
-        n_events=int((labels == 1).sum()),
-        n_pending=int((labels == PENDING).sum()),
-        n_skipped=int((labels == SKIPPED).sum()),
-        n_rounds=loop.ledger.n_rounds,
-        budget=loop.limits.budget,
-        phase="train" if frozen is None else "certify",
-        stop_reason=loop.stop_reason,
-        estimate=None if frozen is None else _results.auc_estimate(loop, frozen),
-        certificate=certificate,
-        advice=_advice(loop, certificate),
+        n_labels=int((ledger.label >= 0).sum()),
+        n_events=int((ledger.label == 1).sum()),
+        n_pending=int((ledger.label == PENDING).sum()),
+        n_skipped=int((ledger.label == SKIPPED).sum()),
+        n_rounds=ledger.n_rounds,
+        budget=ledger.budget.labels,
+        phase=study.sampler.phase,
+        stop_reason=study.stop_reason,
+        estimate=review.estimate,
+        certificate=review.certificate,
+        advice=review.advice,
     )
 
 
-def note_on_batch(loop: PoolLoop, size: int, wanted: int | None) -> str:
+def note_on_batch(study: Study, size: int, wanted: int | None) -> str:
     """Say why a batch is short or empty, and how limited rounds stand."""
-    rounds, left = loop.limits.n_rounds, loop.labels_left
-    if loop.stop_reason is not None:
-        return f"The campaign has stopped: {_STOPS[loop.stop_reason]}."
-    if rounds is not None and (size or loop.ledger.n_rounds == rounds):
+    ledger = study.ledger
+    rounds, left = ledger.budget.rounds, ledger.labels_left
+    if study.stop_reason is not None:
+        return f"The campaign has stopped: {_STOPS[study.stop_reason]}."
+    if rounds is not None and (size or ledger.n_rounds == rounds):
         unspent = f" Labels left: {left:,}." if left else ""
-        if left and loop.ledger.n_rounds == rounds:
+        if left and ledger.n_rounds == rounds:
             unspent += " To spend them, extend the campaign by a round."
-        return f"This is round {loop.ledger.n_rounds} of {rounds}.{unspent}"
+        return f"This is round {ledger.n_rounds} of {rounds}.{unspent}"
     if size >= (wanted or 1):
         return ""
     if left == 0:
         return "The budget is spent, or reserved by rows that wait for an answer."
-    if loop.frozen is None:
-        return (
-            "Training ends here. Once the open rows are settled, random draws follow."
-        )
-    return "No more can be chosen until the open rows are answered or skipped."
+    return study.sampler.why_it_waits
 
 
 def _in_words(estimate: Estimate) -> str:
@@ -141,60 +129,3 @@ def _in_words(estimate: Estimate) -> str:
         f"({low:.0%} to {high:.0%}), where chance would give 50%.",
         79,
     )
-
-
-def _advice(loop: PoolLoop, certificate: Certificate | None) -> str:
-    known = loop.known(with_draws=True)
-    if loop.stop_reason == "pool_exhausted":
-        if loop.ledger.row.size == (loop.owned < 0).sum():
-            return "This pool has no more labels to give. Only more rows could help."
-        return (
-            "The rows for random draws have run out. To use the others, start a new "
-            "campaign with these labels as owned labels."
-        )
-    if known.n_rarer == 0:
-        return "More labels are needed: ranking takes both classes."
-    if loop.learning is None:
-        assert certificate is not None
-        if certificate.regret_estimate > certificate.epsilon:
-            return "More labels are likely to help: the order of the cells is in doubt."
-        return (
-            "More labels are unlikely to improve the ranking much, as the order of the "
-            "cells looks settled. They would narrow the intervals."
-        )
-    if known.n_rarer < _MANY_OF_EACH_CLASS:
-        advice = (
-            "More labels are likely to help: the scorer has seen only "
-            f"{known.n_rarer:,} of the rarer class."
-        )
-    else:
-        agreement = _agreement_with_half(loop.learning.learner, known)
-        verdict = (
-            "unlikely to change the ranking much"
-            if agreement >= _SETTLED
-            else "likely to help"
-        )
-        advice = (
-            f"More labels are {verdict}: a scorer with half of them gives a rank "
-            f"correlation of {agreement:.3f} with one that has all."
-        )
-    if loop.frozen is not None and loop.ledger.is_draw.any():
-        advice += (
-            " The cells are frozen, so further labels would narrow the intervals and "
-            f"refine the order within cells; {loop.frozen.deck.available.sum():,} "
-            "rows are left for that."
-        )
-    return advice
-
-
-def _agreement_with_half(learner: Learner, known: Labelled) -> float:
-    """Return the rank correlation of scorers fitted on half the labels and on all."""
-    rng = np.random.default_rng([learner.seed, 9])
-    half = np.lexsort([rng.random(known.y.size), known.y])[::2]
-    rows = learner.table.take(rng.integers(learner.table.n_rows, size=2000))
-    models = (
-        learner.fit(part, final=False)
-        for part in (known, Labelled(known.rows[half], known.y[half]))
-    )
-    scores = [model.decision_function(rows) for model in models if model is not None]
-    return float(spearmanr(*scores)[0]) if min(map(np.ptp, scores)) > 0 else 0.0

@@ -8,7 +8,7 @@ import pandas as pd
 from typer import Argument, Option
 
 from skactiverank._campaign import Campaign
-from skactiverank._campaign._state import CHANGE_HINT, AnswerError
+from skactiverank._campaign._steps import CHANGE_HINT, AnswerError
 from skactiverank._cli import _options as shared
 from skactiverank._cli._sheets import (
     answers_in,
@@ -21,12 +21,13 @@ from skactiverank._cli._sheets import (
 from skactiverank._cli._source import LABEL
 from skactiverank._cli._terminal import one_line, say, working
 from skactiverank._files import FileError, ReadOptions, parse_answer, write_table
+from skactiverank._storage import CampaignFile
 
 _LONGEST_SHOWN = 500
 
 
 def ask(
-    campaign: shared.CampaignFile,
+    campaign: shared.CampaignPath,
     out: Annotated[
         Path, Option(help="The file to write: .xlsx, .csv, .tsv or .parquet.")
     ],
@@ -42,8 +43,8 @@ def ask(
 
     Example: skactiverank ask loans.campaign -n 50 --out batch.xlsx
     """
-    opened = Campaign.open(campaign)
-    overwrite = overwrite or (out.is_file() and is_used_up(opened, out))
+    opened = Campaign(stored := CampaignFile.open(campaign))
+    overwrite = overwrite or (out.is_file() and is_used_up(stored, out))
     check_output(out, overwrite)
     with working("Choosing rows"):
         rows = opened.pending()[:n] if pending else opened.ask(n)
@@ -59,20 +60,20 @@ def ask(
             say(f"{n_open:,} are open: list them again with --pending.")
         return
     try:
-        table = question_table(opened, rows)
-        write_table(table, out, text_columns=[id_column(opened)], overwrite=overwrite)
+        table = question_table(stored, rows)
+        write_table(table, out, text_columns=[id_column(stored)], overwrite=overwrite)
     except (FileError, OSError) as error:
         raise FileError(
             f"{error} The rows stay open: list them again with --pending."
         ) from error
-    event, other = label_values(opened)
+    event, other = label_values(stored)
     say(f"Wrote {len(rows):,} rows to {out}.")
     say(f"In the {LABEL} column, put {event} for an event, {other} otherwise, or skip.")
     say(f"Next: skactiverank tell {campaign} {out}")
 
 
 def tell(
-    campaign: shared.CampaignFile,
+    campaign: shared.CampaignPath,
     file: Annotated[
         Path, Argument(metavar="FILE", help="The file that you filled in.")
     ],
@@ -90,9 +91,9 @@ def tell(
 
     Example: skactiverank tell loans.campaign batch.xlsx
     """
-    opened = Campaign.open(campaign)
+    opened = Campaign(stored := CampaignFile.open(campaign))
     answers = answers_in(
-        opened, file, ReadOptions(separator, decimal, encoding, header, sheet)
+        stored, file, ReadOptions(separator, decimal, encoding, header, sheet)
     )
     try:
         n_new = opened.tell(answers.labels, allow_changes=allow_changes)
@@ -108,13 +109,13 @@ def tell(
     say(f"Next: skactiverank status {campaign}, or ask for more rows.")
 
 
-def label(campaign: shared.CampaignFile) -> None:
+def label(campaign: shared.CampaignPath) -> None:
     """Answer row by row in the terminal. Each answer is saved at once.
 
     Example: skactiverank label loans.campaign
     """
-    opened = Campaign.open(campaign)
-    event, other = label_values(opened)
+    opened = Campaign(stored := CampaignFile.open(campaign))
+    event, other = label_values(stored)
     n_saved, finished = 0, False
     while not finished:
         if (rows := opened.pending()).index.empty:
@@ -123,7 +124,7 @@ def label(campaign: shared.CampaignFile) -> None:
         if rows.index.empty:
             say(rows.attrs["note"])
             break
-        table = question_table(opened, rows).drop(columns=LABEL)
+        table = question_table(stored, rows).drop(columns=LABEL)
         for number, (key, row) in enumerate(
             zip(rows.index, table.to_dict("records"), strict=True), 1
         ):
@@ -138,7 +139,7 @@ def label(campaign: shared.CampaignFile) -> None:
 
 
 def extend(
-    campaign: shared.CampaignFile,
+    campaign: shared.CampaignPath,
     labels: Annotated[
         int, Argument(min=0, metavar="N", help="How many more labels to allow.")
     ],

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from skactiverank._campaign import Campaign
+from skactiverank._campaign._create import create_file
 from skactiverank._cli._results import rank, report
 from skactiverank._cli._sheets import sheet_for
 from skactiverank._cli._terminal import say
@@ -49,8 +50,8 @@ def demo(
 
     ranker = ActiveBipartiteRanker(budget=_BUDGET, random_state=0)
     layout = sheet_for(loans, "loan", list(pool), None)
-    campaign = Campaign._create(
-        campaign_path, pool, None, loans["loan"], ranker, layout
+    campaign = Campaign(
+        create_file(campaign_path, pool, None, loans["loan"], ranker, layout)
     )
     with progress_bar(True, _BUDGET, "labels") as show:
         n_labels = 0

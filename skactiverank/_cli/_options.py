@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 _READING = "Reading the file (detected unless given)"
 
-CampaignFile = Annotated[Path, Argument(metavar="CAMPAIGN", help="The campaign file.")]
+CampaignPath = Annotated[Path, Argument(metavar="CAMPAIGN", help="The campaign file.")]
 TableFile = Annotated[
     Path, Argument(metavar="TABLE", help="A CSV, TSV, Excel or Parquet file.")
 ]

@@ -24,9 +24,10 @@ from skactiverank._files import (
     read_table,
     write_table,
 )
+from skactiverank._storage import CampaignFile
 
 
-def status(campaign: shared.CampaignFile, as_json: shared.AsJson = False) -> None:
+def status(campaign: shared.CampaignPath, as_json: shared.AsJson = False) -> None:
     """Say how good the ranking is, and whether more labels are likely to help.
 
     Example: skactiverank status loans.campaign
@@ -43,7 +44,7 @@ def status(campaign: shared.CampaignFile, as_json: shared.AsJson = False) -> Non
 
 
 def rank(
-    campaign: shared.CampaignFile,
+    campaign: shared.CampaignPath,
     out: Annotated[
         Path, Option(help="The file to write: .csv, .xlsx, .tsv or .parquet.")
     ],
@@ -69,14 +70,14 @@ def rank(
 
     Example: skactiverank rank loans.campaign --top 100 --unlabelled --out queue.csv
     """
-    opened = Campaign.open(campaign)
+    opened = CampaignFile.open(campaign)
     check_output(out, overwrite)
-    X, ids, ids_match = opened._setup.table, opened._setup.ids, True
+    X, ids, ids_match = opened.stored.pool.table, opened.stored.ids, True
     if table is not None:
         options = ReadOptions(separator, decimal, encoding, header, sheet, dates)
         X, ids, ids_match = _new_rows(opened, table, options)
     with working("Ranking"):
-        ranker = opened.ranker()
+        ranker = Campaign(opened).ranker()
         known = known_labels(opened, ranker)
         if known.nunique() < 2:
             raise FileError(
@@ -97,7 +98,7 @@ def rank(
 
 
 def report(
-    campaign: shared.CampaignFile,
+    campaign: shared.CampaignPath,
     out: Annotated[Path, Option(help="The HTML file to write.")],
     title: Annotated[str | None, Option(help="The report's heading.")] = None,
     overwrite: shared.Overwrite = False,
@@ -108,26 +109,26 @@ def report(
     """
     from skactiverank.report import write_report
 
-    opened = Campaign.open(campaign)
+    opened = CampaignFile.open(campaign)
     check_output(out, overwrite, suffixes=(".html", ".htm"))
     with working("Writing the report"):
-        pool = opened._setup.table.raw
+        pool = opened.stored.pool.table.raw
         write_report(
-            opened.ranker(),
+            Campaign(opened).ranker(),
             pool,
             out,
             title=title,
-            log=opened.log(),
+            log=Campaign(opened).log(),
             overwrite=overwrite,
         )
     say(f"Wrote {out}.")
 
 
 def _new_rows(
-    campaign: Campaign, path: Path, options: ReadOptions
+    campaign: CampaignFile, path: Path, options: ReadOptions
 ) -> tuple[Any, pd.Index, bool]:
     """Read rows with the pool's columns; also say whether their ids are the pool's kind."""
-    pool, name = campaign._setup.table.data, id_column(campaign)
+    pool, name = campaign.stored.pool.table.data, id_column(campaign)
     if not isinstance(pool, pd.DataFrame) or not all(isinstance(c, str) for c in pool):
         raise FileError(
             "This campaign's columns have no names, so a file cannot be matched to them."
@@ -143,5 +144,5 @@ def _new_rows(
     except FileError:
         say(f"It has no column {name!r}, so the ids are its row numbers from 0.")
         return X, frame.index, False
-    by_position = campaign._setup.ids.equals(pd.RangeIndex(len(pool)))
+    by_position = campaign.stored.ids.equals(pd.RangeIndex(len(pool)))
     return X, pd.Index(frame[column]), not by_position

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.special import expit
 
 from skactiverank._campaign import Campaign
-from skactiverank._campaign._setup import Sheet
+from skactiverank._campaign._campaign import rows_by_id
 from skactiverank._cli._source import LABEL, is_label_name
-from skactiverank._estimators import ActiveBipartiteRanker
+from skactiverank._estimators import ActiveBipartiteRanker, checked_table, ranking_of
 from skactiverank._files import (
     Answers,
     FileError,
@@ -19,24 +19,25 @@ from skactiverank._files import (
     read_answers,
     read_table,
 )
+from skactiverank._storage import CampaignFile, Sheet
+from skactiverank._study import NO_LABEL
 from skactiverank.oracles._classes import plain
 
 
-def id_column(campaign: Campaign) -> str:
+def id_column(campaign: CampaignFile) -> str:
     """Return the name that ids go by in files."""
-    if (sheet := campaign._setup.sheet) is not None:
+    if (sheet := campaign.stored.sheet) is not None:
         return sheet.id_column
-    table = campaign._setup.table
+    table = campaign.stored.pool.table
     names = {table.name(j).casefold() for j in range(table.n_columns)}
     return next(
         name for name in ("id", "row_id", "campaign_row_id") if name not in names
     )
 
 
-def label_values(campaign: Campaign) -> tuple[Any, Any]:
+def label_values(campaign: CampaignFile) -> tuple[Any, Any]:
     """Return the event's label and the other one."""
-    with campaign._state(write=False) as state:
-        classes = state.source.classes
+    classes = campaign.read_classes()
     if classes.other_is_guessed:
         raise FileError(
             f"This campaign knows the label {classes.event!r} but not the other one. "
@@ -46,12 +47,14 @@ def label_values(campaign: Campaign) -> tuple[Any, Any]:
     return plain(event), plain(other)
 
 
-def question_table(campaign: Campaign, rows: pd.DataFrame) -> pd.DataFrame:
+def question_table(campaign: CampaignFile, rows: pd.DataFrame) -> pd.DataFrame:
     """Return the id, every source column and an empty label for these rows."""
-    setup = campaign._setup
-    table = rows.set_axis([setup.table.name(j) for j in range(rows.shape[1])], axis=1)
-    if (sheet := setup.sheet) is not None:
-        extra = sheet.extra.reindex(setup.ids.get_indexer(rows.index)).set_axis(
+    stored = campaign.stored
+    table = rows.set_axis(
+        [stored.pool.table.name(j) for j in range(rows.shape[1])], axis=1
+    )
+    if (sheet := stored.sheet) is not None:
+        extra = sheet.extra.reindex(stored.ids.get_indexer(rows.index)).set_axis(
             rows.index
         )
         table = pd.concat([table, extra], axis=1)[sheet.columns]
@@ -61,26 +64,28 @@ def question_table(campaign: Campaign, rows: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index(names=id_column(campaign)).assign(**{LABEL: None})
 
 
-def answers_in(campaign: Campaign, path: Path, options: ReadOptions) -> Answers:
+def answers_in(campaign: CampaignFile, path: Path, options: ReadOptions) -> Answers:
     """Read a filled-in file."""
     event, other = label_values(campaign)
-    ids = campaign._setup.ids.tolist()
+    ids = campaign.stored.ids.tolist()
     return read_answers(
         path, options, id_column=id_column(campaign), ids=ids, event=event, other=other
     )
 
 
-def is_used_up(campaign: Campaign, path: Path) -> bool:
+def is_used_up(campaign: CampaignFile, path: Path) -> bool:
     """Say whether a file is a batch whose every answer is already in the campaign."""
     try:
         answers = answers_in(campaign, path, ReadOptions())
         columns = read_table(path).frame.columns
     except FileError:
         return False
-    log = campaign.log()
+    log = Campaign(campaign).log()
     told = log[log["action"].isin(["tell", "skip", "change"])]
     saved = dict(zip(told["id"], told["label"], strict=True))
-    expected = question_table(campaign, campaign._rows(np.zeros(0, dtype=int))).columns
+    expected = question_table(
+        campaign, rows_by_id(campaign.stored, np.zeros(0, dtype=int))
+    ).columns
     return (
         not answers.n_blank
         and answers.labels.items() <= saved.items()
@@ -110,12 +115,13 @@ def ranking_table(
     ranker: ActiveBipartiteRanker, X: Any, ids: pd.Index, known: pd.Series, id_name: str
 ) -> pd.DataFrame:
     """Return the rows from most to least likely to be the event."""
-    scores = ranker._event_log_odds(X)
+    ranking = ranking_of(ranker)
+    scores = ranking.log_odds(checked_table(ranker, X))
     table = pd.DataFrame(
         {
             "score": scores.round(6),
             "probability": expit(scores).round(6),
-            "rank": ranker._pool.rank(scores),
+            "rank": ranking.rank(scores),
             "cell": ranker.apply(X),
             LABEL: known.set_axis(known.index.astype(str))
             .reindex(ids.astype(str))
@@ -126,12 +132,12 @@ def ranking_table(
     return table.iloc[np.argsort(-scores, kind="stable")]
 
 
-def known_labels(campaign: Campaign, ranker: ActiveBipartiteRanker) -> pd.Series:
+def known_labels(campaign: CampaignFile, ranker: ActiveBipartiteRanker) -> pd.Series:
     """Return the owned and the bought labels, by id."""
-    setup, (event, other) = campaign._setup, label_values(campaign)
-    owned = setup.owned >= 0
-    values = np.array([other, event], dtype=object)[setup.owned[owned]]
-    parts = pd.Series(values, setup.ids[owned]), ranker.labels_.astype(object)
+    stored, (event, other) = campaign.stored, label_values(campaign)
+    owned = stored.owned != NO_LABEL
+    values = np.array([other, event], dtype=object)[stored.owned[owned]]
+    parts = pd.Series(values, stored.ids[owned]), ranker.labels_.astype(object)
     return pd.concat([part for part in parts if part.size] or parts[:1])
 
 

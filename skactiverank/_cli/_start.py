@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from typer import Option
 
-from skactiverank._campaign import Campaign
-from skactiverank._campaign._file import refuse_existing
+from skactiverank._campaign._create import create_file
 from skactiverank._cli import _options as shared
 from skactiverank._cli._sheets import check_output, sheet_for
 from skactiverank._cli._source import (
@@ -21,11 +20,12 @@ from skactiverank._cli._source import (
 from skactiverank._cli._terminal import say, say_json, working
 from skactiverank._estimators import ActiveBipartiteRanker
 from skactiverank._files import FileError, ReadOptions, find_column
+from skactiverank._storage import refuse_existing
 from skactiverank.benchmarks import compare as compare_methods
 
 
 def init(
-    campaign: shared.CampaignFile,
+    campaign: shared.CampaignPath,
     table: shared.TableFile,
     id_name: Annotated[
         str | None,
@@ -106,7 +106,7 @@ def init(
     ids = None if id_column is None else frame[id_column]
     layout = sheet_for(frame, id_column or "id", features, label_column)
     with working("Writing the campaign"):
-        Campaign._create(campaign, frame[features], labels.values, ids, ranker, layout)
+        create_file(campaign, frame[features], labels.values, ids, ranker, layout)
 
     n_owned = 0 if labels.values is None else int(pd.notna(labels.values).sum())
     say(

@@ -1,6 +1,20 @@
-"""The scikit-learn estimators."""
+"""The scikit-learn estimators, and what the other front ends may know of them."""
 
-from skactiverank._estimators._active import ActiveBipartiteRanker
+from skactiverank._estimators._active import (
+    ActiveBipartiteRanker,
+    ranker_of,
+    settings_of,
+)
 from skactiverank._estimators._baselines import PassiveRanker, UncertaintySamplingRanker
+from skactiverank._estimators._predictor import checked_table, event_of, ranking_of
 
-__all__ = ["ActiveBipartiteRanker", "PassiveRanker", "UncertaintySamplingRanker"]
+__all__ = [
+    "ActiveBipartiteRanker",
+    "PassiveRanker",
+    "UncertaintySamplingRanker",
+    "checked_table",
+    "event_of",
+    "ranker_of",
+    "ranking_of",
+    "settings_of",
+]

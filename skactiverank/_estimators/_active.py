@@ -1,32 +1,19 @@
 """The main estimator."""
 
-import warnings
+from dataclasses import fields, replace
 from typing import Any
 
-import pandas as pd
 from numpy.typing import ArrayLike
 
-from skactiverank._arguments import check_flag, check_optional_count
 from skactiverank._arrays import Ints
-from skactiverank._certificate import Goal
-from skactiverank._engine._cell_loop import Rules, warn_if_one_cell
-from skactiverank._engine._cells import fixed_cells
-from skactiverank._engine._plan import Limits
-from skactiverank._engine._pool_loop import Learning, PoolLoop
-from skactiverank._engine._training import WholeCurve
-from skactiverank._estimators import _results
-from skactiverank._estimators._base import BaseRanker, History
+from skactiverank._estimators._base import BaseRanker, warn_if_nothing_is_ranked
 from skactiverank._estimators._distributed import lazy_on_dask
 from skactiverank._estimators._labels import LabelSource
-from skactiverank._estimators._partition_choice import choose_partition
-from skactiverank._table import Schema, Table
-from skactiverank.exceptions import RankingWarning
+from skactiverank._sampling import start_study
+from skactiverank._study import Result, Settings, Study
+from skactiverank._table import Table
 from skactiverank.partitions import Partition
 from skactiverank.policies import Policy
-from skactiverank.policies._by_name import check_policy
-
-_LEARNED_CELLS = 8
-_HISTORY = ["round", "phase", "n_labels", "n_events", "regret_estimate", "regret_bound"]
 
 
 class ActiveBipartiteRanker(BaseRanker):
@@ -203,73 +190,47 @@ class ActiveBipartiteRanker(BaseRanker):
             It is scored by that cell's owned labels, or else at the pool's event rate.
         """
         table = self._table(X)
-        return self._cell_numbers[self._ranking.cells(table)]
+        assert self._ranking.cells is not None
+        return self._ranking.cells.apply(table)
 
     def _start(
         self, table: Table, source: LabelSource, seed: int, simulated: bool
-    ) -> PoolLoop:
-        goal = Goal(self.epsilon, self.delta, self.target)
-        rules = Rules(check_policy(self.policy), goal, self.stop, self.batch_size, seed)
-        limits = Limits(self.budget, self.n_rounds, self.holdout, self.repeat_queries)
-        check_flag("refit", self.refit)
-        n_cells = check_optional_count("n_cells", self.n_cells)
-        if limits.repeat and simulated:
+    ) -> Study:
+        settings = settings_of(self, seed)
+        if settings.limits.repeat and simulated:
             raise ValueError(
                 "repeat_queries=True needs an oracle that gives a fresh label each time. "
                 "y holds one fixed label per row, so asking again would prove nothing."
             )
-        prior = (
-            None
-            if self.prior_score is None
-            else table.position(self.prior_score, "prior_score")
-        )
-        schema = Schema.learn(table, keep=prior)
-        for column in schema.columns:
-            if column.position == prior and column.kind not in (
-                "number",
-                "date",
-                "ordered",
-            ):
-                raise ValueError(
-                    f"prior_score must hold numbers, and column {column.name!r} has none."
-                )
-        wants_scorer = (
-            self.estimator is not None
-            or prior is not None
-            or self.holdout != "auto"
-            or bool((source.owned >= 0).any())
-        )
-        n_labels = limits.most_labels(int((source.owned < 0).sum()), self.batch_size)
-        partition = choose_partition(
-            self.partition, n_cells, table, schema, n_labels, wants_scorer, prior
-        )
-        if partition is None:
-            learner = self._learner(table, schema, prior, seed)
-            learning = Learning(
-                learner, WholeCurve(), n_cells or _LEARNED_CELLS, self.refit
-            )
-            return PoolLoop(learning, source.owned, rules, limits)
-        if self.estimator is not None:
-            warnings.warn(
-                f"estimator is ignored with partition={self.partition!r}: only learned "
-                "cells use a scorer.",
-                RankingWarning,
-                stacklevel=3,
-            )
-        cells = fixed_cells(partition, table, source.owned)
-        warn_if_one_cell(cells.keys.size)
-        return PoolLoop(cells, source.owned, rules, limits)
+        return start_study(
+            settings, table, source.sample_ids, source.owned, source.classes
+        )[0]
 
-    def _deliver(self, loop: PoolLoop, source: LabelSource, history: History) -> None:
-        super()._deliver(loop, source, history)
-        frozen = loop.frozen
-        assert frozen is not None
-        if loop.learning is not None and loop.known(with_draws=True).n_rarer:
-            warn_if_one_cell(frozen.cells.keys.size)
-        self._cell_numbers = _results.cell_numbers(frozen)
-        self.partition_ = frozen.cells.partition
-        self.cells_ = _results.cells_table(frozen)
-        self.queries_ = _results.queries_table(loop, frozen, source)
-        self.history_ = pd.DataFrame(history, columns=_HISTORY)
-        self.certificate_ = _results.certificate(loop, frozen)
-        self.estimate_ = _results.auc_estimate(loop, frozen)
+    def _adopt(self, result: Result) -> None:
+        index, cells = result.findings.ranking.cells, result.findings.cells
+        assert index is not None
+        assert cells is not None
+        assert result.findings.estimate is not None
+        self.partition_ = index.partition
+        self.cells_ = cells.table
+        self.queries_ = result.queries
+        self.history_ = result.history
+        self.certificate_ = cells.certificate
+        self.estimate_ = result.findings.estimate
+        super()._adopt(result)
+
+
+def settings_of(ranker: ActiveBipartiteRanker, seed: int) -> Settings:
+    """Return a ranker's parameters, with `seed` for its `random_state`."""
+    values = {field.name: getattr(ranker, field.name) for field in fields(Settings)}
+    return replace(Settings(**values), random_state=seed)
+
+
+def ranker_of(study: Study, settings: Settings) -> ActiveBipartiteRanker:
+    """Return the ranker that `fit` would leave after the study's answers so far."""
+    ranker, result = ActiveBipartiteRanker(**vars(settings)), study.result()
+    ranker._note_columns(study.pool.table)
+    ranker._adopt(result)
+    if result.stop_reason is not None:  # until then it is too early to tell
+        warn_if_nothing_is_ranked(study, result)
+    return ranker

@@ -1,4 +1,4 @@
-"""What all rankers share: buying labels through the loop, and predicting."""
+"""What all rankers share: buying labels through a study, and predicting."""
 
 import warnings
 from collections.abc import Iterator
@@ -6,30 +6,25 @@ from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from skactiverank._arguments import check_count, check_seed
-from skactiverank._engine._models import UserModel, rehearse
-from skactiverank._engine._pool_loop import MOST_SKIPS_IN_A_ROW, PoolLoop
-from skactiverank._engine._ranking import build_ranking
-from skactiverank._engine._training import Learner
 from skactiverank._estimators._distributed import working_sample
 from skactiverank._estimators._labels import LabelSource, read_labels
 from skactiverank._estimators._predictor import Predictor
 from skactiverank._estimators._progress import progress_bar
-from skactiverank._estimators._results import bought_labels, history_row
-from skactiverank._table import Schema, Table, as_table
+from skactiverank._ranking import LearnedCells
+from skactiverank._sampling._cell_loop import warn_if_one_cell
+from skactiverank._study import MOST_SKIPS_IN_A_ROW, Result, Study
+from skactiverank._table import Table, as_table
 from skactiverank._table._dask import is_dask
 from skactiverank.exceptions import OracleError, RankingWarning
 from skactiverank.oracles._answers import Oracle
 from skactiverank.oracles._purchases import resumable_seed
 
-History = list[dict[str, Any]]
-
 
 class BaseRanker(Predictor):
-    """A binary classifier that buys its own labels. Subclasses set up the loop."""
+    """A binary classifier that buys its own labels. Subclasses start the study."""
 
     __metadata_request__fit: ClassVar = {"oracle": True, "sample_ids": True}
 
@@ -89,10 +84,12 @@ class BaseRanker(Predictor):
         table = as_table(X)
         self._note_columns(table)
         source = read_labels(table, y, oracle, sample_ids, self.classes, self.pos_label)
-        loop = self._start(table, source, seed, simulated=oracle is None)
+        study = self._start(table, source, seed, simulated=oracle is None)
         with _keeping_paid_labels(source):
-            history = self._buy(loop, source)
-            self._deliver(loop, source, history)
+            self._buy(study, source)
+            result = study.result()
+            self._adopt(result)
+            warn_if_nothing_is_ranked(study, result)
         return self
 
     def _forget_fit(self) -> None:
@@ -112,65 +109,54 @@ class BaseRanker(Predictor):
 
     def _start(
         self, table: Table, source: LabelSource, seed: int, simulated: bool
-    ) -> PoolLoop:
-        """Check the subclass's arguments and set up the loop, buying nothing."""
+    ) -> Study:
+        """Check the subclass's arguments and start its study, buying nothing."""
         raise NotImplementedError
 
-    def _learner(
-        self, table: Table, schema: Schema, prior_position: int | None, seed: int
-    ) -> Learner:
-        if self.estimator is None:
-            schema.warn_of_losses()
-        else:
-            rehearse(self.estimator, table, np.random.default_rng([seed, 8]))
-        return Learner(table, schema, self.estimator, prior_position, seed, self.n_jobs)
-
-    def _buy(self, loop: PoolLoop, source: LabelSource) -> History:
-        history = []
-        with progress_bar(bool(self.verbose), loop.labels_left, "labels") as report:
-            while (tickets := loop.ask()).size:
-                loop.tell(tickets, source.purchases.buy(loop.ledger.row[tickets]))
-                history.append(history_row(loop))
-                evidence = loop.evidence
-                note = (
-                    "training"
-                    if evidence is None
-                    else f"regret bound {evidence.regret_bound:.3f}"
-                )
-                report(loop.ledger.n_charged, note)
-        if loop.ledger.row.size and not loop.ledger.n_charged:
+    def _buy(self, study: Study, source: LabelSource) -> None:
+        ledger = study.ledger
+        with progress_bar(bool(self.verbose), ledger.labels_left, "labels") as report:
+            while (tickets := study.ask()).size:
+                study.tell(tickets, source.purchases.buy(ledger.row[tickets]))
+                bound = study.history[ledger.n_rounds].get("regret_bound")
+                note = "training" if bound is None else f"regret bound {bound:.3f}"
+                report(ledger.n_charged, note)
+        if ledger.row.size and not ledger.n_charged:
             raise OracleError(
-                f"The oracle skipped all {loop.ledger.row.size:,} rows that it was asked "
+                f"The oracle skipped all {ledger.row.size:,} rows that it was asked "
                 "about. None or NaN means that a row cannot be labelled. Check that it "
                 "knows these ids: they are row positions, unless sample_ids is given."
             )
-        if loop.ledger.trailing_skips() >= MOST_SKIPS_IN_A_ROW:
+        if ledger.trailing_skips >= MOST_SKIPS_IN_A_ROW:
             warnings.warn(
-                f"The oracle skipped the last {loop.ledger.trailing_skips():,} rows, so "
-                f"the fit stopped at {loop.ledger.n_charged:,} labels.",
+                f"The oracle skipped the last {ledger.trailing_skips:,} rows, so "
+                f"the fit stopped at {ledger.n_charged:,} labels.",
                 RankingWarning,
                 stacklevel=3,
             )
-        return history
 
-    def _deliver(self, loop: PoolLoop, source: LabelSource, history: History) -> None:
-        """Set the fitted attributes."""
-        self.labels_ = bought_labels(loop, source)
-        self.n_labels_ = self.labels_.size
-        self.stop_reason_ = loop.stop_reason
-        ranking, pool_scores = build_ranking(loop)
-        model = None if ranking.bands is None else ranking.bands.model
-        self.estimator_ = model.estimator if isinstance(model, UserModel) else model
-        self._adopt(ranking, pool_scores, source.classes)
-        if (known := loop.known(with_draws=True)).n_rarer == 0:
-            found = "Only events were" if known.y.any() else "No event was"
-            warnings.warn(
-                f"{found} found in {known.y.size:,} labels, so every row gets the same "
-                "score and nothing is certified. Check pos_label, raise the budget, or "
-                "give ActiveBipartiteRanker a prior_score to start from.",
-                RankingWarning,
-                stacklevel=4,
-            )
+    def _adopt(self, result: Result) -> None:
+        self.labels_ = result.labels
+        self.n_labels_ = result.labels.size
+        self.stop_reason_ = result.stop_reason
+        self.estimator_ = result.findings.ranking.estimator
+        super()._adopt(result)
+
+
+def warn_if_nothing_is_ranked(study: Study, result: Result) -> None:
+    """Say so if a finished study found one class, or learned one cell."""
+    known, cells = study.ledger.labelled(), result.findings.ranking.cells
+    if known.n_rarer == 0:
+        found = "Only events were" if known.y.any() else "No event was"
+        warnings.warn(
+            f"{found} found in {known.y.size:,} labels, so every row gets the same "
+            "score and nothing is certified. Check pos_label, raise the budget, or "
+            "give ActiveBipartiteRanker a prior_score to start from.",
+            RankingWarning,
+            stacklevel=3,
+        )
+    elif cells is not None and isinstance(cells.partition, LearnedCells):
+        warn_if_one_cell(cells.keys.size)
 
 
 @contextmanager

@@ -1,46 +1,37 @@
 """Rankers that buy labels the usual ways, to compare against."""
 
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from skactiverank._arrays import Ints
-from skactiverank._certificate import Goal
-from skactiverank._engine._cell_loop import Rules
-from skactiverank._engine._models import UserModel
-from skactiverank._engine._plan import Limits
-from skactiverank._engine._pool_loop import Learning, PoolLoop
-from skactiverank._engine._training import Labelled, Learner, Strategy
 from skactiverank._estimators._base import BaseRanker
 from skactiverank._estimators._labels import LabelSource
-from skactiverank._table import Schema, Table
-from skactiverank.policies import Passive
+from skactiverank._sampling import RandomLabels, ScorerTrainer, UncertainLabels
+from skactiverank._sampling._choosing import ModalStrategy
+from skactiverank._study import Budget, Ledger, Pool, Sampler, Study
+from skactiverank._table import Table
 
 
 class _Baseline(BaseRanker):
-    """Spends every label on training, so it has no estimate and no certificate."""
+    """Spends every label on training, so it has no certificate."""
 
     batch_size: int | None
 
-    def _strategy(self, learner: Learner) -> Strategy:
+    def _sampler(self, trainer: ScorerTrainer, pool: Pool) -> Sampler:
         raise NotImplementedError
 
     def _start(
         self, table: Table, source: LabelSource, seed: int, simulated: bool
-    ) -> PoolLoop:
-        # With no holdout nothing is drawn, so the policy and the goal are never used.
-        rules = Rules(
-            Passive(), Goal(0.05, 0.05, "roc"), "budget", self.batch_size, seed
+    ) -> Study:
+        budget = Budget(
+            self.budget, rounds=None, batch_size=self.batch_size, repeat=False
         )
-        limits = Limits(self.budget, n_rounds=None, holdout=0, repeat=False)
-        learner = self._learner(table, Schema.learn(table), None, seed)
-        learning = Learning(learner, self._strategy(learner), n_cells=1, refit=False)
-        return PoolLoop(learning, source.owned, rules, limits)
+        pool = Pool.learn(table, source.sample_ids, None, seed)
+        trainer = ScorerTrainer(self.estimator, self.n_jobs)
+        trainer.check(pool)
+        sampler = self._sampler(trainer, pool)
+        return Study(pool, Ledger(source.owned, budget), sampler, source.classes)
 
 
 class PassiveRanker(_Baseline):
@@ -94,8 +85,8 @@ class PassiveRanker(_Baseline):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _strategy(self, learner: Learner) -> Strategy:
-        return _AtRandom()
+    def _sampler(self, trainer: ScorerTrainer, pool: Pool) -> Sampler:
+        return RandomLabels(trainer)
 
 
 class UncertaintySamplingRanker(_Baseline):
@@ -158,97 +149,9 @@ class UncertaintySamplingRanker(_Baseline):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _strategy(self, learner: Learner) -> Strategy:
-        strategy = _ByModal(self.query_strategy or _default_query_strategy())
-        strategy.rehearse(learner)
-        return strategy
-
-
-class _AtRandom:
-    def batch_sizes(self, n_labels: int) -> list[int]:
-        return [n_labels]
-
-    def choose(
-        self,
-        learner: Learner,
-        known: Labelled,
-        free: Ints,
-        n: int,
-        rng: np.random.Generator,
-    ) -> Ints:
-        return rng.choice(free, n, replace=False)
-
-
-@dataclass(frozen=True)
-class _ByModal:
-    """Calls modAL's functions on a plain classifier.
-
-    Its `ActiveLearner` class does not work with current scikit-learn.
-    """
-
-    query: Callable[..., Any]
-
-    def batch_sizes(self, n_labels: int) -> list[int]:
-        sizes: list[int] = []
-        while (spent := sum(sizes)) < n_labels:
-            sizes.append(min(int(np.clip(spent // 4, 50, 250)), n_labels - spent))
-        return sizes
-
-    def choose(
-        self,
-        learner: Learner,
-        known: Labelled,
-        free: Ints,
-        n: int,
-        rng: np.random.Generator,
-    ) -> Ints:
-        # Among tied rows modAL takes a contiguous block, which shuffling makes random.
-        free = rng.permutation(free)
-        model = learner.fit(known, final=False) if n < free.size else None
-        if model is None:
-            return free[:n]
-        classifier = model.estimator if isinstance(model, UserModel) else model
-        with _global_seed(int(rng.integers(2**31))):
-            answer = self.query(classifier, learner.table.take(free).raw, n_instances=n)
-        picks = np.asarray(answer[0] if isinstance(answer, tuple) else answer)
-        if picks.shape != (n,) or np.intersect1d(picks, np.arange(free.size)).size != n:
-            raise ValueError(f"query_strategy must return {n} distinct positions in X.")
-        return free[picks]
-
-    def rehearse(self, learner: Learner) -> None:
-        """Try the strategy on made-up labels, so that failing costs no label."""
-        rows = np.arange(100) % learner.table.n_rows
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                known = Labelled(rows, np.arange(100) % 2)
-                self.choose(learner, known, rows, 2, np.random.default_rng(0))
-        except Exception as error:
-            raise ValueError(
-                "query_strategy failed on a trial fit, so no label was bought. It must "
-                "work on a plain classifier with predict_proba, as the functions in "
-                f"modAL.uncertainty do. It said: {error}"
-            ) from error
-
-
-def _default_query_strategy() -> Callable[..., Any]:
-    try:
-        from modAL.uncertainty import uncertainty_sampling
-    except ImportError as error:
-        raise ImportError(
-            "UncertaintySamplingRanker needs modAL. Install skactiverank with the extra "
-            "`modal`, or run `pip install modAL-python`. The package named `modAL` is "
-            "an unrelated project."
-        ) from error
-    return uncertainty_sampling
-
-
-@contextmanager
-def _global_seed(seed: int) -> Iterator[None]:
-    """Seed the global state that modAL breaks ties with, and put it back after."""
-    state = np.random.get_state()  # noqa: NPY002
-    np.random.seed(seed)  # noqa: NPY002
-    try:
-        yield
-    finally:
-        np.random.set_state(state)  # noqa: NPY002
+    def _sampler(self, trainer: ScorerTrainer, pool: Pool) -> Sampler:
+        query = self.query_strategy
+        strategy = ModalStrategy(query) if query else ModalStrategy.uncertainty()
+        sampler = UncertainLabels(trainer, strategy)
+        sampler.rehearse(pool)
+        return sampler

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
+from skactiverank._streams import Stream
 from skactiverank._table import Table, as_table
 from skactiverank._table._dask import Partitioned, is_dask, map_rows
 
@@ -37,14 +38,14 @@ def working_sample(
     )
     y = _one_per_row("y", y, pool.n_rows)
     sample_ids = _one_per_row("sample_ids", sample_ids, pool.n_rows)
-    rng = np.random.default_rng([seed, 10])
+    rng = Stream.DASK_SAMPLE.generator(seed)
     rows = np.sort(rng.choice(pool.n_rows, min(size, pool.n_rows), replace=False))
     if y is not None and owns_y:
         owned = y.present() if isinstance(y, Partitioned) else np.flatnonzero(y.notna())
         rows = np.union1d(rows, owned)
     table = as_table(pool.take(rows))
     return (
-        replace(table, count_whole=pool.count),
+        replace(table, whole=pool),
         None if y is None else y.take(rows),
         rows if sample_ids is None else sample_ids.take(rows),
     )

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
 from skactiverank._arrays import Ints
+from skactiverank._study import NO_LABEL
 from skactiverank._table import Table
-from skactiverank.oracles._classes import SKIP, Classes, LabelError
+from skactiverank.oracles._classes import Classes, LabelError
 from skactiverank.oracles._purchases import Purchases
 
 
@@ -18,22 +19,11 @@ from skactiverank.oracles._purchases import Purchases
 class LabelSource:
     """The labels that are free, and where the others are bought."""
 
+    sample_ids: NDArray[Any] | None
     owned: Ints
-    """Each row's known label, 1 for the event, or -1."""
+    """Each row's known label, 1 for the event, or `NO_LABEL`."""
     classes: Classes
     purchases: Purchases
-
-    @classmethod
-    def buying(
-        cls,
-        oracle: Any,
-        owned: Ints,
-        classes: Classes,
-        ids: Any,
-        index: pd.Index | None,
-    ) -> "LabelSource":
-        """Return a source that buys from `oracle` whatever is not owned."""
-        return cls(owned, classes, Purchases(oracle, classes, owned.size, ids, index))
 
 
 def read_labels(
@@ -45,39 +35,58 @@ def read_labels(
             "fit needs an oracle to buy labels from. To simulate one, the ranker "
             "requires y to be passed, but the target y is None."
         )
-    ids = None if sample_ids is None else _check_ids(sample_ids, table.n_rows)
-    codes = np.full(table.n_rows, SKIP, dtype=np.int8)
-    if y is None:
-        coder = Classes(classes, pos_label, guess_event=False)
-        return LabelSource.buying(oracle, codes, coder, ids, table.index)
+    n_rows = table.n_rows
+    ids = check_ids(sample_ids, n_rows)
+    if oracle is not None:
+        owned, coder = read_owned(y, n_rows, classes, pos_label)
+        return LabelSource(
+            ids, owned, coder, Purchases(oracle, coder, n_rows, ids, table.index)
+        )
 
-    values = _check_y(y, table.n_rows)
-    where, distinct = pd.factorize(values)
-    if oracle is None and (where < 0).any():
+    values = _check_y(y, n_rows)
+    if (n_missing := pd.isna(values).sum()) > 0:
         raise ValueError(
-            f"y is missing (NaN or None) for {(where < 0).sum():,} rows. Did you forget "
+            f"y is missing (NaN or None) for {n_missing:,} rows. Did you forget "
             "to pass oracle=? Without one, y stands in for it and must be complete."
         )
-    _check_binary(distinct)
-    if classes is None and distinct.size == 2:
-        classes = distinct.tolist() if distinct.dtype == object else distinct
-        if oracle is not None and distinct.dtype.kind == "f":
-            classes = distinct.astype(np.int64)  # the gaps made them floats
-    coder = Classes(classes, pos_label, guess_event=oracle is None)
-    try:
-        known = np.array([*map(coder.code, distinct), SKIP], dtype=np.int8)[where]
-    except LabelError as error:
-        raise ValueError(
-            f"y cannot be used as the labels of two classes. {error}"
-        ) from None
-    if oracle is not None:
-        return LabelSource.buying(oracle, known, coder, ids, table.index)
+    coder = _coded(values, classes, pos_label, complete=True)[1]
+    index = None if ids is None else pd.Index(ids)
 
     def look_up(asked: NDArray[Any]) -> NDArray[Any]:
         return values[asked if index is None else index.get_indexer(asked)]
 
-    index = None if ids is None else pd.Index(ids)
-    return LabelSource.buying(look_up, codes, coder, ids, None)
+    owned = np.full(n_rows, NO_LABEL, dtype=np.int8)
+    return LabelSource(ids, owned, coder, Purchases(look_up, coder, n_rows, ids, None))
+
+
+def read_owned(
+    y: Any, n_rows: int, classes: Any, pos_label: Any
+) -> tuple[Ints, Classes]:
+    """Code the labels that the user already has, if any."""
+    if y is None:
+        owned = np.full(n_rows, NO_LABEL, dtype=np.int8)
+        return owned, Classes(classes, pos_label, guess_event=False)
+    return _coded(_check_y(y, n_rows), classes, pos_label, complete=False)
+
+
+def _coded(
+    values: NDArray[Any], classes: Any, pos_label: Any, complete: bool
+) -> tuple[Ints, Classes]:
+    where, distinct = pd.factorize(values)
+    _check_binary(distinct)
+    if classes is None and distinct.size == 2:
+        classes = distinct.tolist() if distinct.dtype == object else distinct
+        if not complete and distinct.dtype.kind == "f":
+            classes = distinct.astype(np.int64)  # the gaps made them floats
+    coder = Classes(classes, pos_label, guess_event=complete)
+    try:
+        return np.array([*map(coder.code, distinct), NO_LABEL], dtype=np.int8)[
+            where
+        ], coder
+    except LabelError as error:
+        raise ValueError(
+            f"y cannot be used as the labels of two classes. {error}"
+        ) from None
 
 
 def _check_y(y: Any, n_rows: int) -> NDArray[Any]:
@@ -111,7 +120,10 @@ def _check_binary(distinct: NDArray[Any]) -> None:
         )
 
 
-def _check_ids(sample_ids: Any, n_rows: int) -> NDArray[Any]:
+def check_ids(sample_ids: Any, n_rows: int) -> NDArray[Any] | None:
+    """Return one distinct id per row, or None if the rows go by position."""
+    if sample_ids is None:
+        return None
     ids = np.asarray(sample_ids)
     if ids.dtype.kind == "U":
         ids = np.array(sample_ids, dtype=object)

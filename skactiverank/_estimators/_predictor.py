@@ -13,19 +13,26 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skactiverank._arguments import check_flag
 from skactiverank._arrays import Bools, Floats, Ints
-from skactiverank._engine._ranking import PoolScores, Ranking
 from skactiverank._estimators._distributed import lazy_on_dask
+from skactiverank._ranking import Ranking
+from skactiverank._storage._released import upgrade_pickled_ranker
+from skactiverank._study import Result
 from skactiverank._table import Table, as_table
-from skactiverank.oracles._classes import Classes, plain
+from skactiverank.oracles._classes import plain
+
+_PICKLE_FORMAT = 2
 
 
 class Predictor(ClassifierMixin, BaseEstimator):
     """Shows a `Ranking` as a scikit-learn binary classifier."""
 
-    def _adopt(self, ranking: Ranking, pool: PoolScores, classes: Classes) -> None:
-        self._ranking, self._pool = ranking, pool
-        self.classes_ = classes.pair
-        self._event_is_second = bool(plain(self.classes_[1]) == classes.event)
+    _ranking: Ranking
+
+    def _adopt(self, result: Result) -> None:
+        """Set the fitted attributes."""
+        self._ranking = result.findings.ranking
+        self.classes_ = result.classes
+        self._event_is_second = bool(plain(self.classes_[1]) == result.event)
 
     def _note_columns(self, table: Table, reset: bool = True) -> None:
         """Record the columns' number and names, or check them against the record."""
@@ -41,7 +48,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
     @lazy_on_dask
     def _event_log_odds(self, X: Any) -> Floats:
         table = self._table(X)
-        return table.map_chunks(self._ranking.event_log_odds)
+        return self._ranking.log_odds(table)
 
     @lazy_on_dask
     def decision_function(self, X: Any) -> Floats:
@@ -113,9 +120,9 @@ class Predictor(ClassifierMixin, BaseEstimator):
         ndarray of shape (n_rows,)
         """
         log_odds = self._event_log_odds(X)
-        ranks = self._pool.rank(log_odds)
+        ranks = self._ranking.rank(log_odds)
         if check_flag("pct", pct):
-            return np.minimum(ranks / self._pool.n_from[0], 1.0)
+            return np.minimum(ranks / self._ranking.n_pool_rows, 1.0)
         return ranks
 
     def score(
@@ -175,6 +182,17 @@ class Predictor(ClassifierMixin, BaseEstimator):
             )
         return np.asarray(second if self._event_is_second else first)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_pickle_format": _PICKLE_FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if (version := state.pop("_pickle_format", 1)) > _PICKLE_FORMAT:
+            raise ValueError(
+                f"This ranker was pickled in format {version}, and this version reads up "
+                f"to {_PICKLE_FORMAT}. Upgrade skactiverank."
+            )
+        super().__setstate__(upgrade_pickled_ranker(state) if version == 1 else state)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
 
@@ -185,3 +203,19 @@ class Predictor(ClassifierMixin, BaseEstimator):
             True
         )
         return tags
+
+
+def ranking_of(ranker: Predictor) -> Ranking:
+    """Return the ranking behind a fitted ranker."""
+    check_is_fitted(ranker)
+    return ranker._ranking
+
+
+def event_of(ranker: Predictor) -> Any:
+    """Return the class that a fitted ranker's ranks point at."""
+    return ranker.classes_[int(ranker._event_is_second)]
+
+
+def checked_table(ranker: Predictor, X: Any) -> Table:
+    """Return X as a table, if it has the columns that the ranker was fitted on."""
+    return ranker._table(X)

@@ -15,7 +15,7 @@ from skactiverank._scorer._fallback import Fallback
 from skactiverank._scorer._features import Features
 from skactiverank._scorer._logistic import fit_logistic
 from skactiverank._scorer._model import Scorer
-from skactiverank._scorer._sampling import thin
+from skactiverank._scorer._thinning import thin
 from skactiverank._scorer._threads import one_blas_thread
 from skactiverank._scorer._trees import Trees, tree_matrix
 

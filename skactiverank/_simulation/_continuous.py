@@ -10,8 +10,14 @@ from numpy.typing import ArrayLike
 from skactiverank._arguments import check_count, check_optional_count, check_seed
 from skactiverank._arrays import Floats, Ints
 from skactiverank._certificate import Certificate, Goal, summarise
-from skactiverank._engine._cell_loop import UNLIMITED, CellLoop, Rules, warn_if_one_cell
-from skactiverank._engine._plan import REPEAT_LIMIT
+from skactiverank._sampling._cell_loop import (
+    UNLIMITED,
+    CellLoop,
+    DrawingRules,
+    warn_if_one_cell,
+)
+from skactiverank._streams import Stream
+from skactiverank._study import REPEAT_LIMIT
 from skactiverank.exceptions import OracleError
 from skactiverank.oracles._classes import SKIP, Classes
 from skactiverank.oracles._purchases import Purchases
@@ -144,13 +150,13 @@ def rank_continuous(
     if not callable(oracle):
         raise TypeError(f"oracle must be callable; got {type(oracle).__name__}.")
     seed, shape = check_seed(random_state), (size,) * n_dims
-    rules = Rules(
+    rules = DrawingRules(
         check_policy(policy), Goal(epsilon, delta, target), stop, batch_size, seed
     )
     allowed = check_optional_count("budget", budget) or REPEAT_LIMIT
     warn_if_one_cell(total)
     loop = CellLoop(np.full(total, 1 / total), rules)
-    rng = np.random.default_rng([seed, 0])
+    rng = Stream.SIMULATED_LABELS.generator(seed)
     points: list[Floats] = [np.zeros((0, n_dims))]
     labels: list[Ints] = []
     coder = Classes(None, None, guess_event=False)

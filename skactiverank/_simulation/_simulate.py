@@ -11,7 +11,13 @@ from numpy.typing import ArrayLike
 from skactiverank._arguments import check_optional_count, check_seed
 from skactiverank._arrays import Floats, Ints
 from skactiverank._certificate import Certificate, Evidence, Goal, summarise
-from skactiverank._engine._cell_loop import UNLIMITED, CellLoop, Rules, warn_if_one_cell
+from skactiverank._sampling._cell_loop import (
+    UNLIMITED,
+    CellLoop,
+    DrawingRules,
+    warn_if_one_cell,
+)
+from skactiverank._streams import Stream
 from skactiverank.metrics import auc_regret, roc_regret
 from skactiverank.metrics._cells import check_cells
 from skactiverank.policies import Policy
@@ -141,7 +147,7 @@ def simulate(
     all_rates, all_masses = check_cells(means, weights)
     budget = check_optional_count("budget", budget)
     seed = check_seed(random_state)
-    rules = Rules(
+    rules = DrawingRules(
         check_policy(policy), Goal(epsilon, delta, target), stop, batch_size, seed
     )
     if budget is None and stop == "budget":
@@ -153,7 +159,7 @@ def simulate(
     rates = all_rates[has_mass]
     warn_if_one_cell(rates.size)
     loop = CellLoop(all_masses[has_mass], rules)
-    rng = np.random.default_rng([seed, 0])
+    rng = Stream.SIMULATED_LABELS.generator(seed)
     available = np.full(rates.size, UNLIMITED)
     rounds = []
     while loop.stop_reason is None and (left := allowed - int(loop.n_labels.sum())):

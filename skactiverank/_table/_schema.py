@@ -29,13 +29,16 @@ class Schema:
 
     columns: tuple[Column, ...]
     projection: Floats | None = None
+    max_codes: int = 64
+    """The codes per column of categories. Pickles of format 1 rely on the default."""
 
     @classmethod
     def learn(cls, table: Table, keep: int | None = None) -> "Schema":
         """Read the pool; the column at `keep` stays whatever it holds."""
         if sparse.issparse(table.data):
             return cls._learn_sparse(table, keep)
-        return cls(tuple(_learn_column(table, j) for j in range(table.n_columns)))
+        columns = tuple(_learn_column(table, j) for j in range(table.n_columns))
+        return cls(columns, max_codes=_MAX_LEVELS)
 
     @classmethod
     def _learn_sparse(cls, table: Table, keep: int | None) -> "Schema":
@@ -76,7 +79,7 @@ class Schema:
     def n_categories(self) -> Ints:
         """The number of codes in each encoded column; 0 where it holds numbers."""
         counts = [
-            min(len(column.levels), _MAX_LEVELS) if column.kind == "category" else 0
+            min(len(column.levels), self.max_codes) if column.kind == "category" else 0
             for column in self.columns
         ]
         n_projected = 0 if self.projection is None else self.projection.shape[1]
@@ -97,7 +100,7 @@ class Schema:
             )
             matrix[:, j] = column.encode(values)
             if column.kind == "category":
-                np.minimum(matrix[:, j], _MAX_LEVELS - 1, out=matrix[:, j])
+                np.minimum(matrix[:, j], self.max_codes - 1, out=matrix[:, j])
         if self.projection is None:
             return matrix
         return np.hstack([matrix, _filled(table.data) @ self.projection])

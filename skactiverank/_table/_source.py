@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, Protocol
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -16,6 +16,17 @@ from skactiverank._arrays import Floats, Ints
 _CHUNK_VALUES = 1_000_000
 
 
+class WholePool(Protocol):
+    """A pool that is too large to hold."""
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+
+    def count(self, cells_of: Callable[["Table"], Ints], n_cells: int) -> Ints:
+        """Return the rows in each cell; `cells_of` gives -1 for a row in none."""
+
+
 @dataclass(frozen=True)
 class Table:
     """The user's X, uncopied where possible."""
@@ -24,8 +35,8 @@ class Table:
     """X in the user's own container, for their scorers and partitions."""
     data: Any
     """A pandas DataFrame, a numeric array or a CSR array."""
-    count_whole: Callable[[Callable[["Table"], Ints], int], Ints] | None = None
-    """If these rows are a sample: counts the whole pool's rows by a cell function."""
+    whole: WholePool | None = None
+    """The pool, if these rows are only a sample of it."""
 
     @property
     def n_rows(self) -> int:

@@ -1,6 +1,6 @@
 """Cells that are one bin from each column, of which only occupied ones are kept."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,8 @@ from skactiverank.partitions._axes import Axis
 # Before keys could overflow, they are renumbered by the ones that occur.
 _MAX_KEY = 2**62
 _RUN_ROWS = 250_000
+
+LearnColumn = Callable[[int, str, pd.Series], Column]
 
 
 class ProductPartition(BaseEstimator):
@@ -34,13 +36,13 @@ class ProductPartition(BaseEstimator):
         -------
         self
         """
-        self._fit_apply(as_table(X))
+        self._fit_apply(as_table(X), Column.learn)
         return self
 
-    def _fit_apply(self, table: Table) -> Ints:
+    def _fit_apply(self, table: Table, learn: LearnColumn) -> Ints:
         self.n_features_in_ = table.n_columns
         self._axes = [
-            self._axis(Column.learn(j, table.name(j), table.column(j)), table)
+            self._axis(learn(j, table.name(j), table.column(j)), table)
             for j in self._positions(table)
         ]
         self._keys: list[pd.Index] = []

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 
 from skactiverank._arguments import check_choice
 from skactiverank._arrays import Ints
-from skactiverank._estimators import ActiveBipartiteRanker
+from skactiverank._estimators import ActiveBipartiteRanker, ranking_of
 from skactiverank.partitions import QuantileGrid, UniformGrid
 from skactiverank.partitions._axes import Axis, Intervals
+from skactiverank.partitions._fitted import coordinates
 from skactiverank.plots._cell_rates import informed_rates
 from skactiverank.plots._display import Display, check_ranker
 from skactiverank.plots._style import LITERAL, as_percent, one_line, say
@@ -110,11 +111,14 @@ class GridMapDisplay(Display):
             )
         cells = ranker.cells_
         column = informed_rates(cells) if value == "event_rate" else cells[value]
-        x, y = (bins[ranker._ranking.keys] for bins in grid._bins)
-        (width, x_ticks), (height, y_ticks) = map(_layout, grid._axes, (x, y))
+        index = ranking_of(ranker).cells
+        assert index is not None
+        axes = [along.axis for along in coordinates(grid)]
+        x, y = (along.bins[index.keys[index.order]] for along in coordinates(grid))
+        (width, x_ticks), (height, y_ticks) = map(_layout, axes, (x, y))
         values = np.full((height, width), np.nan)
-        values[y, x] = column.to_numpy()[ranker._cell_numbers[:-1]]
-        x_name, y_name = (axis.column.name for axis in grid._axes)
+        values[y, x] = column.to_numpy()
+        x_name, y_name = (axis.column.name for axis in axes)
         return cls(
             values=values,
             x_name=x_name,

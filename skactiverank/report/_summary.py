@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from skactiverank._certificate import Certificate
-from skactiverank._engine._cells import LearnedCells
 from skactiverank._estimate import Estimate
-from skactiverank._estimators import ActiveBipartiteRanker
+from skactiverank._estimators import ActiveBipartiteRanker, event_of, ranking_of
+from skactiverank._ranking import LearnedCells
 from skactiverank._table import Table
 from skactiverank.plots._cell_rates import informed_rates
 from skactiverank.report._drivers import Drivers, find_drivers
@@ -51,7 +51,7 @@ def summarise(
 ) -> Summary:
     """Gather the facts from a ranker and its pool."""
     cells, estimate, queries = ranker.cells_, ranker.estimate_, ranker.queries_
-    event = ranker.classes_[int(ranker._event_is_second)]
+    event = event_of(ranker)
     learned = isinstance(ranker.partition_, LearnedCells)
     training = ranker.stop_reason_ is None and not ranker.certificate_.n_labels
     n_unlabelled = int(cells["n_rows"].sum())
@@ -74,7 +74,7 @@ def summarise(
         estimate=estimate,
         grades=Excerpt.of(grades.reset_index(), _MOST_GRADES),
         gains=gains,
-        drivers=find_drivers(ranker._event_log_odds, pool),
+        drivers=find_drivers(ranking_of(ranker).log_odds, pool),
         certificate=ranker.certificate_,
         settings=ranker.get_params(deep=False),
         versions={"Python": platform.python_version()}

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from skactiverank._arguments import check_flag
-from skactiverank._estimators import ActiveBipartiteRanker
+from skactiverank._estimators import ActiveBipartiteRanker, checked_table, ranking_of
 from skactiverank.plots._display import check_ranker
 from skactiverank.report._figures import draw_figures
 from skactiverank.report._render import render
@@ -71,8 +71,8 @@ def write_report(
     path = Path(path)
     _check_path(path, check_flag("overwrite", overwrite))
     _check_log(log)
-    table = ranker._table(X)
-    if table.n_rows != (n_pool := int(ranker._pool.n_from[0])):
+    table = checked_table(ranker, X)
+    if table.n_rows != (n_pool := ranking_of(ranker).n_pool_rows):
         raise ValueError(
             f"X must be the pool that the ranker was fitted on, which had {n_pool:,} "
             f"rows; got {table.n_rows:,}."

@@ -205,11 +205,17 @@ def test_code_is_never_stored(credit, path):
 
 
 def test_create_never_overwrites_and_the_log_cannot_be_edited(grades, path):
-    Campaign.create(path, grades[0])
+    campaign = Campaign.create(path, grades[0])
+    campaign.tell(dict.fromkeys(campaign.ask(1).index, 1))
     with pytest.raises(FileExistsError, match="never overwrites"):
         Campaign.create(path, grades[0])
     with closing(sqlite3.connect(path)) as db:
-        for statement in ("DELETE FROM log", "UPDATE log SET note = ''"):
+        for statement in (
+            "DELETE FROM log",
+            "UPDATE log SET note = ''",
+            "DELETE FROM questions",
+            "UPDATE answers SET outcome = 'other'",
+        ):
             with pytest.raises(sqlite3.IntegrityError, match="append-only"):
                 db.execute(statement)
 
@@ -238,12 +244,22 @@ def run_sql(path, statement):
         ),
         (lambda path: run_sql(path, "DROP TABLE records"), "damaged"),
         (
+            lambda path: run_sql(path, "UPDATE columns SET levels = '[]'"),
+            "damaged.*columns fails its checksum",
+        ),
+        (
             lambda path: run_sql(
-                path, "DELETE FROM records WHERE name = 'state/ledger.row'"
+                path, "INSERT INTO answers VALUES (1, 0, 0, 'event', NULL)"
+            ),
+            "damaged.*answers fails its checksum",
+        ),
+        (
+            lambda path: run_sql(
+                path, "DELETE FROM records WHERE name = 'sampler/values.json'"
             ),
             "damaged",
         ),
-        (lambda path: run_sql(path, "PRAGMA user_version = 2"), "newer version"),
+        (lambda path: run_sql(path, "PRAGMA user_version = 3"), "newer version"),
     ],
 )
 def test_a_file_that_cannot_be_opened_says_why(spoil, message, grades, path):

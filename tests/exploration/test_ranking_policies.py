@@ -5,13 +5,15 @@ import pytest
 
 from skactiverank import simulate
 from skactiverank._certificate import Goal
-from skactiverank._engine._cell_loop import UNLIMITED, CellLoop, Rules
+from skactiverank._sampling._cell_loop import UNLIMITED, CellLoop, DrawingRules
 from skactiverank.exploration import EpsilonRanking
 from skactiverank.policies import TrackAndStop
 
 
 def loop_for(n_cells, sticky):
-    rules = Rules(TrackAndStop(sticky), Goal(0.05, 0.01, "roc"), "budget", None, 0)
+    rules = DrawingRules(
+        TrackAndStop(sticky), Goal(0.05, 0.01, "roc"), "budget", None, 0
+    )
     return CellLoop(np.full(n_cells, 1 / n_cells), rules)
 
 

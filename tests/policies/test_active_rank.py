@@ -10,7 +10,7 @@ import pytest
 
 from skactiverank import scenarios, simulate
 from skactiverank._certificate import Goal
-from skactiverank._engine._cell_loop import CellLoop, Rules
+from skactiverank._sampling._cell_loop import CellLoop, DrawingRules
 from skactiverank.policies import ActiveRank
 
 
@@ -67,7 +67,8 @@ def test_matches_the_transcription(means, epsilon, constants):
     tape = np.random.default_rng(0).random((K, 20_000)) < np.array(means)[:, None]
     policy = ActiveRank(*constants, check_every_round=True)
     loop = CellLoop(
-        np.full(K, 1 / K), Rules(policy, Goal(epsilon, 0.1, "roc"), "policy", None, 0)
+        np.full(K, 1 / K),
+        DrawingRules(policy, Goal(epsilon, 0.1, "roc"), "policy", None, 0),
     )
     ours, anywhere = [], []
     while (draws := loop.ask(50, 10**6, np.full(K, 10**6))).any():

@@ -5,7 +5,7 @@ import pytest
 
 from skactiverank import ActiveBipartiteRanker, simulate
 from skactiverank._certificate import Goal
-from skactiverank._engine._cell_loop import CellLoop, Rules
+from skactiverank._sampling._cell_loop import CellLoop, DrawingRules
 from skactiverank.policies._by_name import POLICIES
 
 pytestmark = pytest.mark.parametrize("policy", POLICIES)
@@ -73,7 +73,7 @@ def test_labels_a_whole_pool_of_unequal_cells_once(policy, recorder):
 
 
 def test_copes_with_pending_draws_and_keeps_plain_memory(policy):
-    rules = Rules(POLICIES[policy](), Goal(0.05, 0.05, "roc"), "budget", None, 0)
+    rules = DrawingRules(POLICIES[policy](), Goal(0.05, 0.05, "roc"), "budget", None, 0)
     loop, rng = CellLoop(np.full(4, 0.25), rules), np.random.default_rng(0)
     for _ in range(30):
         loop.ask(20, 10_000, np.full(4, 10_000))

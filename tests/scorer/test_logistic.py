@@ -3,15 +3,15 @@ import pytest
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
+from skactiverank._sampling._choosing._design import least_variance_rows
 from skactiverank._scorer._blend import blend
 from skactiverank._scorer._curves import Kind
-from skactiverank._scorer._design import least_variance_rows
 from skactiverank._scorer._logistic import (
     Curvature,
     fit_logistic,
     posterior_coordinates,
 )
-from skactiverank._scorer._sampling import thin
+from skactiverank._scorer._thinning import thin
 
 
 def fitted_problem(n, m, n_updates):

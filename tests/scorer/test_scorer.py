@@ -8,13 +8,8 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
-from skactiverank._scorer import (
-    Features,
-    Scorer,
-    choose_rows,
-    cold_start_rows,
-    fit_scorer,
-)
+from skactiverank._sampling._choosing import choose_rows, cold_start_rows
+from skactiverank._scorer import Features, Scorer, fit_scorer
 from skactiverank._scorer._additive import Additive
 
 N_CATEGORIES = np.array([0, 0, 0, 5, 0])

@@ -1,0 +1,63 @@
+"""Starting a campaign: the checks that `fit` makes, and then a file."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from skactiverank._arguments import check_seed
+from skactiverank._estimators import ActiveBipartiteRanker, settings_of
+from skactiverank._estimators._labels import check_ids, read_owned
+from skactiverank._sampling import start_study
+from skactiverank._storage import (
+    CampaignFile,
+    Draft,
+    Sheet,
+    StoredPool,
+    refuse_existing,
+)
+from skactiverank._table import as_table
+from skactiverank.exceptions import RankingWarning
+from skactiverank.oracles._classes import plain
+
+
+def create_file(
+    path: Path, X: Any, y: Any, sample_ids: Any, ranker: Any, sheet: Sheet | None = None
+) -> CampaignFile:
+    """Write a new campaign; see `Campaign.create`."""
+    path = path.expanduser().absolute()
+    refuse_existing(path)
+    ranker = ActiveBipartiteRanker() if ranker is None else ranker
+    if not isinstance(ranker, ActiveBipartiteRanker):
+        raise TypeError(
+            f"ranker must be an ActiveBipartiteRanker; got {type(ranker).__name__}. "
+            "Pass a scorer as ActiveBipartiteRanker(estimator=...)."
+        )
+    if ranker.repeat_queries:
+        raise ValueError(
+            "A campaign asks about each row once: set repeat_queries=False."
+        )
+    table = as_table(X)
+    if sample_ids is None and _is_renumbered(table.index):
+        warnings.warn(
+            "X has an integer index of its own, but the campaign's ids will be row "
+            "positions, so y[rows.index] would fetch other rows' labels. Pass "
+            "sample_ids=X.index, or look labels up by position.",
+            RankingWarning,
+            stacklevel=3,
+        )
+    ids = check_ids(sample_ids, table.n_rows)
+    owned, classes = read_owned(y, table.n_rows, ranker.classes, ranker.pos_label)
+    settings = settings_of(ranker, check_seed(ranker.random_state))
+    study, settings = start_study(settings, table, ids, owned, classes)
+    spellings = [plain(classes.by_code[code]) for code in (0, 1) if code in owned]
+    note = f"{table.n_rows} rows, budget {settings.budget}"
+    draft = Draft(study, settings, spellings, entries=[("create", None, None, note)])
+    return CampaignFile.create(path, StoredPool(study.pool, owned, sheet), draft)
+
+
+def _is_renumbered(index: pd.Index | None) -> bool:
+    if index is None or index.dtype.kind not in "iu":
+        return False
+    return not index.equals(pd.RangeIndex(len(index)))

@@ -1,1 +1,0 @@
-"""The ask/tell loop, over cells and over the rows of a pool."""

@@ -1,0 +1,82 @@
+"""The scorer behind learned cells, ours or the user's, behind one interface."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+from sklearn.base import clone
+
+from skactiverank._arrays import Floats, Ints
+from skactiverank._scorer import Scorer
+from skactiverank._table import Schema, Table, as_table
+
+# Matrix products round differently for different batch shapes. Dropping the last
+# digits keeps a row's cell and rank independent of the rows scored with it.
+_DECIMALS = 9
+
+
+@dataclass(frozen=True, repr=False)
+class DefaultModel:
+    """The library's own fitted scorer. Its outputs point at the event."""
+
+    schema: Schema
+    scorer: Scorer
+
+    def __repr__(self) -> str:
+        return "DefaultModel()"
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the log-odds of the event for each row."""
+        scores = as_table(X).map_chunks(
+            lambda chunk: self.scorer.log_odds(self.schema.encode(chunk))
+        )
+        return scores.round(_DECIMALS)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probabilities of no event and of the event."""
+        log_odds = self.decision_function(X)
+        return np.column_stack([expit(-log_odds), expit(log_odds)])
+
+
+@dataclass(frozen=True)
+class UserModel:
+    """A user's classifier, fitted on raw rows with 1 for the event."""
+
+    estimator: Any
+    n_labels: int
+
+    @classmethod
+    def fit(cls, estimator: Any, rows: Table, y: Ints, seed: int) -> "UserModel":
+        """Fit a copy, seeded wherever the user left a `random_state` open."""
+        estimator = clone(estimator)
+        unseeded = [
+            name
+            for name, value in estimator.get_params().items()
+            if name.rpartition("__")[2] == "random_state" and value is None
+        ]
+        estimator.set_params(**dict.fromkeys(unseeded, seed))
+        estimator.fit(rows.raw, y)
+        return cls(estimator, y.size)
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return scores on roughly the scale of log-odds."""
+        return as_table(X).map_chunks(self._log_odds).round(_DECIMALS)
+
+    def _log_odds(self, chunk: Table) -> Floats:
+        if hasattr(self.estimator, "predict_proba"):
+            # Half a label of doubt keeps a forest's exact 0 and 1 finite.
+            doubt = 0.5 / self.n_labels
+            chance = np.asarray(self.estimator.predict_proba(chunk.raw), float)[:, 1]
+            scores = logit((chance + doubt) / (1 + 2 * doubt))
+        else:
+            margin = np.asarray(self.estimator.decision_function(chunk.raw), float)
+            scores = 4 * np.arcsinh(margin.reshape(chunk.n_rows) / 4)
+        if not np.isfinite(scores).all():
+            raise ValueError(
+                f"{self.estimator!r} gave scores that are NaN or infinite."
+            )
+        return np.asarray(scores)
+
+
+Model = DefaultModel | UserModel

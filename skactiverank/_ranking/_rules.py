@@ -1,0 +1,126 @@
+"""The ways in which a ranking turns a row into log-odds of the event."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+from skactiverank._arrays import Floats, Ints
+from skactiverank._ranking._cells import LearnedCells, apply_partition, find_cells
+from skactiverank._ranking._models import Model
+from skactiverank._table import Table
+from skactiverank.partitions import Partition
+
+EXTREME = 16.0
+"""Log-odds stay within this, where a float can still tell their probabilities apart."""
+
+
+class Rule(Protocol):
+    """Scores rows, each without regard to the others."""
+
+    @property
+    def model(self) -> Model | None:
+        """The scorer behind it, if there is one."""
+
+    def log_odds(self, table: Table) -> Floats:
+        """Return each row's log-odds of the event."""
+
+
+@dataclass(frozen=True)
+class Flat:
+    """One score for all rows, while the labels hold one class."""
+
+    level: float
+    model: ClassVar[None] = None
+
+    def log_odds(self, table: Table) -> Floats:
+        """Return each row's log-odds of the event."""
+        return np.full(table.n_rows, self.level)
+
+
+@dataclass(frozen=True)
+class OwnedCells:
+    """Cells whose every row was owned. They are ranked, but nothing is certified."""
+
+    keys: Ints
+    n_rows: Ints
+    log_odds: Floats
+
+
+@dataclass(frozen=True)
+class ByCell:
+    """One score for all rows of a cell."""
+
+    partition: Partition
+    keys: Ints
+    of_cell: Floats
+    """One value per key, then one for rows that are in no cell."""
+    owned_only: OwnedCells | None
+    model: ClassVar[None] = None
+
+    def log_odds(self, table: Table) -> Floats:
+        """Return each row's log-odds of the event."""
+        numbers = apply_partition(self.partition, table)
+        log_odds = self.of_cell[find_cells(self.keys, numbers)]
+        if self.owned_only is not None:
+            spare = find_cells(self.owned_only.keys, numbers)
+            log_odds[spare >= 0] = self.owned_only.log_odds[spare[spare >= 0]]
+        return log_odds
+
+
+@dataclass(frozen=True)
+class ByScore:
+    """A scorer's own log-odds."""
+
+    model: Model
+
+    def log_odds(self, table: Table) -> Floats:
+        """Return each row's log-odds of the event."""
+        return squeeze(self.model.decision_function(table), -EXTREME, EXTREME)
+
+
+@dataclass(frozen=True)
+class Bands:
+    """Each cell's own range of log-odds, and the scorer that places rows in it."""
+
+    model: Model
+    shift: float
+    scale: float
+    low: Floats
+    high: Floats
+
+    def place(self, scores: Floats, cells: Ints) -> Floats:
+        """Calibrate the scorer's scores, and bring each within its cell's band."""
+        wanted = self.shift + self.scale * scores
+        return squeeze(wanted, self.low[cells], self.high[cells])
+
+
+@dataclass(frozen=True)
+class WithinBands:
+    """Frozen cells in the order of their draws, and a scorer's order within each."""
+
+    cells: LearnedCells
+    bands: Bands
+
+    @property
+    def model(self) -> Model:
+        """The scorer that orders rows within cells."""
+        return self.bands.model
+
+    def log_odds(self, table: Table) -> Floats:
+        """Return each row's log-odds of the event."""
+        scores = self.model.decision_function(table)
+        # With no refit, these scores also give the cells.
+        frozen = (
+            scores if self.cells.model is self.model else self.cells.log_odds(table)
+        )
+        return self.bands.place(scores, self.cells.band_of(frozen))
+
+
+def squeeze(wanted: Floats, low: Floats | float, high: Floats | float) -> Floats:
+    """Keep the values that fit a range, and press the rest into its margins, in order."""
+    margin = np.minimum((high - low) / 10, 0.05)
+    inside = np.clip(wanted, low + margin, high - margin)
+    return np.asarray(
+        inside + margin * (wanted - inside) / (1 + np.abs(wanted - inside))
+    )

@@ -1,0 +1,262 @@
+"""Random draws within frozen cells, under a policy: the loop of the paper, on rows."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skactiverank._arrays import Bools, Ints
+from skactiverank._certificate import Certificate, Evidence, Hint, summarise
+from skactiverank._ranking import CellIndex, OwnedCells
+from skactiverank._sampling._cell_loop import CellLoop, DrawingRules
+from skactiverank._sampling._cells import Cells
+from skactiverank._sampling._deck import Deck
+from skactiverank._sampling._rankings import smoothed_rates
+from skactiverank._streams import Stream
+from skactiverank._study import (
+    NO_LABEL,
+    PENDING,
+    SKIPPED,
+    CellFindings,
+    Ledger,
+    Pool,
+    Proposal,
+    Purpose,
+    Sampler,
+    State,
+)
+from skactiverank.partitions import Partition
+
+_SKIPS_TO_GIVE_UP = 100
+
+
+@dataclass
+class CellDraws(Sampler):
+    """Turns a policy's cells into rows, and the rows' labels back into counts."""
+
+    cells: Cells
+    deck: Deck
+    loop: CellLoop
+    phase = "certify"
+
+    def propose(
+        self, pool: Pool, ledger: Ledger, n: int | None, rng: np.random.Generator
+    ) -> Proposal:
+        """Deal the next rows of the cells that the policy names."""
+        available, left = self.deck.available, ledger.labels_left
+        left = min(left, int(np.minimum(available, left).sum()))
+        if left == 0 or self.loop.stop_reason:
+            return Proposal.nothing()
+        size = n or ledger.budget.batch_size or ledger.even_share
+        draws = self.loop.ask(
+            min(size or self.loop.batch_size(left), left), left, available
+        )
+        return Proposal.of(self.deck.deal(draws, rng), Purpose.CERTIFYING, np.nan)
+
+    def observe(self, ledger: Ledger) -> None:
+        """Count the draws again from the ledger."""
+        draws, counted = ledger.certifying, self.counted(ledger)
+        events, labels, skips = every = self._tally(ledger, draws)
+        if skips.any():
+            self.deck.withdraw(ledger.row[ledger.label == SKIPPED], self.cells.of_row)
+            # The oracle all but never labels the rows of such a cell.
+            self.deck.close(skips >= _SKIPS_TO_GIVE_UP * (1 + labels))
+        waiting = np.bincount(
+            self.cells.of_row[ledger.row[draws & ~counted]], minlength=events.size
+        )
+        in_sequence = None
+        if waiting.any():
+            every = self._tally(ledger, counted)
+            before_a_gap = np.cumsum(draws & (ledger.label == PENDING)) == 0
+            in_sequence = self._tally(ledger, draws & before_a_gap)[:2]
+        self.loop.recount(every[1], every[0], waiting, in_sequence)
+
+    def counted(self, ledger: Ledger) -> Bools:
+        """Return which questions are draws that count.
+
+        Only the fully answered start of each cell's draws may. Events often come
+        back sooner than non-events, so counting on arrival would inflate the rates.
+        """
+        draws = ledger.certifying
+        gaps = np.flatnonzero(draws & (ledger.label == PENDING))
+        if not gaps.size:
+            return draws
+        cells = self.cells.of_row[ledger.row]
+        first_gap = np.full(self.cells.keys.size, cells.size)
+        np.minimum.at(first_gap, cells[gaps], gaps)
+        return np.asarray(draws & (np.arange(cells.size) < first_gap[cells]))
+
+    def stop_reason(self, ledger: Ledger) -> str | None:
+        """Return why there is nothing more to ask, given that no answer is out."""
+        exhausted = None if self.deck.available.any() else "pool_exhausted"
+        return self.loop.stop_reason or ledger.stop_reason or exhausted
+
+    def n_available(self, ledger: Ledger) -> int:
+        """Return how many rows are left to draw."""
+        return int(self.deck.available.sum())
+
+    def progress(self) -> dict[str, float]:
+        """Return the regret's estimate and its bound."""
+        return {
+            "regret_estimate": self.evidence.regret_estimate,
+            "regret_bound": self.evidence.regret_bound,
+        }
+
+    @property
+    def evidence(self) -> Evidence:
+        """What the draws that count say."""
+        return self.loop.evidence
+
+    @property
+    def index(self) -> CellIndex:
+        """The cells in the order of their draws."""
+        cells = self.cells
+        return CellIndex.ordered_by(self.evidence.scores, cells.partition, cells.keys)
+
+    def cell_findings(self, ledger: Ledger) -> CellFindings:
+        """Describe the cells, weigh the draws and write the certificate."""
+        evidence, index = self.evidence, self.index
+        table = pd.DataFrame(
+            {
+                "description": index.describe(),
+                "n_rows": self.cells.n_rows,
+                "n_labels": evidence.n_labels,
+                "n_events": evidence.n_events,
+                "observed_rate": pd.Series(evidence.n_events) / evidence.n_labels,
+                "event_rate": smoothed_rates(evidence),
+                "lower": evidence.intervals[0],
+                "upper": evidence.intervals[1],
+            }
+        )
+        cells = self.cells.of_row[ledger.row]
+        weights = (evidence.weights / np.maximum(evidence.n_labels, 1))[cells]
+        return CellFindings(
+            table.iloc[index.order].reset_index(drop=True).rename_axis("cell"),
+            index.numbers[cells],
+            np.where(self.counted(ledger) & (ledger.label >= 0), weights, np.nan),
+            self.certificate(ledger),
+        )
+
+    def certificate(self, ledger: Ledger) -> Certificate:
+        """Write the certificate, with what it assumes of this pool."""
+        notes = [
+            "This concerns the order of the cells, not how good the cells are or the "
+            "order within them. It assumes that the rows are independent draws from one "
+            "population, and weights the cells as in this pool."
+        ]
+        if (ledger.owned != NO_LABEL).any():
+            notes.append(
+                "Like the AUC estimate and the cell sizes, it describes the "
+                f"{ledger.n_unlabelled:,} rows that had no label at the start."
+            )
+        if ledger.budget.repeat:
+            notes.append(
+                "With repeated queries, the population is this pool's own rows."
+            )
+        if n_skipped := int((ledger.label == SKIPPED).sum()):
+            notes.append(
+                "Skips are assumed to be unrelated to the label within a cell."
+            )
+        held_back = ledger.certifying & ~self.counted(ledger) & (ledger.label >= 0)
+        if held_back.any():
+            notes.append(
+                f"{held_back.sum():,} answers do not count yet, because an earlier row of "
+                "their cell is still open."
+            )
+        result, n_left = (
+            summarise(self.evidence, n_skipped, tuple(notes)),
+            self.n_available(ledger),
+        )
+        if (result.more_labels or 0) <= n_left:
+            return result
+        too_few = f"Only {n_left:,} rows are left to draw, which is probably too few."
+        return replace(result, notes=(too_few, *result.notes))
+
+    def state(self) -> State:
+        """Return the cells, the order of their rows and the policy's memory."""
+        cells, deck, loop = self.cells, self.deck, self.loop
+        state: State = {
+            "cell_keys": cells.keys,
+            "cell_of_row": cells.of_row,
+            "cell_sizes": cells.n_rows,
+            "shuffled_rows": deck.rows,
+            "next_in_cell": deck.starts,
+            "end_of_cell": deck.ends,
+            "policy_calls": loop.n_asks,
+            "policy_finished": loop.eliminated,
+            **{f"policy_memory/{name}": value for name, value in loop.memory.items()},
+        }
+        if (hint := cells.hint) is not None:
+            state["expected_log_odds"] = hint.log_odds
+            state["expectation"] = {"trusted": hint.trusted, "learned": hint.learned}
+        if (spare := cells.owned_only) is not None:
+            state["owned_cell_keys"], state["owned_cell_sizes"] = (
+                spare.keys,
+                spare.n_rows,
+            )
+            state["owned_cell_log_odds"] = spare.log_odds
+        return state
+
+    def _tally(self, ledger: Ledger, questions: Bools) -> Ints:
+        """Return the events, labels and skips among the questions, by cell."""
+        cells, labels = (
+            self.cells.of_row[ledger.row[questions]],
+            ledger.label[questions],
+        )
+        kinds = labels == 1, labels >= 0, labels == SKIPPED
+        size = self.cells.keys.size
+        return np.stack([np.bincount(cells[kind], minlength=size) for kind in kinds])
+
+
+def shuffled(
+    cells: Cells, drawable: Bools, ledger: Ledger, rules: DrawingRules
+) -> tuple[Cells, Deck, CellLoop]:
+    """Return the fields of a new `CellDraws`; rows already asked about stay out."""
+    undrawn, repeat = drawable.copy(), ledger.budget.repeat
+    undrawn[ledger.row[ledger.label == SKIPPED] if repeat else ledger.row] = False
+    rng = Stream.DECK.generator(rules.seed)
+    deck = Deck.shuffle(undrawn, cells.of_row, cells.keys.size, repeat, rng)
+    return cells, deck, CellLoop(cells.weights, rules, cells.hint)
+
+
+def restored(
+    state: State, partition: Partition, ledger: Ledger, rules: DrawingRules
+) -> tuple[Cells, Deck, CellLoop]:
+    """Return the fields of the `CellDraws` that gave `state`."""
+    hint = spare = None
+    if "expected_log_odds" in state:
+        hint = Hint(state["expected_log_odds"], **state["expectation"])
+    if "owned_cell_keys" in state:
+        spare = OwnedCells(
+            state["owned_cell_keys"],
+            state["owned_cell_sizes"],
+            state["owned_cell_log_odds"],
+        )
+    cells = Cells(
+        partition,
+        state["cell_keys"],
+        state["cell_of_row"],
+        state["cell_sizes"],
+        hint,
+        spare,
+    )
+    deck = Deck(
+        state["shuffled_rows"],
+        state["next_in_cell"],
+        state["end_of_cell"],
+        ledger.budget.repeat,
+    )
+    loop = CellLoop(cells.weights, rules, hint)
+    loop.n_asks, loop.eliminated = state["policy_calls"], state["policy_finished"]
+    loop.memory = under("policy_memory/", state)
+    return cells, deck, loop
+
+
+def under(prefix: str, state: State) -> dict[str, Any]:
+    """Return the part of a state whose names start with `prefix`, by the rest."""
+    return {
+        name.removeprefix(prefix): value
+        for name, value in state.items()
+        if name.startswith(prefix)
+    }

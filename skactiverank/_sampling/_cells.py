@@ -1,0 +1,167 @@
+"""The frozen cells of a pool, from a partition or from a trained scorer."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.special import expit, logit, ndtri
+
+from skactiverank._arrays import Bools, Floats, Ints
+from skactiverank._certificate import Hint
+from skactiverank._ranking import (
+    DefaultModel,
+    LearnedCells,
+    Model,
+    OwnedCells,
+    apply_partition,
+    find_cells,
+    locate,
+)
+from skactiverank._study import NO_LABEL
+from skactiverank._table import Column, Table
+from skactiverank.partitions import Partition, ScoreBins
+from skactiverank.partitions._product import ProductPartition
+
+# Labels at the overall rate that are added to each cell's owned ones.
+_SMOOTHING = 5
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The cells that hold unlabelled rows, numbered from 0."""
+
+    partition: Partition
+    keys: Ints
+    """The partition's own number for each cell, rising."""
+    of_row: Ints
+    """Each pool row's cell; -1 for an owned row that is in none of them."""
+    n_rows: Ints
+    """The rows per cell that were unlabelled at the start."""
+    hint: Hint | None
+    owned_only: OwnedCells | None = None
+
+    @property
+    def weights(self) -> Floats:
+        """The masses."""
+        return self.n_rows / self.n_rows.sum()
+
+
+def over_whole_pool(cells: Cells, table: Table, owned: Ints) -> Cells:
+    """Count the cells' rows over the whole pool, if `table` is only a sample of it."""
+    if table.whole is None or (owned != NO_LABEL).all():
+        return cells
+    size, of_owned = cells.keys.size, cells.of_row[owned != NO_LABEL]
+    n_rows = table.whole.count(partial(locate, cells.partition, cells.keys), size)
+    return replace(
+        cells,
+        n_rows=n_rows - np.bincount(of_owned[of_owned != NO_LABEL], minlength=size),
+    )
+
+
+def fixed_cells(partition: Partition, table: Table, owned: Ints) -> Cells:
+    """Fit a partition on the pool, and sort the rows into its cells.
+
+    `owned` holds each row's known label, or `NO_LABEL`. Those labels may be biased, so they
+    only hint at the order.
+    """
+    if isinstance(partition, ProductPartition):
+        numbers = partition._fit_apply(table, Column.learn)
+    else:
+        partition.fit(table.raw)
+        numbers = apply_partition(partition, table)
+    if numbers.min() < 0:
+        raise ValueError(
+            f"{type(partition).__name__}.apply must put every row of the pool in a "
+            f"cell numbered from 0; it gave {numbers.min()}."
+        )
+    counted = _unlabelled_or_all(owned)
+    if numbers.max() < 4 * numbers.size:
+        sizes = np.bincount(numbers)
+        sizes -= np.bincount(numbers[~counted], minlength=sizes.size)
+        keys, n_rows = np.flatnonzero(sizes), sizes[sizes > 0]
+    else:
+        keys, n_rows = np.unique(numbers[counted], return_counts=True)
+    of_row = find_cells(keys, numbers).astype(np.int32)
+    known = (owned != NO_LABEL) & (of_row >= 0)
+    hint = None
+    if 0 < (y := owned[known]).sum() < y.size:
+        guess = _owned_log_odds(of_row[known], y, keys.size, y.mean())
+        hint = Hint(guess, trusted=False)
+    elif isinstance(partition, ScoreBins):
+        guess = _normal_scores(partition._band_numbers()[keys], n_rows)
+        hint = Hint(guess, trusted=False)
+    outside = of_row < 0
+    owned_only = _owned_cells(numbers[outside], owned[outside])
+    cells = Cells(partition, keys, of_row, n_rows, hint, owned_only)
+    return over_whole_pool(cells, table, owned)
+
+
+def _owned_cells(numbers: Ints, y: Ints) -> OwnedCells | None:
+    if not numbers.size:
+        return None
+    keys, cells, sizes = np.unique(numbers, return_inverse=True, return_counts=True)
+    overall = (y.sum() + 0.5) / (y.size + 1)
+    return OwnedCells(keys, sizes, _owned_log_odds(cells, y, keys.size, overall))
+
+
+def _owned_log_odds(cells: Ints, y: Ints, n_cells: int, overall: float) -> Floats:
+    """Return each cell's log-odds among owned labels, pulled toward `overall`."""
+    events = np.bincount(cells, y, minlength=n_cells) + _SMOOTHING * overall
+    return np.asarray(
+        logit(events / (np.bincount(cells, minlength=n_cells) + _SMOOTHING))
+    )
+
+
+def learned_cells(
+    model: Model | None,
+    log_odds: Floats,
+    owned: Ints,
+    set_aside: Bools,
+    n_cells: int | None,
+) -> Cells:
+    """Cut the pool's frozen scores into at most `n_cells` bands."""
+    assert n_cells is not None
+    counted = _unlabelled_or_all(owned)
+    # Cutting among the set-aside rows gives every cell some to draw.
+    edges = _cut(log_odds[set_aside if set_aside.any() else counted], n_cells)
+    of_row = np.searchsorted(edges, log_odds)
+    n_rows = np.bincount(of_row[counted])
+    rates = np.bincount(of_row[counted], expit(log_odds[counted])) / n_rows
+    # The second term keeps the bands in order where the rates round to 0 or 1.
+    guess = logit(np.clip(rates, 1e-6, 1 - 1e-6)) + 1e-3 * np.arange(rates.size)
+    hint = (
+        None
+        if model is None
+        else Hint(guess, isinstance(model, DefaultModel), learned=True)
+    )
+    return Cells(
+        LearnedCells(model, edges), np.arange(n_rows.size), of_row, n_rows, hint
+    )
+
+
+def _unlabelled_or_all(owned: Ints) -> Bools:
+    return (
+        owned == NO_LABEL
+        if (owned == NO_LABEL).any()
+        else np.ones(owned.size, dtype=bool)
+    )
+
+
+def _cut(log_odds: Floats, n_cells: int) -> Floats:
+    """Give each cell an equal length of the ROC curve that the scores predict.
+
+    Half of that length is the events, so rare events get narrow cells at the top.
+    """
+    values, counts = np.unique(log_odds, return_counts=True)
+    events, others = counts * expit(values), counts * expit(-values)
+    length = np.cumsum(events / events.sum() + others / others.sum()) / 2
+    last = np.unique(np.searchsorted(length, np.arange(1, n_cells) / n_cells))
+    last = np.unique(np.minimum(last, values.size - 2)) if values.size > 1 else last[:0]
+    return np.asarray((values[last] + values[last + 1]) / 2)
+
+
+def _normal_scores(places: Floats, n_rows: Ints) -> Floats:
+    """Return the normal quantile at the middle of each band; 0 where it has no place."""
+    sizes = np.where(np.isnan(places), 0, n_rows)
+    middles = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
+    return np.where(np.isnan(places), 0.0, ndtri(np.clip(middles, 1e-9, 1 - 1e-9)))

@@ -1,0 +1,50 @@
+"""Narrowing the free rows to a list that is quick to score and likely to be answered."""
+
+import numpy as np
+from scipy.special import expit
+
+from skactiverank._arrays import Ints
+from skactiverank._scorer import fit_scorer
+from skactiverank._study import PENDING, LabelledRows, Ledger, Pool
+
+# Enough to hold a few dozen events at a rate of 0.1%, and quick to score.
+_N_CANDIDATES = 30_000
+
+
+def random_list(free: Ints, n: int, rng: np.random.Generator) -> Ints:
+    """Return a simple random sample of the free rows, long enough to pick n from."""
+    return rng.choice(free, min(free.size, max(_N_CANDIDATES, 4 * n)), replace=False)
+
+
+def candidates(pool: Pool, free: Ints, n: int, rng: np.random.Generator) -> Ints:
+    """Return a random list, and with it the rows that the prior score puts highest.
+
+    Rare events sit at the very top, which a random sample would mostly miss.
+    """
+    rows, column = random_list(free, n, rng), pool.prior_column
+    if column is None or rows.size == free.size:
+        return rows
+    prior = column.encode(pool.table.column(column.position))[free]
+    n_top = rows.size // 10
+    return np.union1d(rows, free[np.argpartition(-prior, n_top)[:n_top]])
+
+
+def answerable(
+    pool: Pool, ledger: Ledger, free: Ints, n: int, rng: np.random.Generator
+) -> Ints:
+    """Thin out the free rows that look like skipped ones, keeping at least n.
+
+    Rows that cannot be labelled stay the most uncertain for ever, so without this they
+    would fill every batch.
+    """
+    settled = ledger.label != PENDING
+    answered = LabelledRows(ledger.row[settled], (ledger.label[settled] >= 0) * 1)
+    if answered.n_rarer == 0:
+        return free
+    rows = random_list(free, n, rng)
+    scorer = fit_scorer(
+        pool.features, pool.encode(answered.rows), answered.y, rng, final=False
+    )
+    chance = expit(scorer.log_odds(pool.encode(rows)))
+    luck = rng.random(rows.size) / (chance / np.quantile(chance, 0.9)) ** 4
+    return rows[luck <= max(1, np.sort(luck)[n - 1])]

@@ -1,0 +1,130 @@
+"""Choose rows while the labels do not yet show both classes."""
+
+import numpy as np
+
+from skactiverank._arrays import Floats, Ints
+from skactiverank._sampling._choosing._at_random import top_rows
+from skactiverank._scorer._bins import MISSING
+from skactiverank._scorer._curves import Kind
+from skactiverank._scorer._features import Features
+from skactiverank._scorer._kernel import squared_distances
+from skactiverank._scorer._threads import one_blas_thread
+
+_PRIOR_SHARE = 0.7
+_MAX_UNUSUAL_SHARE = 0.75
+# The unusual share reaches half its maximum after this many labels of one class.
+_HALF_PATIENCE = 50
+_MAX_ISOLATED = 200
+_MAX_REFERENCE_ROWS = 500
+# A value counts as rare only beyond about one row in twenty.
+_COMMON_SURPRISE = 3.0
+_MAX_CLUSTERS = 200
+_ROWS_PER_CLUSTER = 20
+
+
+@one_blas_thread()
+def cold_start_rows(
+    features: Features,
+    X_candidates: Floats,
+    X_labelled: Floats,
+    y: Ints,
+    n: int,
+    rng: np.random.Generator,
+) -> Ints:
+    """Choose a batch when there are no labels, or all are of one class.
+
+    With a prior score, most of the batch comes from the end of it where the unseen
+    class should be. Of the rest, a share that grows with the labels already
+    spent goes to unusual rows, and the others are spread evenly over the pool.
+
+    Parameters
+    ----------
+    features : Features
+    X_candidates : ndarray of shape (n_candidates, d)
+    X_labelled : ndarray of shape (n_labelled, d)
+    y : ndarray of shape (n_labelled,)
+        Empty, all 0 or all 1.
+    n : int
+        At most `n_candidates`.
+    rng : numpy.random.Generator
+
+    Returns
+    -------
+    ndarray of shape (n,)
+        Distinct positions in `X_candidates`.
+    """
+    picked: Ints = np.empty(0, dtype=np.intp)
+    if n == 0:
+        return picked
+    # Shuffling breaks every tie below at random, even in a sorted pool.
+    order = rng.permutation(len(X_candidates))
+    X = X_candidates[order]
+    if features.prior_column is not None:
+        prior = X[:, features.prior_column] * (-1 if np.any(y) else 1)
+        n_top = int(np.ceil(_PRIOR_SHARE * n))
+        # The longer the very top has disappointed, the further down to look.
+        picked = top_rows(prior, n_top, n_top + len(y), picked, rng)
+
+    codes = features.bins.codes(X)
+    points = features.kernel.points(codes)
+    share = _MAX_UNUSUAL_SHARE * len(y) / (len(y) + _HALF_PATIENCE)
+    n_unusual = round(share * (n - len(picked)))
+    if n_unusual:
+        n_isolated = min(n_unusual // 2, _MAX_ISOLATED)
+        rarity = _rarity(features, codes)
+        rarity[picked] = -np.inf
+        rarest = np.argsort(-rarity, kind="stable")[: n_unusual - n_isolated]
+        picked = np.concatenate([picked, rarest])
+        seen = features.bins.codes(X_labelled[-_MAX_REFERENCE_ROWS:])
+        known = np.vstack([features.kernel.landmarks, features.kernel.points(seen)])
+        picked = _add_isolated(points, known, n_isolated, picked)
+    return order[_add_spread(points, n - len(picked), picked, rng)]
+
+
+def _rarity(features: Features, codes: Ints) -> Floats:
+    """Return how far each row's values lie in their columns' tails, summed."""
+    categorical = features.curve_columns[features.curve_kinds == Kind.LEVEL]
+    rarity = np.zeros(len(codes))
+    for column, counts in enumerate(features.counts):
+        as_rare = counts.copy()
+        if column not in categorical:
+            seen = counts[MISSING + 1 :]
+            tail = np.minimum(np.cumsum(seen), np.cumsum(seen[::-1])[::-1])
+            as_rare[MISSING + 1 :] = 2 * tail
+        surprise = np.log((counts.sum() + 1) / (as_rare + 1))
+        rarity += np.maximum(surprise - _COMMON_SURPRISE, 0)[codes[:, column]]
+    return rarity
+
+
+def _add_isolated(points: Floats, known: Floats, n: int, picked: Ints) -> Ints:
+    """Add `n` rows, each the farthest from the known points and those added."""
+    nearest = np.concatenate(
+        [
+            squared_distances(block, known).min(axis=1)
+            for block in np.array_split(points, len(points) // 4096 + 1)
+        ]
+    )
+    nearest[picked] = -np.inf
+    added = np.empty(n, dtype=np.intp)
+    for k in range(n):
+        row = added[k] = nearest.argmax()
+        np.minimum(nearest, squared_distances(points, points[[row]])[:, 0], out=nearest)
+        nearest[row] = -np.inf
+    return np.concatenate([picked, added])
+
+
+def _add_spread(points: Floats, n: int, picked: Ints, rng: np.random.Generator) -> Ints:
+    """Add `n` of the shuffled rows as a sample stratified by cluster.
+
+    Every free row has the same chance, so the sample is representative, and
+    no cluster gets much more or less than its share.
+    """
+    if n == 0:
+        return picked
+    n_clusters = min(n, _MAX_CLUSTERS)
+    free = np.setdiff1d(np.arange(len(points)), picked)
+    free = free[: max(_ROWS_PER_CLUSTER * n_clusters, 2 * n)]
+    clusters = squared_distances(points[free], points[free[:n_clusters]]).argmin(axis=1)
+    in_line = free[np.lexsort((rng.random(len(free)), clusters))]
+    stops = (np.arange(n) * len(free) + rng.integers(len(free))) // n
+    return np.concatenate([picked, in_line[stops]])

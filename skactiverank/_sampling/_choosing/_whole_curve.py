@@ -1,0 +1,118 @@
+"""Choose the labels that most improve the whole ROC curve.
+
+Swapping two rows costs AUC in proportion to the gap between their event
+probabilities. So an error of variance v in a row's log-odds costs about
+v p(1 − p) f, where f is the density of the other rows' log-odds around it.
+Uncertainty sampling leaves out f, and so studies one threshold only.
+"""
+
+import numpy as np
+from scipy.special import expit
+
+from skactiverank._arrays import Floats, Ints
+from skactiverank._sampling._choosing._at_random import top_rows, weighted_rows
+from skactiverank._sampling._choosing._design import least_variance_rows
+from skactiverank._scorer._features import Features
+from skactiverank._scorer._logistic import fit_logistic, posterior_coordinates
+from skactiverank._scorer._thinning import thin
+from skactiverank._scorer._threads import one_blas_thread
+
+_LOG_ODDS_LIMIT = 12.0
+_DENSITY_WINDOW = 0.3
+# The formula says 1, but it trusts the model to carry what it learns on unusual
+# rows over to common ones. On real tables it pays to stay nearer the crowd.
+_DENSITY_POWER = 2.0
+# The best of a short random list is informative without being freakish.
+_SHORTLIST_MIN = 600
+_SHORTLIST_PER_PICK = 4
+_SHORTLIST_TILT = 0.5
+_DESIGNED_SHARE = 0.9
+# A Gaussian posterior undervalues the first few events, so while they are under
+# `_ENOUGH_EVENTS` of the labels, part of each batch simply goes after them.
+_MAX_HUNTED_SHARE = 0.9
+_ENOUGH_EVENTS = 0.2
+_HUNT_DEPTH = 2.0
+_MAX_DESIGNED = 600
+_MAX_LABELLED = 3000
+
+
+@one_blas_thread()
+def choose_rows(
+    features: Features,
+    X_candidates: Floats,
+    candidate_log_odds: Floats,
+    X_labelled: Floats,
+    y: Ints,
+    n: int,
+    rng: np.random.Generator,
+) -> Ints:
+    """Choose the next batch of training rows.
+
+    Most of the batch greedily lowers the AUC that a Bayesian logistic model
+    expects to lose. While one class is scarce among the labels, a share goes to
+    the most uncertain rows instead, which is where that class is found. The rest,
+    and what 600 greedy picks do not cover, is drawn at random in proportion to
+    √(p(1 − p)), so that no region is left unvisited.
+
+    Parameters
+    ----------
+    features : Features
+    X_candidates : ndarray of shape (n_candidates, d)
+        Unlabelled rows. They stand for the pool, so most should be random.
+    candidate_log_odds : ndarray of shape (n_candidates,)
+        From any model. Infinite values are allowed.
+    X_labelled : ndarray of shape (n_labelled, d)
+    y : ndarray of shape (n_labelled,)
+        1 for an event, else 0. Both must occur.
+    n : int
+        At most `n_candidates`.
+    rng : numpy.random.Generator
+
+    Returns
+    -------
+    ndarray of shape (n,)
+        Distinct positions in `X_candidates`.
+    """
+    picked: Ints = np.empty(0, dtype=np.intp)
+    if n == 0:
+        return picked
+    log_odds = np.clip(candidate_log_odds, -_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT)
+    information = expit(log_odds) * expit(-log_odds)
+    rare_share = min(np.mean(y), 1 - np.mean(y))
+    n_hunted = int(n * _MAX_HUNTED_SHARE * max(1 - rare_share / _ENOUGH_EVENTS, 0))
+    n_designed = min(int(np.ceil(_DESIGNED_SHARE * (n - n_hunted))), _MAX_DESIGNED)
+
+    # Without the tilt, a short list would hold no likely event when they are rare.
+    chance = 1 - _SHORTLIST_TILT + _SHORTLIST_TILT * information / information.mean()
+    size = max(_SHORTLIST_MIN, _SHORTLIST_PER_PICK * n_designed)
+    shortlist = weighted_rows(chance, size, picked, rng)
+    listed = -np.expm1(-chance * size / len(chance))
+    stakes = (information * _density(log_odds) ** _DENSITY_POWER / listed)[shortlist]
+
+    coordinates = _coordinates(features, X_candidates[shortlist], X_labelled, y, rng)
+    best = least_variance_rows(
+        coordinates, information[shortlist], stakes / stakes.sum(), n_designed
+    )
+    depth = _HUNT_DEPTH * n_hunted
+    picked = top_rows(information, n_hunted, depth, shortlist[best], rng)
+    return weighted_rows(np.sqrt(information), n - len(picked), picked, rng)
+
+
+def _density(log_odds: Floats) -> Floats:
+    """Return the share of rows whose log-odds are near each row's."""
+    ordered = np.sort(log_odds)
+    above = np.searchsorted(ordered, log_odds + _DENSITY_WINDOW)
+    return (above - np.searchsorted(ordered, log_odds - _DENSITY_WINDOW)) / len(ordered)
+
+
+def _coordinates(
+    features: Features, X: Floats, X_labelled: Floats, y: Ints, rng: np.random.Generator
+) -> Floats:
+    """Return a square root of the posterior covariance of the rows' log-odds."""
+    y = np.asarray(y, dtype=np.intp)
+    rows, _ = thin(y, _MAX_LABELLED, rng)
+    labelled = features.basis(features.bins.codes(X_labelled[rows]))
+    fit = fit_logistic(labelled, y[rows], features.kinds, features.columns, 2)
+    p = expit(labelled @ fit.coef)
+    basis = features.basis(features.bins.codes(X))
+    return posterior_coordinates(basis, labelled, p * (1 - p), fit.variances)

@@ -1,0 +1,72 @@
+"""From the settings to a study and its sampler."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+from skactiverank._arguments import check_flag, check_optional_count
+from skactiverank._arrays import Ints
+from skactiverank._sampling._cell_loop import DrawingRules
+from skactiverank._sampling._fixed_cells import FixedCells
+from skactiverank._sampling._partition_choice import choose_partition
+from skactiverank._sampling._split import check_holdout
+from skactiverank._sampling._train_then_certify import Certifying, Training
+from skactiverank._sampling._trainer import ScorerTrainer
+from skactiverank._study import Ledger, Pool, Sampler, Settings, Study
+from skactiverank._table import Table
+from skactiverank.exceptions import RankingWarning
+from skactiverank.oracles._classes import Classes
+
+SAMPLERS: dict[str, type[Sampler]] = {
+    sampler.name: sampler for sampler in (FixedCells, Training, Certifying)
+}
+"""The samplers that a campaign can hold, by the names that its file uses."""
+
+_LEARNED_CELLS = 8
+
+
+def start_study(
+    settings: Settings, table: Table, sample_ids: Any, owned: Ints, classes: Classes
+) -> tuple[Study, Settings]:
+    """Check the settings and start their study, buying nothing.
+
+    The settings come back with the partition settled, so that a later version or a
+    larger budget does not choose other cells.
+    """
+    ledger = Ledger(owned, settings.limits)
+    pool = Pool.learn(table, sample_ids, settings.prior_score, settings.random_state)
+    sampler, settings = _start_sampler(settings, pool, ledger)
+    return Study(pool, ledger, sampler, classes), settings
+
+
+def _start_sampler(
+    settings: Settings, pool: Pool, ledger: Ledger
+) -> tuple[Sampler, Settings]:
+    rules = DrawingRules.of(settings)
+    check_holdout(settings.holdout, settings.budget)
+    check_flag("refit", settings.refit)
+    n_cells = check_optional_count("n_cells", settings.n_cells)
+    wants_scorer = (
+        settings.estimator is not None
+        or pool.prior_position is not None
+        or settings.holdout != "auto"
+        or ledger.n_unlabelled < pool.n_rows
+    )
+    partition = choose_partition(
+        settings.partition, n_cells, pool, ledger.most_labels, wants_scorer
+    )
+    if partition is None:
+        settings = replace(
+            settings, partition="learned", n_cells=n_cells or _LEARNED_CELLS
+        )
+        ScorerTrainer.of(settings).check(pool)
+        return Training.start(settings, ledger), settings
+    if settings.estimator is not None:
+        warnings.warn(
+            f"estimator is ignored with partition={settings.partition!r}: only learned "
+            "cells use a scorer.",
+            RankingWarning,
+            stacklevel=5,
+        )
+    settings = replace(settings, partition=partition, n_cells=None, estimator=None)
+    return FixedCells.start(partition, rules, pool, ledger), settings

@@ -1,0 +1,248 @@
+"""Train a scorer, freeze it into cells, then certify their order on other rows."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from skactiverank._arrays import Bools, Ints
+from skactiverank._ranking import LearnedCells
+from skactiverank._sampling._advice import for_a_scorer, when_stuck
+from skactiverank._sampling._cell_draws import CellDraws, restored, shuffled
+from skactiverank._sampling._cell_loop import DrawingRules
+from skactiverank._sampling._cells import learned_cells, over_whole_pool
+from skactiverank._sampling._choosing import (
+    answerable,
+    batch_sizes,
+    informative_rows,
+    next_batch_size,
+)
+from skactiverank._sampling._frozen_scorer import FrozenScorer
+from skactiverank._sampling._rankings import flat_ranking
+from skactiverank._sampling._split import LabelSplit, split_labels
+from skactiverank._sampling._trainer import ScorerTrainer
+from skactiverank._streams import Stream
+from skactiverank._study import (
+    Findings,
+    LabelledRows,
+    Ledger,
+    Pool,
+    Proposal,
+    Purpose,
+    Review,
+    Sampler,
+    Settings,
+    State,
+)
+
+# With holdout="auto", draws wait until the scorer has seen this many of each class.
+_ENOUGH_TO_FREEZE = 5
+_SMALLEST_SEARCH = 50
+
+
+@dataclass
+class Training(Sampler):
+    """Chooses rows for the scorer, and keeps those that are set aside untouched."""
+
+    settings: Settings
+    split: LabelSplit
+    set_aside: Bools
+    """The rows that draws will come from."""
+    name = "training"
+    why_it_waits = (
+        "Training ends here. Once the open rows are settled, random draws follow."
+    )
+
+    @classmethod
+    def start(cls, settings: Settings, ledger: Ledger) -> Self:
+        """Divide the labels, and set rows aside at random."""
+        split = split_labels(settings.holdout, ledger.budget, ledger.n_unlabelled)
+        # A fresh draw is independent of training, so with repeats any row will do.
+        training = cls(settings, split, ledger.free() & ledger.budget.repeat)
+        return training._with_rows_set_aside(ledger)
+
+    def propose(
+        self, pool: Pool, ledger: Ledger, n: int | None, rng: np.random.Generator
+    ) -> Proposal:
+        """Return rows to train on, and any draws that must go out with them."""
+        free = self._free(ledger)
+        size, n_draws = self._sizes(ledger, n)
+        size, draws = min(size, free.size), Proposal.nothing()
+        if n_draws:
+            spare, repeat = np.flatnonzero(self.set_aside), ledger.budget.repeat
+            rows = rng.choice(
+                spare, n_draws if repeat else min(n_draws, spare.size), repeat
+            )
+            draws = Proposal.of(rows, Purpose.CERTIFYING, np.nan)
+        if not size:
+            return draws
+        free, known = answerable(pool, ledger, free, size, rng), self._known(ledger)
+        model = ScorerTrainer.of(self.settings).fit(pool, known, final=False)
+        return (
+            Proposal.chosen(informative_rows(pool, model, known, free, size, rng))
+            + draws
+        )
+
+    def successor(self, pool: Pool, ledger: Ledger) -> Sampler:
+        """Freeze the scorer once training has nothing more to ask or to wait for."""
+        if ledger.waiting:
+            return self
+        size, n_draws = self._sizes(ledger, None)
+        goes_on = n_draws or (size and self._free(ledger).size)
+        return self if goes_on else self._frozen(pool, ledger)
+
+    def extended(self, ledger: Ledger) -> Self:
+        """Give the scorer its share of the new labels, unless draws have gone out."""
+        if ledger.certifying.any():
+            return self
+        split = split_labels(self.settings.holdout, ledger.budget, ledger.n_unlabelled)
+        training = replace(self, split=split)
+        # Once training has picked rows, those left are no random sample.
+        return training if ledger.row.size else training._with_rows_set_aside(ledger)
+
+    def stop_reason(self, ledger: Ledger) -> None:
+        """Return None: a study stops only after its scorer is frozen."""
+
+    def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
+        """Return what freezing the scorer now would give."""
+        return self._frozen(pool, ledger).conclude(pool, ledger)
+
+    def review(self, pool: Pool, ledger: Ledger) -> Review:
+        """Give advice only: chosen labels would flatter the scorer."""
+        trainer = ScorerTrainer.of(self.settings)
+        advice = when_stuck(self, ledger) or for_a_scorer(
+            trainer, pool, ledger.labelled()
+        )
+        return Review(None, None, advice)
+
+    def state(self) -> State:
+        """Return the division of the labels, and the rows set aside."""
+        split = self.split
+        return {
+            "set_aside": self.set_aside,
+            "labels_to_train": split.n_training,
+            "rows_to_set_aside": split.n_set_aside,
+            "draws_before_freezing": split.n_early_draws,
+            "rounds_to_train": split.training_rounds,
+        }
+
+    @classmethod
+    def restore(
+        cls, state: State, settings: Settings, pool: Pool, ledger: Ledger
+    ) -> Self:
+        """Rebuild it from `state`."""
+        split = LabelSplit(
+            state["labels_to_train"],
+            state["rows_to_set_aside"],
+            state["draws_before_freezing"],
+            state["rounds_to_train"],
+        )
+        return cls(settings, split, state["set_aside"])
+
+    def _frozen(self, pool: Pool, ledger: Ledger) -> "Certifying":
+        settings, known = self.settings, self._known(ledger)
+        model = ScorerTrainer.of(settings).fit(pool, known, final=True)
+        scores = LearnedCells(model, np.zeros(0)).log_odds(pool.table)
+        cells = learned_cells(
+            model, scores, ledger.owned, self.set_aside, settings.n_cells
+        )
+        cells = over_whole_pool(cells, pool.table, ledger.owned)
+        draws = shuffled(cells, self.set_aside, ledger, DrawingRules.of(settings))
+        sampler = Certifying(*draws, self, FrozenScorer(model, known, scores))
+        sampler.observe(ledger)
+        return sampler
+
+    def _with_rows_set_aside(self, ledger: Ledger) -> Self:
+        """Set aside what the split still lacks, at random from the rows never asked."""
+        free, set_aside = self._free(ledger), self.set_aside.copy()
+        n = int(np.clip(self.split.n_set_aside - set_aside.sum(), 0, free.size))
+        rng = Stream.SET_ASIDE.generator(self.settings.random_state)
+        set_aside[rng.choice(free, n, replace=False)] = True
+        return replace(self, set_aside=set_aside)
+
+    def _free(self, ledger: Ledger) -> Ints:
+        return np.flatnonzero(ledger.free() & (ledger.budget.repeat | ~self.set_aside))
+
+    @staticmethod
+    def _known(ledger: Ledger) -> LabelledRows:
+        return ledger.labelled(~ledger.certifying)
+
+    def _sizes(self, ledger: Ledger, n: int | None) -> tuple[int, int]:
+        """Return how many rows to train on next, and how many draws go with them."""
+        if ledger.out_of_rounds:
+            return 0, 0
+        split, spent = self.split, ledger.n_charged
+        cap, owed = n or ledger.budget.batch_size, split.n_training - spent
+        if split.training_rounds is None and owed > 0:
+            return min(
+                cap or next_batch_size(batch_sizes(split.n_training), spent), owed
+            ), 0
+        rounds_left = (split.training_rounds or 0) - ledger.n_rounds
+        if rounds_left > 0 and owed + split.n_early_draws > 0:
+            even = math.ceil((owed + split.n_early_draws) / rounds_left)
+            size = min(even, cap or ledger.labels_left)
+            last = rounds_left == 1 and self.set_aside.any()
+            n_draws = min(split.n_early_draws, size) if last else 0
+            return max(min(size - n_draws, owed), 0), n_draws
+        # The scorer has had its share, but is no use before it knows both classes.
+        enough = _ENOUGH_TO_FREEZE if self.settings.holdout == "auto" else 1
+        if ledger.waiting or self._known(ledger).n_rarer >= enough:
+            return 0, 0
+        size = cap or ledger.even_share or max(_SMALLEST_SEARCH, spent // 5)
+        return min(size, ledger.labels_left), 0
+
+
+@dataclass
+class Certifying(CellDraws):
+    """Draws set-aside rows within the cells of a frozen scorer."""
+
+    training: Training
+    scorer: FrozenScorer
+    name = "certifying"
+
+    def extended(self, ledger: Ledger) -> Sampler:
+        """Go back to training if no draw depends on these cells yet."""
+        return self if ledger.certifying.any() else self.training.extended(ledger)
+
+    def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
+        """Order the cells by their draws, and the rows within them by a scorer."""
+        settings = self.training.settings
+        if ledger.labelled().n_rarer == 0:
+            ranking = flat_ranking(pool, ledger, self.index)
+        else:
+            ranking = self.scorer.ranking(self, settings, pool, ledger)
+        estimate = self.scorer.estimate(self, self.training.set_aside, pool, ledger)
+        return Findings(ranking, estimate, self.cell_findings(ledger))
+
+    def review(self, pool: Pool, ledger: Ledger) -> Review:
+        """Say what further labels can still do."""
+        advice = when_stuck(self, ledger)
+        if advice is None:
+            trainer = ScorerTrainer.of(self.training.settings)
+            advice = for_a_scorer(trainer, pool, ledger.labelled())
+            if ledger.certifying.any():
+                advice += (
+                    " The cells are frozen, so further labels would narrow the "
+                    "intervals and refine the order within cells; "
+                    f"{self.n_available(ledger):,} rows are left for that."
+                )
+        estimate = self.scorer.estimate(self, self.training.set_aside, pool, ledger)
+        return Review(estimate, self.certificate(ledger), advice)
+
+    def state(self) -> State:
+        """Return the state of both phases, and the frozen scorer."""
+        partition = self.cells.partition
+        assert isinstance(partition, LearnedCells)
+        edges = {"cell_edges": partition.edges}
+        return self.training.state() | super().state() | self.scorer.state() | edges
+
+    @classmethod
+    def restore(
+        cls, state: State, settings: Settings, pool: Pool, ledger: Ledger
+    ) -> Self:
+        """Rebuild it from `state`."""
+        scorer = FrozenScorer.restore(state, settings, pool)
+        partition = LearnedCells(scorer.model, state["cell_edges"])
+        draws = restored(state, partition, ledger, DrawingRules.of(settings))
+        return cls(*draws, Training.restore(state, settings, pool, ledger), scorer)

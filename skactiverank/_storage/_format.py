@@ -1,0 +1,182 @@
+"""Campaign format 2. Every name in this file is part of the format."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skactiverank._arrays import Ints
+from skactiverank._storage import _codec
+from skactiverank._storage._contents import Sheet, StoredPool, StoredStudy
+from skactiverank._storage._database import Transaction, append_only
+from skactiverank._study import PENDING, SKIPPED, Budget, Ledger, Pool, Purpose
+from skactiverank._table import Column, Schema, as_table
+
+FORMAT_VERSION = 2
+
+# A pool that grows gains a part. Costs and labellers are NULL unless they were given,
+# and so is the question of an answer that nobody asked for.
+_TABLES = {
+    "settings": "name TEXT PRIMARY KEY, value TEXT",
+    "facts": "name TEXT PRIMARY KEY, value TEXT",
+    "columns": "number INTEGER PRIMARY KEY, position INTEGER, name TEXT, kind TEXT, "
+    "levels TEXT",
+    "questions": "question INTEGER PRIMARY KEY, pool_row INTEGER, round INTEGER, "
+    "purpose TEXT, chance REAL, cost REAL, labeller TEXT",
+    "answers": "answer INTEGER PRIMARY KEY, question INTEGER, pool_row INTEGER, "
+    "outcome TEXT, labeller TEXT",
+    "rounds": "round INTEGER PRIMARY KEY, figures TEXT",
+}
+_FIRST_PART, _ENCODING, _SAMPLER = "pool/0/", "encoding/", "sampler/"
+_PURPOSES = {"chosen": Purpose.CHOSEN, "certifying": Purpose.CERTIFYING}
+_OUTCOMES = {"event": 1, "other": 0, "skip": SKIPPED}
+
+
+def create(file: Transaction, stored: StoredPool, study: StoredStudy) -> None:
+    """Write a whole campaign into a file that has only its records and its log."""
+    for name, columns in _TABLES.items():
+        file.create_table(name, columns)
+    file.execute(*append_only("questions"), *append_only("answers"))
+    file.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    _write_pool(file, stored)
+    write_study(file, study)
+
+
+def _write_pool(file: Transaction, stored: StoredPool) -> None:
+    pool, schema, sheet = stored.pool, stored.pool.schema, stored.sheet
+    records = _codec.from_table(pool.table) | {
+        "ids": _codec.from_json(pool.sample_ids),
+        "owned": _codec.from_array(stored.owned),
+    }
+    if sheet is not None:
+        layout = {
+            "id_column": sheet.id_column,
+            "columns": sheet.columns,
+            "unscored": list(sheet.extra.columns),
+        }
+        records["layout"] = _codec.from_json(layout)
+        records["unscored"] = _codec.from_frame(sheet.extra)
+    file.write(_FIRST_PART, records)
+    encoding = {
+        "most_codes": schema.max_codes,
+        "projection": schema.projection,
+        "prior_position": pool.prior_position,
+        "seed": pool.seed,
+    }
+    file.write(_ENCODING, _codec.from_values(encoding))
+    columns = (
+        (number, c.position, _codec.as_text(c.name), c.kind, _codec.as_text(c.levels))
+        for number, c in enumerate(schema.columns)
+    )
+    file.insert("columns", columns)
+
+
+def read_pool(file: Transaction) -> StoredPool:
+    """Read the pool with its stored encoding."""
+    records, encoding = file.read(_FIRST_PART), _codec.to_values(file.read(_ENCODING))
+    columns = tuple(
+        Column(position, _codec.to_json(name), kind, tuple(_codec.to_json(levels)))
+        for _, position, name, kind, levels in file.rows("columns")
+    )
+    ids, sheet = _codec.to_json(records["ids"]), None
+    pool = Pool(
+        as_table(_codec.to_table(records)),
+        None if ids is None else pd.Index(ids).to_numpy(),
+        Schema(columns, encoding["projection"], encoding["most_codes"]),
+        encoding["prior_position"],
+        encoding["seed"],
+    )
+    if "layout" in records:
+        layout = _codec.to_json(records["layout"])
+        extra = _codec.to_frame(records["unscored"], layout["unscored"])
+        sheet = Sheet(layout["id_column"], layout["columns"], extra)
+    return StoredPool(pool, _codec.to_array(records["owned"]), sheet)
+
+
+def write_study(file: Transaction, study: StoredStudy) -> None:
+    """Add the new questions and answers, and bring the rest up to date."""
+    facts = {
+        "sampler": study.sampler,
+        "owned_spellings": study.owned_spellings,
+        "told_spellings": study.told_spellings,
+    }
+    tables: dict[str, dict[Any, Any]] = {
+        "settings": study.settings,
+        "facts": facts,
+        "rounds": study.history,
+    }
+    for table, values in tables.items():
+        rows = {(name, _codec.as_text(value)) for name, value in values.items()}
+        file.insert(table, sorted(rows - set(file.rows(table))))
+    file.write(_SAMPLER, _codec.from_values(study.state))
+
+    ledger, n_stored = study.ledger, len(file.rows("questions"))
+    purposes, outcomes = _inverse(_PURPOSES), _inverse(_OUTCOMES)
+    rows_of, rounds = ledger.row.tolist(), ledger.round.tolist()
+    file.insert(
+        "questions",
+        # SQLite stores NaN as NULL.
+        (
+            (
+                t,
+                rows_of[t],
+                rounds[t],
+                purposes[ledger.purpose[t]],
+                ledger.chance[t],
+                None,
+                None,
+            )
+            for t in range(n_stored, len(rows_of))
+        ),
+    )
+    changed = np.flatnonzero(ledger.label != _labels(file, len(rows_of))).tolist()
+    file.insert(
+        "answers",
+        ((None, t, rows_of[t], outcomes[ledger.label[t]], None) for t in changed),
+    )
+
+
+def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
+    """Read everything but the pool."""
+    settings, facts, history = (
+        {name: _codec.to_json(value) for name, value in file.rows(table)}
+        for table in ("settings", "facts", "rounds")
+    )
+    questions = file.rows("questions")
+    ledger = Ledger(
+        stored.owned,
+        budget_of(settings),
+        row=np.array([q[1] for q in questions], dtype=np.int64),
+        round=np.array([q[2] for q in questions], dtype=np.int64),
+        purpose=np.array([_PURPOSES[q[3]] for q in questions], dtype=np.int64),
+        chance=np.array([q[4] for q in questions], dtype=float),
+        label=_labels(file, len(questions)),
+    )
+    return StoredStudy(
+        settings,
+        facts["sampler"],
+        _codec.to_values(file.read(_SAMPLER)),
+        ledger,
+        history,
+        facts["owned_spellings"],
+        facts["told_spellings"],
+    )
+
+
+def budget_of(settings: dict[str, Any]) -> Budget:
+    """Return the limits among stored settings."""
+    return Budget(
+        settings["budget"], settings["n_rounds"], settings["batch_size"], repeat=False
+    )
+
+
+def _labels(file: Transaction, n_questions: int) -> Ints:
+    """Return each question's last answer."""
+    labels = np.full(n_questions, PENDING)
+    for _, question, _, outcome, _ in file.rows("answers"):
+        labels[question] = _OUTCOMES[outcome]
+    return labels
+
+
+def _inverse(codes: dict[str, Any]) -> dict[int, str]:
+    return {int(code): name for name, code in codes.items()}

@@ -1,0 +1,57 @@
+"""Rankers pickled in format 1.
+
+A pickle names each class by its module. Importing this file makes the modules that
+have since moved importable again, holding only those classes.
+"""
+
+import sys
+from types import ModuleType
+from typing import Any
+
+from skactiverank._ranking import (
+    Bands,
+    ByCell,
+    CellIndex,
+    DefaultModel,
+    LearnedCells,
+    OwnedCells,
+    PoolScores,
+    Ranking,
+    UserModel,
+    WithinBands,
+)
+
+
+class _Ranking1:
+    """Receives the fields `partition`, `keys`, `log_odds`, `bands` and `owned_only`."""
+
+
+_MOVED: dict[str, dict[str, type]] = {
+    "_engine": {},
+    "_engine._cells": {"LearnedCells": LearnedCells, "OwnedCells": OwnedCells},
+    "_engine._models": {"DefaultModel": DefaultModel, "UserModel": UserModel},
+    "_engine._ranking": {
+        "Bands": Bands,
+        "PoolScores": PoolScores,
+        "Ranking": _Ranking1,
+    },
+}
+for _name, _classes in _MOVED.items():
+    _module = sys.modules[f"skactiverank.{_name}"] = ModuleType(f"skactiverank.{_name}")
+    vars(_module).update(_classes, __path__=[])
+
+
+def upgrade_pickled_ranker(state: dict[str, Any]) -> dict[str, Any]:
+    """Return the attributes of a ranker of format 1, as today's ranker holds them."""
+    if "_ranking" not in state:
+        return state
+    state = dict(state)
+    old, numbers = state["_ranking"], state.pop("_cell_numbers", None)
+    state["_ranking"] = Ranking(
+        ByCell(old.partition, old.keys, old.log_odds, old.owned_only)
+        if old.bands is None
+        else WithinBands(old.partition, old.bands),
+        state.pop("_pool"),
+        None if numbers is None else CellIndex(old.partition, old.keys, numbers),
+    )
+    return state

@@ -1,0 +1,180 @@
+"""Every label that a study holds or waits for, and how its row came to be asked."""
+
+import math
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from skactiverank._arrays import Bools, Floats, Ints
+from skactiverank._study._budget import Budget
+from skactiverank.oracles._classes import SKIP
+
+NO_LABEL = SKIPPED = SKIP
+PENDING = -2
+MOST_SKIPS_IN_A_ROW = 1000
+
+
+class Purpose(IntEnum):
+    """Why a row was asked about."""
+
+    CHOSEN = 0
+    """Picked to train a scorer, by a rule that gives it no known chance."""
+    CERTIFYING = 1
+    """Drawn at random within a frozen cell, for the certificate."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Rows to ask about next. Each array has one entry per row."""
+
+    rows: Ints
+    purpose: Ints
+    chance: Floats
+    """The chance of being drawn: 1 if chosen, and NaN where it is set by cell."""
+
+    @classmethod
+    def of(cls, rows: Ints, purpose: Purpose, chance: Floats | float) -> Self:
+        """Propose rows that share a purpose."""
+        return cls(rows, np.full(rows.size, purpose), np.full(rows.size, chance))
+
+    @classmethod
+    def chosen(cls, rows: Ints) -> Self:
+        """Propose rows to train on."""
+        return cls.of(rows, Purpose.CHOSEN, 1.0)
+
+    @classmethod
+    def nothing(cls) -> Self:
+        """Propose no row: the sampler waits for answers, or is done."""
+        return cls.chosen(_no_entries())
+
+    def __add__(self, other: "Proposal") -> "Proposal":
+        return Proposal(
+            np.append(self.rows, other.rows),
+            np.append(self.purpose, other.purpose),
+            np.append(self.chance, other.chance),
+        )
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    """Rows of the pool with their labels, 1 for the event."""
+
+    rows: Ints
+    y: Ints
+
+    @property
+    def n_rarer(self) -> int:
+        """The count of the rarer class."""
+        return int(min(self.y.sum(), self.y.size - self.y.sum()))
+
+
+def _no_entries() -> Ints:
+    return np.zeros(0, dtype=np.int64)
+
+
+@dataclass
+class Ledger:
+    """The questions in the order asked, as parallel arrays. A ticket is a position."""
+
+    owned: Ints
+    """For each row of the pool, the label that the user began with, or `NO_LABEL`."""
+    budget: Budget
+    row: Ints = field(default_factory=_no_entries)
+    round: Ints = field(default_factory=_no_entries)
+    purpose: Ints = field(default_factory=_no_entries)
+    chance: Floats = field(default_factory=lambda: np.zeros(0))
+    label: Ints = field(default_factory=_no_entries)
+    """1, 0, `SKIPPED` or `PENDING`."""
+
+    def open_round(self, proposal: Proposal, order: Ints) -> Ints:
+        """Enter a batch as pending, in the given order, and return its tickets."""
+        tickets = self.row.size + np.arange(order.size)
+        self.round = np.append(self.round, np.full(order.size, self.n_rounds + 1))
+        self.row = np.append(self.row, proposal.rows[order])
+        self.purpose = np.append(self.purpose, proposal.purpose[order])
+        self.chance = np.append(self.chance, proposal.chance[order])
+        self.label = np.append(self.label, np.full(order.size, PENDING))
+        return tickets
+
+    @cached_property
+    def n_unlabelled(self) -> int:
+        """The rows that had no label at the start."""
+        return int((self.owned == NO_LABEL).sum())
+
+    @property
+    def n_rounds(self) -> int:
+        """The number of batches asked for."""
+        return int(self.round[-1]) if self.round.size else 0
+
+    @property
+    def n_charged(self) -> int:
+        """Labels bought or still pending, which is what the budget limits."""
+        return int((self.label != SKIPPED).sum())
+
+    @property
+    def most_labels(self) -> int:
+        """The most labels that the budget and the pool allow."""
+        return self.budget.most_labels(self.n_unlabelled)
+
+    @property
+    def labels_left(self) -> int:
+        """How many more rows may be asked for."""
+        return self.most_labels - self.n_charged
+
+    @property
+    def even_share(self) -> int | None:
+        """The labels per remaining round, if the rounds are limited."""
+        if self.budget.rounds is None:
+            return None
+        return math.ceil(self.labels_left / (self.budget.rounds - self.n_rounds))
+
+    @property
+    def waiting(self) -> bool:
+        """Whether any answer is still out."""
+        return bool((self.label == PENDING).any())
+
+    @property
+    def certifying(self) -> Bools:
+        """Which questions are draws within frozen cells."""
+        return np.asarray(self.purpose == Purpose.CERTIFYING)
+
+    @property
+    def trailing_skips(self) -> int:
+        """How many questions in a row, up to the last, were skipped."""
+        answered = np.flatnonzero(self.label != SKIPPED)
+        return self.row.size - (int(answered[-1]) + 1 if answered.size else 0)
+
+    @property
+    def out_of_rounds(self) -> bool:
+        """Whether the rounds are used up, or the oracle has stopped giving labels."""
+        return (
+            self.n_rounds == self.budget.rounds
+            or self.trailing_skips >= MOST_SKIPS_IN_A_ROW
+        )
+
+    @property
+    def stop_reason(self) -> str | None:
+        """Why nothing more may be asked, whatever the sampler wants; or None."""
+        if self.n_charged == self.budget.labels:
+            return "budget"
+        if not self.budget.repeat and self.row.size == self.n_unlabelled:
+            return "pool_exhausted"
+        return "limit" if self.labels_left == 0 or self.out_of_rounds else None
+
+    def free(self) -> Bools:
+        """Return which rows of the pool have no label and were never asked about."""
+        free = self.owned == NO_LABEL
+        free[self.row] = False
+        return np.asarray(free)
+
+    def labelled(self, questions: Bools | bool = True) -> LabelledRows:
+        """Return the owned labels, then those bought among `questions`."""
+        bought = (self.label >= 0) & questions
+        owned = np.flatnonzero(self.owned != NO_LABEL)
+        return LabelledRows(
+            np.append(owned, self.row[bought]),
+            np.append(self.owned[owned], self.label[bought]).astype(np.int64),
+        )

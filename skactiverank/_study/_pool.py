@@ -1,0 +1,83 @@
+"""The rows to rank, and everything that is learned from them without labels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skactiverank._arrays import Bools, Floats, Ints
+from skactiverank._scorer import Features
+from skactiverank._streams import Stream
+from skactiverank._table import Column, Schema, Table
+
+_FEATURE_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Pool:
+    """A table with its ids and its encoding."""
+
+    table: Table
+    sample_ids: NDArray[Any] | None
+    """None if rows go by their positions."""
+    schema: Schema
+    prior_position: int | None
+    """The column that holds a score which the user already has."""
+    seed: int
+
+    @classmethod
+    def learn(cls, table: Table, sample_ids: Any, prior_score: Any, seed: int) -> Self:
+        """Decide how each column is read."""
+        prior = (
+            None if prior_score is None else table.position(prior_score, "prior_score")
+        )
+        pool = cls(table, sample_ids, Schema.learn(table, keep=prior), prior, seed)
+        column = pool.prior_column
+        if column is not None and column.kind not in ("number", "date", "ordered"):
+            raise ValueError(
+                f"prior_score must hold numbers, and column {column.name!r} has none."
+            )
+        return pool
+
+    @property
+    def n_rows(self) -> int:
+        """The rows at hand. Of a Dask frame they are a sample."""
+        return self.table.n_rows
+
+    @property
+    def n_whole(self) -> int:
+        """The rows of the whole pool."""
+        return (self.table.whole or self.table).n_rows
+
+    @property
+    def prior_column(self) -> Column | None:
+        """How the prior score is read, if there is one."""
+        found = (c for c in self.schema.columns if c.position == self.prior_position)
+        return next(found, None)
+
+    @cached_property
+    def features(self) -> Features:
+        """The representation that our scorer and the choice of rows share."""
+        rng = Stream.FEATURES.generator(self.seed)
+        sample = rng.choice(self.n_rows, min(self.n_rows, _FEATURE_ROWS), replace=False)
+        column = self.prior_column
+        prior = None if column is None else self.schema.columns.index(column)
+        return Features.from_pool(
+            self.encode(sample), self.schema.n_categories, prior, rng
+        )
+
+    def ids(self, rows: Ints) -> NDArray[Any]:
+        """Return the ids that users know these rows by."""
+        return rows if self.sample_ids is None else self.sample_ids[rows]
+
+    def encode(self, rows: Ints) -> Floats:
+        """Return some rows as numbers."""
+        return self.schema.encode(self.table.take(rows))
+
+    def rows_stood_for(self, sampled: Bools) -> Floats:
+        """Return 1 for each row, or more for the `sampled` rows of a larger pool."""
+        return 1 + sampled * (
+            (self.n_whole - self.n_rows) / max(int(np.sum(sampled)), 1)
+        )

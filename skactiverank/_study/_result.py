@@ -1,0 +1,56 @@
+"""What a study has found at one moment."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from skactiverank._arrays import Floats, Ints
+from skactiverank._certificate import Certificate
+from skactiverank._estimate import Estimate
+from skactiverank._ranking import Ranking
+
+
+@dataclass(frozen=True)
+class CellFindings:
+    """The cells, and where each question lies in them."""
+
+    table: pd.DataFrame
+    """One row per cell, highest event rate first."""
+    of_question: Ints
+    weights: Floats
+    """The share of the pool that each question's label stands for, or NaN."""
+    certificate: Certificate
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a sampler makes of the labels so far."""
+
+    ranking: Ranking
+    estimate: Estimate | None = None
+    cells: CellFindings | None = None
+
+
+@dataclass(frozen=True)
+class Review:
+    """How good the ranking is, and whether more labels would help."""
+
+    estimate: Estimate | None
+    certificate: Certificate | None
+    advice: str
+
+
+@dataclass(frozen=True)
+class Result:
+    """The findings, with the ledger in the user's own ids and labels."""
+
+    findings: Findings
+    stop_reason: str | None
+    classes: NDArray[Any]
+    """Both labels, sorted."""
+    event: Any
+    labels: pd.Series
+    queries: pd.DataFrame
+    history: pd.DataFrame

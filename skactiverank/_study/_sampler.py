@@ -1,0 +1,77 @@
+"""What a sampler must do."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from skactiverank._study._ledger import Ledger, Proposal
+from skactiverank._study._pool import Pool
+from skactiverank._study._result import Findings, Review
+from skactiverank._study._settings import Settings
+
+State = dict[str, Any]
+"""NumPy arrays and values that JSON can hold, by name."""
+
+
+class Sampler(ABC):
+    """Decides which rows to ask about, and says what their labels show.
+
+    Only `propose` and `observe` may change it. A method with several phases is one
+    sampler per phase, each naming the next in `successor`.
+    """
+
+    name: ClassVar[str]
+    """What a campaign file calls it. It never changes."""
+    phase: ClassVar[str] = "train"
+    why_it_waits: ClassVar[str] = (
+        "No more can be chosen until the open rows are answered or skipped."
+    )
+
+    @abstractmethod
+    def propose(
+        self, pool: Pool, ledger: Ledger, n: int | None, rng: np.random.Generator
+    ) -> Proposal:
+        """Return up to n new rows, within the budget; with None, a batch of its choice."""
+
+    @abstractmethod
+    def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
+        """Return the ranking as the labels stand, and the evidence for it."""
+
+    def observe(self, ledger: Ledger) -> None:  # noqa: B027
+        """Take note of new or corrected answers."""
+
+    def successor(self, pool: Pool, ledger: Ledger) -> "Sampler":
+        """Return the sampler that goes on from here: this one, until its phase is over."""
+        return self
+
+    def extended(self, ledger: Ledger) -> "Sampler":
+        """Return the sampler that goes on under a budget that has just been raised."""
+        return self
+
+    def stop_reason(self, ledger: Ledger) -> str | None:
+        """Return why there is nothing more to ask, given that no answer is out."""
+        return ledger.stop_reason
+
+    def n_available(self, ledger: Ledger) -> int:
+        """Return how many more rows it could ask about, whatever the budget."""
+        return int(ledger.free().sum())
+
+    def progress(self) -> dict[str, float]:
+        """Return its own figures for the latest row of the history."""
+        return {}
+
+    def review(self, pool: Pool, ledger: Ledger) -> Review:
+        """Say how good the ranking is. Campaigns need this."""
+        raise NotImplementedError
+
+    def state(self) -> State:
+        """Return what the settings and the ledger do not already say."""
+        return {}
+
+    @classmethod
+    def restore(
+        cls, state: State, settings: Settings, pool: Pool, ledger: Ledger
+    ) -> Self:
+        """Rebuild it from `state`. Campaigns need this."""
+        raise NotImplementedError

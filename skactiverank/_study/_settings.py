@@ -1,0 +1,40 @@
+"""The choices that a study is started with."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from skactiverank._study._budget import Budget
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters of `ActiveBipartiteRanker`, with `random_state` as one integer.
+
+    Each is checked by the part that uses it, when the study starts.
+    """
+
+    partition: Any
+    n_cells: int | None
+    policy: Any
+    budget: int | None
+    epsilon: float
+    delta: float
+    target: str
+    stop: str
+    estimator: Any
+    prior_score: str | int | None
+    holdout: Any
+    refit: bool
+    n_rounds: int | None
+    repeat_queries: bool
+    batch_size: int | None
+    classes: Any
+    pos_label: Any
+    random_state: int
+    n_jobs: int | None
+    verbose: int
+
+    @property
+    def limits(self) -> Budget:
+        """The limits on labels and rounds."""
+        return Budget(self.budget, self.n_rounds, self.batch_size, self.repeat_queries)

@@ -1,0 +1,111 @@
+"""The ask and tell loop that every front end drives."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from skactiverank._arrays import Ints
+from skactiverank._streams import Stream
+from skactiverank._study._budget import Budget
+from skactiverank._study._ledger import Ledger
+from skactiverank._study._pool import Pool
+from skactiverank._study._result import Findings, Result
+from skactiverank._study._sampler import Sampler
+from skactiverank.oracles._classes import Classes
+
+_HISTORY = ["round", "phase", "n_labels", "n_events", "regret_estimate", "regret_bound"]
+# Indexed by a label's code, so that -2 and -1 count from the end.
+_STATUS = np.array(["labelled", "labelled", "pending", "skipped"])
+
+
+@dataclass
+class Study:
+    """Hands out rows and takes their labels, late and in parts if need be."""
+
+    pool: Pool
+    ledger: Ledger
+    sampler: Sampler
+    classes: Classes
+    history: dict[int, dict[str, Any]] = field(default_factory=dict)
+    """By round, how things stood at the last answer before the next round."""
+
+    def ask(self, n: int | None = None) -> Ints:
+        """Return the tickets of up to n new rows; none when it must wait or stop."""
+        ledger = self.ledger
+        self.sampler = self.sampler.successor(self.pool, ledger)
+        if ledger.out_of_rounds:
+            return np.zeros(0, dtype=np.int64)
+        rng = Stream.BATCH.generator(self.pool.seed, ledger.n_rounds)
+        proposal = self.sampler.propose(self.pool, ledger, n, rng)
+        # Shuffled, so that the order tells whoever labels them nothing.
+        return ledger.open_round(proposal, rng.permutation(proposal.rows.size))
+
+    def tell(self, tickets: Ints, labels: Ints) -> None:
+        """Enter or correct answers, coded 1, 0 or `SKIPPED`."""
+        ledger = self.ledger
+        ledger.label[tickets] = labels
+        self.sampler.observe(ledger)
+        self.history[ledger.n_rounds] = {
+            "phase": self.sampler.phase,
+            "n_labels": int((ledger.label >= 0).sum()),
+            "n_events": int((ledger.label == 1).sum()),
+            **self.sampler.progress(),
+        }
+
+    def extend(self, budget: Budget) -> None:
+        """Raise the limits."""
+        self.ledger.budget = budget
+        self.sampler = self.sampler.extended(self.ledger)
+
+    def advanced(self) -> Self:
+        """Return a view of this study in the phase that its next question would have."""
+        return replace(self, sampler=self.sampler.successor(self.pool, self.ledger))
+
+    @property
+    def stop_reason(self) -> str | None:
+        """Why there is nothing more to ask or to wait for, or None."""
+        return None if self.ledger.waiting else self.sampler.stop_reason(self.ledger)
+
+    def result(self) -> Result:
+        """Return what the labels so far show. This changes nothing."""
+        study = self.advanced()
+        findings = study.sampler.conclude(self.pool, self.ledger)
+        rounds = [{"round": number, **row} for number, row in self.history.items()]
+        return Result(
+            findings,
+            study.stop_reason,
+            self.classes.pair,
+            self.classes.event,
+            self.bought_labels(),
+            self._queries(findings),
+            pd.DataFrame(rounds, columns=_HISTORY),
+        )
+
+    def bought_labels(self) -> pd.Series:
+        """Return the labels by id, in the order asked, without skips."""
+        bought = self.ledger.label >= 0
+        ids = pd.Index(self.pool.ids(self.ledger.row[bought]), name="id")
+        return pd.Series(
+            self.classes.by_code[self.ledger.label[bought]], ids, name="label"
+        )
+
+    def _queries(self, findings: Findings) -> pd.DataFrame:
+        ledger, cells = self.ledger, findings.cells
+        bought = ledger.label >= 0
+        labels = self.bought_labels().set_axis(np.flatnonzero(bought))
+        if not bought.all():
+            labels = labels.convert_dtypes()  # so that a gap does not turn 1 into 1.0
+        return pd.DataFrame(
+            {
+                "id": self.pool.ids(ledger.row),
+                "round": ledger.round,
+                "phase": np.where(ledger.certifying, "certify", "train"),
+                "cell": -1 if cells is None else cells.of_question,
+                "label": labels,
+                "status": _STATUS[ledger.label],
+                "weight": np.nan if cells is None else cells.weights,
+            },
+            index=pd.RangeIndex(ledger.row.size),
+        )

@@ -1,0 +1,167 @@
+"""What the release stored opens whole, scores as it did, and survives its upgrade."""
+
+import multiprocessing
+import os
+import pickle
+import signal
+import sqlite3
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from skactiverank import ActiveBipartiteRanker, Campaign
+from skactiverank._storage import FORMAT_VERSION
+from skactiverank._table import Column
+from skactiverank.partitions import QuantileGrid
+
+CAMPAIGNS = [
+    "new",
+    "training",
+    "drawing",
+    "two-rounds",
+    "own-estimator",
+    "many-categories",
+    "categories-in-a-grid",
+    "sparse",
+    "command-line",
+]
+PICKLES = ["many-categories", "own-estimator", "grid", "passive", "uncertainty"]
+
+
+def version(path):
+    with closing(sqlite3.connect(path)) as db:
+        return db.execute("PRAGMA user_version").fetchone()[0]
+
+
+def assert_as_recorded(found, expected):
+    # A scorer that is fitted again may differ in its last digits on another processor.
+    np.testing.assert_allclose(found.pop("scores"), expected["scores"], atol=1e-3)
+    np.testing.assert_allclose(found.pop("ranks"), expected["ranks"], atol=2)
+    assert found == {name: expected[name] for name in found}
+
+
+def change_the_encoding_rules(monkeypatch):
+    learn = Column.learn
+
+    def in_another_order(position, name, values):
+        column = learn(position, name, values)
+        return Column(position, name, column.kind, column.levels[::-1])
+
+    monkeypatch.setattr("skactiverank._table._schema._MAX_LEVELS", 32)
+    monkeypatch.setattr("skactiverank._table._schema._N_COMPONENTS", 5)
+    monkeypatch.setattr(Column, "learn", in_another_order)
+
+
+@pytest.mark.parametrize("name", CAMPAIGNS)
+def test_a_campaign_scores_as_recorded_in_both_formats_under_other_encoding_rules(
+    name, unpack, writer, loans, recorded, monkeypatch
+):
+    change_the_encoding_rules(monkeypatch)
+    path, expected = unpack(f"campaign-{name}.db"), recorded[f"campaign-{name}"]
+    for format_version in (1, FORMAT_VERSION):
+        before = path.read_bytes()
+        campaign = Campaign.open(path, estimator=writer.estimator_for(name))
+        found = writer.facts(campaign.ranker(), writer.pool_for(name, loans))
+        assert_as_recorded(found, expected)
+        assert campaign.pending().index.tolist() == expected["pending"]
+        assert len(campaign.log()) == expected["n_log_entries"]
+        assert campaign.status().n_labels == len(expected["labels"])
+        assert (version(path), path.read_bytes()) == (format_version, before)
+        assert campaign.tell({}) == 0  # the first write upgrades it
+
+
+@pytest.mark.parametrize("partition", ["learned", QuantileGrid(3)])
+def test_a_new_campaign_keeps_its_encoding_when_the_rules_change(
+    partition, loans, tmp_path, monkeypatch
+):
+    X, y = loans[["branch", "utilisation"]], loans["label"]
+    ranker = ActiveBipartiteRanker(partition, budget=90, random_state=0)
+    campaign = Campaign.create(tmp_path / "c.db", X, ranker=ranker)
+    campaign.tell(y[campaign.ask(90).index])
+    before = campaign.ranker().decision_function(X)
+    fresh = ranker.fit(X, y).decision_function(X)
+
+    change_the_encoding_rules(monkeypatch)
+    assert not np.allclose(ranker.fit(X, y).decision_function(X), fresh)
+    assert np.array_equal(
+        Campaign.open(campaign.path).ranker().decision_function(X), before
+    )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("name", PICKLES)
+def test_a_pickled_ranker_loads_and_scores_alike(name, unpack, writer, loans, recorded):
+    ranker = pickle.loads(unpack(f"ranker-{name}.pickle").read_bytes())
+    for loaded in (ranker, pickle.loads(pickle.dumps(ranker))):
+        found = writer.facts(loaded, X := writer.pool_for(name, loans))
+        assert_as_recorded(found, recorded[f"ranker-{name}"])
+    assert ranker.set_params(budget=40).fit(X, loans["label"]).n_labels_ == 40
+
+
+def test_a_pickle_from_a_newer_version_says_so():
+    with pytest.raises(ValueError, match=r"format 99.*Upgrade"):
+        ActiveBipartiteRanker().__setstate__({"_pickle_format": 99})
+
+
+def in_a_new_process(code, **names):
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["skactiverank", "pyarrow.parquet"])
+    process = context.Process(target=exec, args=(code, names))
+    process.start()
+    process.join()
+    return process.exitcode
+
+
+KILL_AT_A_STATEMENT = """
+import itertools, os, signal, sqlite3
+from skactiverank import Campaign
+
+campaign, connect, count = Campaign.open(path), sqlite3.connect, itertools.count()
+
+def watched(*args, **kwargs):
+    db = connect(*args, **kwargs)
+    db.execute("PRAGMA cache_size = 1")  # so that half-done work reaches the file
+    db.set_trace_callback(
+        lambda _: next(count) == last and os.kill(os.getpid(), signal.SIGKILL)
+    )
+    return db
+
+sqlite3.connect = watched
+campaign.tell({key: 1})
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork and SIGKILL")
+def test_a_kill_at_any_point_of_the_upgrade_leaves_a_file_that_opens(unpack, recorded):
+    path, expected = unpack("campaign-drawing.db"), recorded["campaign-drawing"]
+    untouched, n_half_done = path.read_bytes(), 0
+    for last in range(0, 10_000, 37):
+        key = expected["pending"][0]
+        if not (
+            code := in_a_new_process(KILL_AT_A_STATEMENT, path=path, last=last, key=key)
+        ):
+            break
+        assert code == -signal.SIGKILL
+        n_half_done += path.read_bytes() != untouched
+        assert Campaign.open(path).pending().index.tolist() == expected["pending"]
+        assert version(path) == 1
+    assert n_half_done >= 5
+    assert version(path) == FORMAT_VERSION
+    assert Campaign.open(path).pending().index.tolist() == expected["pending"][1:]
+
+
+def test_a_read_only_file_of_format_1_can_be_read(unpack, recorded, monkeypatch):
+    path = unpack("campaign-drawing.db")
+    path.chmod(0o444)
+    if os.access(path, os.W_OK):  # root may write to anything
+        connect, address = sqlite3.connect, f"{path.as_uri()}?mode=ro"
+        monkeypatch.setattr(
+            sqlite3, "connect", lambda *_, **__: connect(address, uri=True)
+        )
+    campaign = Campaign.open(path)
+    assert campaign.ranker().n_labels_ == len(recorded["campaign-drawing"]["labels"])
+    with pytest.raises(OSError, match="was not saved"):
+        campaign.ask()
+    assert version(path) == 1
