@@ -8,7 +8,7 @@ from pathlib import Path
 import skactiverank
 
 LAYERS = [
-    {"_arrays"},
+    {"_arrays", "_atomic"},
     {"_arguments", "_bernoulli", "exceptions"},
     {"_table", "_files", "datasets", "scenarios"},
     {"metrics", "_confidence", "partitions", "oracles", "_scorer"},

@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import os
-import uuid
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
@@ -14,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
+from skactiverank._atomic import written_whole
 from skactiverank._files._cells import Column, escaped, text_array
 from skactiverank._files._errors import FileError, PathLike, naming
 from skactiverank._files._write_workbook import check_sheet_shape, write_workbook
@@ -70,21 +70,14 @@ def write_table(
         If the file cannot be written. An existing file is then left as it was.
     """
     check_writable(path, overwrite, n_rows=len(frame))
-    suffix, target = _suffix(Path(path)), Path(path).resolve()
     names = [str(name) for name in frame.columns]
     table = pa.table([_to_arrow(values) for _, values in frame.items()], names=names)
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     with naming(path):
         try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    draft.chmod(target.stat().st_mode & 0o777)
-                _write(table, file, suffix, set(text_columns))
-                file.flush()
-                os.fsync(file.fileno())
-            _publish(draft, target, overwrite)
-        finally:
-            draft.unlink(missing_ok=True)
+            with written_whole(path, overwrite) as draft, draft.open("wb") as file:
+                _write(table, file, _suffix(Path(path)), set(text_columns))
+        except FileExistsError:
+            raise FileError(_EXISTS) from None
 
 
 def _suffix(path: Path) -> str:
@@ -92,19 +85,6 @@ def _suffix(path: Path) -> str:
         if path.name.lower().endswith(suffix):
             return suffix
     raise FileError(f"The name must end in one of {', '.join(_SUFFIXES)}.")
-
-
-def _publish(draft: Path, target: Path, overwrite: bool) -> None:
-    if not overwrite:
-        try:
-            # Unlike a rename, a link fails if the name was taken in the meantime.
-            os.link(draft, target)
-        except OSError:
-            if target.exists():
-                raise FileError(_EXISTS) from None
-        else:
-            return
-    os.replace(draft, target)
 
 
 def _to_arrow(values: pd.Series) -> Column:

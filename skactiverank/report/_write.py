@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from skactiverank._arguments import check_flag
+from skactiverank._atomic import written_whole
 from skactiverank._estimators import ActiveBipartiteRanker
 from skactiverank.plots._display import check_ranker
 from skactiverank.report._figures import draw_figures
@@ -83,14 +84,9 @@ def write_report(
     )
 
     # A full disk must not leave half a report, least of all in place of a whole one.
-    target = path.resolve()
-    partial = target.with_name(f".report-{os.urandom(6).hex()}.partial")
-    try:
-        partial.write_text(page, encoding="utf-8", newline="\n")
+    with written_whole(path, overwrite) as draft:
+        draft.write_text(page, encoding="utf-8", newline="\n")
         _check_path(path, overwrite)
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
     return path
 
 
