@@ -1,30 +1,27 @@
 """From a path to UTF-8 text: compression, size limits and encodings."""
 
-import codecs
 import gzip
+import re
 import zlib
 from pathlib import Path
 
-import pyarrow as pa
+import chardet
 
 from skactiverank._files import _limits
-from skactiverank._files._errors import FileError
+from skactiverank._files._errors import FileError, listed
 
 _CHUNK = 2**22
-# UTF-32 comes first because its mark starts with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-# What spreadsheets save in, most usual first. Rarer code pages only add wrong guesses.
-_CODE_PAGES = (
-    *("cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949", "cp950"),
-    *("cp1254", "cp1253", "cp1255", "cp1256", "cp1257", "cp874"),
+_UNICODE = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("utf-32", "utf-32-le", "utf-32-be"),
 )
-_WESTERN_SIGNS = "€£\u00a0‘’“”–—…°".encode("cp1252")
+# What spreadsheets save in, but for the Central European and Baltic code pages. Those
+# would be taken for Western text too often, and turn Muñoz into Muńoz.
+_CODE_PAGES = (
+    *("cp1252", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp874", "cp932", "cp949", "cp950", "gb18030"),
+)
+_WORDS_SHOWN = 5
 
 
 def read_bytes(path: Path, compressed: bool) -> bytes:
@@ -53,84 +50,51 @@ def read_bytes(path: Path, compressed: bool) -> bytes:
     return b"".join(chunks)
 
 
-def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str, bool]:
-    """Return the text as UTF-8, its encoding, and whether that was a guess."""
-    if encoding is None and b"\0" not in data[:4096] and _is_utf8(data):
-        data, encoding, guessed = data.removeprefix(codecs.BOM_UTF8), "utf-8", False
-    else:
-        encoding = encoding or _evident(data)
-        guessed = encoding is None
-        encoding = encoding or _guess(data)
-        try:
-            data = data.decode(encoding).removeprefix("\ufeff").encode()
-        except UnicodeError as error:
-            before = data[: getattr(error, "start", 0)].decode(encoding, "replace")
-            raise FileError(
-                f"The text is not valid {encoding}: the file is damaged, or mixes "
-                "encodings. Save it as UTF-8, or name the encoding with --encoding.",
-                max(before.count("\n"), before.count("\r")) + 1,
-            ) from error
-    head = data[:8192]
-    if sum(head.count(byte) for byte in range(1, 8)) > len(head) / 200 + 1:
-        raise _not_text()
-    return data, encoding, guessed
-
-
-def _is_utf8(data: bytes) -> bool:
-    """Check without building a string, which could be four times the file's size."""
-    ends = pa.array([0, len(data)], pa.int64()).buffers()[1]
-    try:
-        whole = pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(data))
-        whole.validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
-
-
-def _evident(data: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    even, odd = data[0:4096:2], data[1:4096:2]
-    for high, low, encoding in (odd, even, "utf-16-le"), (even, odd, "utf-16-be"):
-        if high.count(0) > len(high) / 2 and low.count(0) < len(low) / 10:
-            return encoding
-    text = data.decode("utf-8", "ignore")
-    n_broken = len(data) - len(text.encode())
-    n_sound = len(text) - len(text.encode("ascii", "ignore"))
-    # A few broken bytes among many sound characters are damage, not a code page.
-    return "utf-8" if n_sound >= 2 * n_broken else None
-
-
-def _guess(data: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    # Lines without accented letters say nothing, and would drown the few that do.
-    blocks = (data[start : start + _CHUNK] for start in range(0, len(data), _CHUNK))
-    block = next(filter(_has_letters, blocks), None)
-    if block is None:
-        return "cp1252"
-    telling = list(filter(_has_letters, block.splitlines()))[:500]
-    found = from_bytes(b"\n".join(telling), cp_isolation=list(_CODE_PAGES))
-    best = found.best()
-    if best is None:
-        raise _not_text()
-    # A handful of accents fits several code pages equally well.
-    tied = {
-        name
-        for match in found
-        if match.chaos <= best.chaos and match.coherence >= best.coherence - 0.1
-        for name in match.could_be_from_charset
-    }
-    return "cp1252" if "cp1252" in tied else best.encoding
-
-
-def _has_letters(data: bytes) -> bool:
-    return not data.translate(None, _WESTERN_SIGNS).isascii()
-
-
-def _not_text() -> FileError:
-    return FileError(
-        "This is not a CSV file, workbook or Parquet file, or its encoding is unusual. "
-        "If it is text, name the encoding with --encoding."
+def to_utf8(data: bytes, stated: str | None) -> tuple[bytes, str, list[str]]:
+    """Return the text as UTF-8, its encoding, and a warning if that was a guess."""
+    # The library names no encoding for a header such as "BMI", which starts like a
+    # picture.
+    encoding = (
+        stated
+        or chardet.detect(
+            data,
+            max_bytes=len(data) + 1,
+            include_encodings=_UNICODE + _CODE_PAGES,
+            prefer_superset=False,
+            compat_names=False,
+        )["encoding"]
+        or "utf-8"
     )
+    if encoding in ("ascii", "utf-8-sig"):
+        encoding = "utf-8"
+    try:
+        text = data.decode(encoding).removeprefix("\ufeff").encode()
+    except UnicodeError as error:
+        before = data[: getattr(error, "start", 0)].decode(encoding, "replace")
+        raise FileError(
+            f"The text is not valid {encoding}: the file is damaged, or has another "
+            "encoding. Save it as UTF-8, or name the encoding with --encoding.",
+            max(before.count("\n"), before.count("\r")) + 1,
+        ) from error
+    head = text[:8192]
+    if sum(head.count(byte) for byte in range(1, 8)) > len(head) / 200 + 1:
+        raise FileError(
+            "This is not a CSV file, workbook or Parquet file, or its encoding is "
+            "unusual. If it is text, name the encoding with --encoding."
+        )
+    if stated or encoding in _UNICODE or not (words := _telling_words(text)):
+        return text, encoding, []
+    warning = (
+        f"The encoding {encoding} is a guess, and gives {listed(words)}. If these look "
+        "wrong, pass --encoding, such as cp1250 for Central European text."
+    )
+    return text, encoding, [warning]
+
+
+def _telling_words(text: bytes) -> list[str]:
+    """Return the first few words that another code page would spell differently."""
+    if not (first := re.search(rb"[\x80-\xff]", text)):
+        return []
+    nearby = text[max(first.start() - 60, 0) : first.start() + 2**16]
+    words = re.split(r'[ \t\r\n,;|"]+', nearby.decode(errors="ignore"))
+    return list(dict.fromkeys(w for w in words if not w.isascii()))[:_WORDS_SHOWN]

@@ -38,7 +38,7 @@ Block = tuple[list[Column], np.ndarray, np.ndarray]
 
 def read_delimited(data: bytes, options: ReadOptions, compressed: bool) -> Grid:
     """Decode the bytes, find the separator and split every row."""
-    data, encoding, guessed = to_utf8(data, options.encoding)
+    data, encoding, warnings = to_utf8(data, options.encoding)
     if _MARKUP.match(data):
         raise FileError(
             "This is HTML, XML or JSON, not a table. Save it as CSV or as .xlsx."
@@ -59,10 +59,7 @@ def read_delimited(data: bytes, options: ReadOptions, compressed: bool) -> Grid:
     grid = Grid(
         columns, np.concatenate(lines), source, separator, np.concatenate(widths)
     )
-    if guessed:
-        grid.warnings.append(
-            f"The encoding {encoding} is a guess. If letters look wrong, pass --encoding."
-        )
+    grid.warnings += warnings
     return grid
 
 

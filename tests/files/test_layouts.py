@@ -116,22 +116,6 @@ def test_several_tables_in_a_workbook_need_a_choice(workbook):
         read_table(path, ReadOptions(sheet="July"))
 
 
-@pytest.mark.parametrize(
-    ("encoding", "text"),
-    [
-        ("cp1252", "Straße in Köln"),
-        ("cp1252", "£5 – “net”"),
-        ("cp1251", "Иван Петров Казань"),
-        ("gbk", "北京市 上海"),
-        ("cp932", "東京 さくら カタカナ"),
-    ],
-)
-def test_code_pages_are_guessed_and_the_guess_is_flagged(encoding, text, saved):
-    table = read_table(saved(("n,text\n" + f"1,{text}\n" * 5).encode(encoding)))
-    assert set(table.frame["text"]) == {text}
-    assert "--encoding" in table.warnings[0]
-
-
 def test_options_override_detection(saved):
     path = saved("x;y\na;b\nŁódź;1.234\n".encode("cp1250"))
     options = ReadOptions("semicolon", ",", "cp1250", header=2)

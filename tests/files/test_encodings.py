@@ -1,0 +1,54 @@
+"""Unicode reads exactly, and a guessed code page shows its work."""
+
+import pytest
+
+from skactiverank._files import ReadOptions, read_table
+
+MARKED = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
+
+
+@pytest.mark.parametrize("encoding", [None, *MARKED])
+@pytest.mark.parametrize("word", ["é", "ł", "€", "😀", "中", "Ж" * 50, "Ã©", "a+AGE-b"])
+def test_short_unicode_files_read_exactly(word, encoding, saved):
+    text = f"x\n{word}"
+    table = read_table(saved(f"\ufeff{text}".encode(encoding) if encoding else text))
+    assert (table.frame.to_dict("list"), table.warnings) == ({"x": [word]}, ())
+
+
+@pytest.mark.parametrize(
+    ("encoding", "n_warnings"), [("utf-8", 0), ("utf-16", 0), ("cp1252", 1)]
+)
+def test_one_accent_late_in_a_large_file(encoding, n_warnings, saved):
+    text = "n,x\n" + "1,plain\n" * 200_000 + "2,José\n"
+    table = read_table(saved(text.encode(encoding)))
+    assert table.frame["x"].iloc[-1] == "José"
+    assert ["'José'" in warning for warning in table.warnings] == [True] * n_warnings
+
+
+@pytest.mark.parametrize("word", ["Zoë", "Zoe"])
+@pytest.mark.parametrize("name", ["BMI", "ID3", "MZ", "<meta charset=cp1251>"])
+def test_utf8_that_starts_like_another_format(name, word, saved):
+    table = read_table(saved(f"{name},x\n1,{word}\n"))
+    assert table.frame.to_dict("list") == {name: [1], "x": [word]}
+    assert table.warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "Straße in Köln"),
+        ("cp1252", "£5 – “net”"),
+        ("cp1252", "Muñoz Peña García"),
+        ("cp1251", "Иван Петров Казань"),
+        ("gbk", "北京市 上海"),
+        ("cp932", "東京 さくら カタカナ"),
+    ],
+)
+def test_a_guessed_code_page_is_announced_with_words(encoding, text, saved):
+    path = saved(("n,text\n" + f"1,{text}\n" * 5).encode(encoding))
+    table = read_table(path)
+    assert set(table.frame["text"]) == {text}
+    (warning,) = table.warnings
+    assert repr(text.split()[0]) in warning
+    assert "--encoding" in warning
+    assert read_table(path, ReadOptions(encoding=encoding)).warnings == ()
