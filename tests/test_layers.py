@@ -10,8 +10,8 @@ import skactiverank
 LAYERS = [
     {"_arrays", "_atomic"},
     {"_arguments", "_bernoulli", "exceptions"},
-    {"_table", "_files", "datasets", "scenarios"},
-    {"metrics", "_confidence", "partitions", "oracles", "_scorer"},
+    {"_table", "datasets", "scenarios"},
+    {"_files", "metrics", "_confidence", "partitions", "oracles", "_scorer"},
     {"_certificate", "exploration"},
     {"policies", "_estimate"},
     {"_engine"},

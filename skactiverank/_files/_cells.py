@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from skactiverank._table._strings import mask, matching, text_array, without
+
 # Arrow ships no type information.
 Column = Any
 
@@ -70,11 +72,6 @@ class Grid:
         return [list(row) for row in zip(*picked, strict=True)]
 
 
-def text_array(values: Any) -> Column:
-    """Return strings as an Arrow array that may hold more than 2 GB."""
-    return pa.array(values, pa.large_string())
-
-
 def trimmed(column: Column) -> Column:
     """Remove the spaces and padding around each cell."""
     return pc.utf8_trim(column, _PADDING)
@@ -87,29 +84,6 @@ def as_text(column: Column) -> Column:
         with suppress(pa.ArrowInvalid):
             column = without(column, mask(pc.is_nan(column))).cast(pa.int64())
     return trimmed(pc.fill_null(column.cast(pa.large_string()), ""))
-
-
-def mask(flags: Column) -> np.ndarray:
-    """Return Arrow booleans as NumPy's, with nulls as False."""
-    return np.asarray(pc.fill_null(flags, False), dtype=bool)
-
-
-def matching(column: Column, pattern: str) -> np.ndarray:
-    """Return which cells contain the pattern."""
-    return mask(pc.match_substring_regex(column, pattern))
-
-
-def among(column: Column, words: Any) -> np.ndarray:
-    """Return which cells are one of the words."""
-    return mask(pc.is_in(column, value_set=text_array(list(words))))
-
-
-def without(column: Column, unwanted: np.ndarray) -> Column:
-    """Replace some cells with nulls."""
-    if not unwanted.any():
-        return column
-    # Not `if_else`, which corrupts sliced text in older releases of Arrow.
-    return column.take(pa.array(np.arange(len(column)), mask=unwanted))
 
 
 def escaped(column: Column) -> Column:

@@ -15,11 +15,18 @@ import pyarrow.compute as pc
 from pandas.api.types import infer_dtype
 
 from skactiverank._files import _cells
-from skactiverank._files._cells import Column, Grid, among, without
-from skactiverank._files._dates import read_dates
+from skactiverank._files._cells import Column, Grid
 from skactiverank._files._errors import FileError, shown
-from skactiverank._files._numbers import has_codes, plain_numbers, styled_numbers
-from skactiverank._files._options import ReadOptions
+from skactiverank._files._options import DETECT, ReadOptions
+from skactiverank._table._dates import read_dates
+from skactiverank._table._numbers import (
+    has_codes,
+    may_be_grouped,
+    plain_numbers,
+    styled_numbers,
+)
+from skactiverank._table._strings import among, matching, text_array, without
+from skactiverank._table._text import Reader, Readings, read_booleans, type_text
 
 EXACT = "exact"
 _KINDS = {
@@ -29,8 +36,6 @@ _KINDS = {
     **dict.fromkeys(("datetime64", "datetime", "date"), "date"),
     "boolean": "boolean",
 }
-_TRUTHS = {"true": 1.0, "false": 0.0}
-_LOOSE_TRUTHS = _TRUTHS | {"yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
 _ROUNDED = r"^\d([.,]\d+)?[eE]\+\d\d$"
 _SAMPLE = 1000
 
@@ -84,7 +89,7 @@ def _draft(grid: Grid, j: int, kind: str | None, options: ReadOptions) -> _Draft
     if grid.separator is not None:
         text = _cells.unescaped(text)
     text = without(text, among(text, [""] if kind == EXACT else _cells.MISSING))
-    if kind == EXACT and (rounded := _cells.matching(text, _ROUNDED)).any():
+    if kind == EXACT and (rounded := matching(text, _ROUNDED)).any():
         row = rounded.argmax()
         grid.warnings.append(
             f"Column {shown(grid.names[j])} has {shown(text[row].as_py())} on line "
@@ -109,7 +114,7 @@ def _draft(grid: Grid, j: int, kind: str | None, options: ReadOptions) -> _Draft
         numbers = plain_numbers(text)
         if numbers is not None and kind is None and has_codes(text):
             return _Draft("text", text)
-        if numbers is not None and (options.decimal or not _may_be_grouped(text)):
+        if numbers is not None and (options.decimal or not may_be_grouped(text)):
             mark = "." if pc.any(pc.match_substring(text, ".")).as_py() else ""
             return _Draft("number", text, {mark: numbers})
     return _styled_draft(grid, grid.names[j], text, kind, options)
@@ -122,19 +127,10 @@ def _stored(column: Column) -> _Draft:
     return _Draft(kind, column, {"": np.asarray(column.cast(pa.float64()))})
 
 
-def _may_be_grouped(text: Column) -> bool:
-    """Tell whether every point in the column could separate thousands."""
-    pointed = text.filter(pc.match_substring(text, "."))
-    grouped = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
-    return len(pointed) > 0 and all(
-        _cells.matching(part, grouped).all() for part in (pointed[:_SAMPLE], pointed)
-    )
-
-
 def _styled_draft(
     grid: Grid, name: str, text: Column, kind: str | None, options: ReadOptions
 ) -> _Draft:
-    """Try each kind on the distinct values, and explain a near miss."""
+    """Type the distinct values, and explain a near miss."""
     encoded = text.dictionary_encode()
     distinct = encoded.dictionary
     # Missing cells point one past the end, where each reading gets a gap.
@@ -144,25 +140,16 @@ def _styled_draft(
     distinct = without(distinct, is_gap)
     if kind is None and (is_gap.all() or has_codes(distinct)):
         return _Draft("text", text)
-    for candidate in [kind] if kind else ["boolean", "number", "date"]:
-        stated = {"number": options.decimal, "date": options.dates}.get(candidate)
-        if kind is None and len(distinct) > _SAMPLE:
-            sample = _readings(candidate, distinct[:_SAMPLE], stated, False)
-            if all(pd.isna(values).mean() > 0.9 for values in sample.values()):
-                continue
-        readings = _readings(candidate, distinct, stated, kind is not None)
-        unfit = {key: pd.isna(values) & ~is_gap for key, values in readings.items()}
-        if fitting := [key for key in readings if not unfit[key].any()]:
-            first, last = readings[fitting[0]], readings[fitting[-1]]
-            if len(fitting) == 2 and np.array_equal(first, last, equal_nan=True):
-                readings, fitting = {"": first}, [""]
-            gap = np.array([None], first.dtype)
-            spread = {key: np.append(readings[key], gap)[codes] for key in fitting}
-            return _Draft(candidate, text, spread)
-        wrong = min(unfit.values(), key=lambda flags: counts[flags].sum())
+    readers = _readers(options, loose=kind is not None)
+    verdict = type_text(distinct, counts, {kind: readers[kind]} if kind else readers)
+    for candidate, wrong in verdict.misfits.items():
         row = np.append(wrong, False)[codes].argmax()
         cause = f"{shown(text[row].as_py())} is not a {candidate}"
-        is_ruled_out = stated and _has_other_reading(candidate, distinct)
+        stated = {"number": options.decimal, "date": options.dates}.get(candidate)
+        is_ruled_out = stated and any(
+            pd.notna(values).all()
+            for values in _readers(DETECT, False)[candidate](distinct).values()
+        )
         if is_ruled_out:
             option = "--decimal" if candidate == "number" else "--dates"
             cause += f" under {option} {stated}"
@@ -178,24 +165,24 @@ def _styled_draft(
                 f"{grid.lines[row]} {cause}. If it should hold {candidate}s, correct that."
             )
             break
-    return _Draft("text", text)
+    spread = {
+        key: np.append(values, np.array([None], values.dtype))[codes]
+        for key, values in verdict.readings.items()
+    }
+    return _Draft(verdict.kind, text, spread)
 
 
-def _has_other_reading(kind: str, text: Column) -> bool:
-    return any(pd.notna(v).all() for v in _readings(kind, text, None, False).values())
+def _readers(options: ReadOptions, loose: bool) -> dict[str, Reader]:
+    """Return the spellings that a file may use for each kind."""
 
+    def only(stated: str | None, readings: Readings) -> Readings:
+        return {stated: readings[stated]} if stated else readings
 
-def _readings(
-    kind: str, text: Column, stated: str | None, loose: bool
-) -> dict[str, np.ndarray]:
-    if kind == "boolean":
-        truths = _LOOSE_TRUTHS if loose else _TRUTHS
-        found = pc.index_in(
-            pc.utf8_lower(text), value_set=_cells.text_array(list(truths))
-        )
-        return {"": np.asarray(pa.array(list(truths.values())).take(found))}
-    readings = styled_numbers(text) if kind == "number" else read_dates(text, stated)
-    return {stated: readings[stated]} if stated else readings
+    return {
+        "boolean": lambda text: read_booleans(text, loose),
+        "number": lambda text: only(options.decimal, styled_numbers(text)),
+        "date": lambda text: only(options.dates, read_dates(text, options.dates)),
+    }
 
 
 def _finish(name: str, draft: _Draft, proven: set[str], grid: Grid) -> pd.Series:
@@ -220,7 +207,7 @@ def _composed(text: Column) -> Column:
     """Unify accents and no-break spaces, so that look-alikes are one category."""
     encoded = pc.replace_substring(text, "\u00a0", " ").dictionary_encode()
     words = [unicodedata.normalize("NFC", w) for w in encoded.dictionary.to_pylist()]
-    return _cells.text_array(words).take(encoded.indices)
+    return text_array(words).take(encoded.indices)
 
 
 def _convention(name: str, draft: _Draft, proven: set[str], grid: Grid) -> str:

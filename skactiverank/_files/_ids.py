@@ -19,6 +19,7 @@ import pyarrow.compute as pc
 from skactiverank._files import _cells
 from skactiverank._files._cells import Column
 from skactiverank._files._errors import FileError, listed, shown
+from skactiverank._table._strings import among, matching, text_array
 
 _NUMBER = r"[+-]?[0-9]{1,100}(?:\.[0-9]{1,100})?(?:[eE][+-]?[0-9]{1,2})?"
 _GROUPED = re.compile(r"[1-9]\d{0,2}([, ]\d{3})+(\.0+)?")
@@ -104,7 +105,7 @@ class IdMatcher:
     @cached_property
     def _numbers(self) -> tuple[np.ndarray, np.ndarray]:
         """The values of the ids that look like numbers, sorted, and their positions."""
-        is_number = _cells.matching(self._pool, f"^{_NUMBER}$")
+        is_number = matching(self._pool, f"^{_NUMBER}$")
         values = np.asarray(self._pool.filter(pa.array(is_number)).cast(pa.float64()))
         order = np.argsort(values, kind="stable")
         return values[order], np.flatnonzero(is_number)[order]
@@ -120,14 +121,14 @@ def _as_text(ids: Sequence[Any]) -> Column:
     try:
         column = pa.array(ids)
     except (pa.ArrowException, OverflowError):  # mixed types, or integers over 64 bits
-        column = _cells.text_array([str(one) for one in ids])
+        column = text_array([str(one) for one in ids])
     if isinstance(column, pa.ChunkedArray):
         column = column.cast(pa.large_string()).combine_chunks()
     return _cells.as_text(column)
 
 
 def _positions(keys: Column, wanted: list[str]) -> dict[str, list[int]]:
-    hits = np.flatnonzero(_cells.among(keys, wanted))
+    hits = np.flatnonzero(among(keys, wanted))
     found = defaultdict(list)
     for key, position in zip(keys.take(hits).to_pylist(), hits.tolist(), strict=True):
         found[key].append(position)

@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skactiverank._files._cells import Grid, mask, text_array, unescaped
+from skactiverank._files._cells import Grid, unescaped
 from skactiverank._files._errors import FileError, counted, shown
 from skactiverank._files._header import Head, is_value
 from skactiverank._files._names import unique_names
+from skactiverank._table._strings import mask, text_array
 
 _HEAD_ROWS = 200
 _MOST_FOOTERS = 10

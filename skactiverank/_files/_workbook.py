@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from skactiverank._files import _limits
-from skactiverank._files._cells import Grid, text_array, trimmed
+from skactiverank._files._cells import Grid, trimmed
 from skactiverank._files._errors import FileError, listed, shown
+from skactiverank._table._strings import text_array
 
 _EXTENT = re.compile(rb'dimension ref="(?:[A-Z]+\d+:)?([A-Z]{1,3})(\d{1,9})"')
 _UNREADABLE = (

@@ -14,9 +14,10 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from skactiverank._atomic import written_whole
-from skactiverank._files._cells import Column, escaped, text_array
+from skactiverank._files._cells import Column, escaped
 from skactiverank._files._errors import FileError, PathLike, naming
 from skactiverank._files._write_workbook import check_sheet_shape, write_workbook
+from skactiverank._table._strings import text_array
 
 _SUFFIXES = (".csv", ".tsv", ".csv.gz", ".parquet", ".xlsx")
 _EXISTS = "The file already exists. Choose another name, or pass --overwrite."

@@ -1,6 +1,8 @@
 """What kind each column is, and its values as numbers."""
 
 import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,6 +11,8 @@ import pandas as pd
 from pandas.api import types
 
 from skactiverank._arrays import Floats
+from skactiverank._table._strings import Text, text_array
+from skactiverank._table._text import Readings, type_text
 
 Kind = Literal["number", "date", "category", "ordered", "empty", "unique"]
 
@@ -100,16 +104,16 @@ def _kind_and_levels(values: pd.Series) -> tuple[Kind, tuple[str, ...]]:
     levels = (
         counts.groupby(level=0).sum().sort_values(ascending=False, kind="stable").index
     )
-    if len(levels) > _FEW_LEVELS:
-        text = levels.to_series()
-        is_id = len(levels) == (codes >= 0).sum() and text.str.isdigit().all()
-        if not is_id and _parses(_as_numbers, text):
-            return "number", ()
-        if not is_id and _parses(_as_days, text):
-            return "date", ()
-        words = text[pd.to_numeric(text, errors="coerce").isna()]
-        if not is_id and len(words) <= _FEW_PLACEHOLDERS:
-            return "number", tuple(words)
+    if len(levels) <= _FEW_LEVELS or (
+        len(levels) == (codes >= 0).sum() and levels.str.isdigit().all()  # ids
+    ):
+        return "category", tuple(levels)
+    verdict = type_text(text_array(levels), np.ones(len(levels)), _PLAIN_READERS)
+    if verdict.kind != "text":
+        return "number" if verdict.kind == "number" else "date", ()
+    is_word = verdict.misfits.get("number")
+    if is_word is not None and is_word.sum() <= _FEW_PLACEHOLDERS:
+        return "number", tuple(levels[is_word])
     return "category", tuple(levels)
 
 
@@ -169,11 +173,25 @@ def _as_days(values: pd.Series) -> Floats:
     return np.asarray(since / np.timedelta64(1, "D"))
 
 
-def _parses(read: Any, text: pd.Series) -> bool:
-    with warnings.catch_warnings():
+def _plain_numbers(words: Text) -> Readings:
+    text = words.to_pandas()
+    numbers = _all_or_none(_as_numbers, text)
+    if np.isnan(numbers).any():
+        numbers = pd.to_numeric(text.astype(object), errors="coerce").to_numpy(float)
+    return {"": numbers}
+
+
+def _plain_dates(words: Text) -> Readings:
+    return {"": _all_or_none(_as_days, words.to_pandas())}
+
+
+def _all_or_none(read: Callable[[pd.Series], Floats], text: pd.Series) -> Floats:
+    """Read every word, with 0 for one such as "nan"; or return NaN for all."""
+    with warnings.catch_warnings(), suppress(TypeError, ValueError, OverflowError):
         warnings.simplefilter("ignore")
-        try:
-            read(text)
-        except (TypeError, ValueError, OverflowError):
-            return False
-    return True
+        return np.nan_to_num(read(text))
+    return np.full(len(text), np.nan)
+
+
+# A frame's text is only taken for what `Column.encode` can read back.
+_PLAIN_READERS = {"number": _plain_numbers, "date": _plain_dates}

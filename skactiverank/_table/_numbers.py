@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skactiverank._files._cells import Column, matching, without
+from skactiverank._table._strings import Text, matching, without
 
 _CODE = r"^(?:\+?0\d+|[+-]?\d{16,})$"
 _UNIT = r"[$€£¥₹%]|R\$| (?:EUR|USD|GBP|CHF|JPY|kr|zł|Kč)$|^(?:EUR|USD|GBP|CHF|JPY) "
@@ -22,12 +22,21 @@ def _pattern(decimal: str) -> str:
     return rf"^[+-]?(?:{number}|(?i:inf|infinity))$"
 
 
-def has_codes(text: Column) -> bool:
+def has_codes(text: Text) -> bool:
     """Tell whether reading as numbers would lose leading zeros or last digits."""
     return bool(matching(text, _CODE).any())
 
 
-def plain_numbers(text: Column) -> np.ndarray | None:
+def may_be_grouped(text: Text) -> bool:
+    """Tell whether every point in the column could separate thousands."""
+    pointed = text.filter(pc.match_substring(text, "."))
+    grouped = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
+    return len(pointed) > 0 and all(
+        matching(part, grouped).all() for part in (pointed[:1000], pointed)
+    )
+
+
+def plain_numbers(text: Text) -> np.ndarray | None:
     """Return the numbers if all are written as programs write them, such as -1.5e3."""
     try:
         # A failing cast costs a full pass, so a sample goes first.
@@ -37,7 +46,7 @@ def plain_numbers(text: Column) -> np.ndarray | None:
         return None
 
 
-def styled_numbers(text: Column) -> dict[str, np.ndarray]:
+def styled_numbers(text: Text) -> dict[str, np.ndarray]:
     """Return the numbers under each decimal mark, with NaN for what does not fit.
 
     A currency is dropped and a percentage divided by 100, if the whole column agrees.
@@ -61,7 +70,7 @@ def styled_numbers(text: Column) -> dict[str, np.ndarray]:
     return {decimal: _read(text, decimal) / scale for decimal in ".,"}
 
 
-def _read(text: Column, decimal: str) -> np.ndarray:
+def _read(text: Text, decimal: str) -> np.ndarray:
     text = without(text, ~matching(text, _pattern(decimal)))
     if decimal == ",":
         text = without(text, matching(text, ",.*,"))

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skactiverank._files._cells import Column, mask, matching, text_array
+from skactiverank._table._strings import Text, mask, matching, text_array
 
 _MONTHS = [
     "jan",
@@ -41,7 +41,7 @@ _EITHER_WAY = (rf"{_DAY}/{_MONTH}/{_YEAR}", rf"{_DAY}-{_MONTH}-(?P<year>\d{{4}})
 _NO_DATE = np.datetime64("NaT", "us")
 
 
-def read_dates(text: Column, stated: str | None) -> dict[str, np.ndarray]:
+def read_dates(text: Text, stated: str | None) -> dict[str, np.ndarray]:
     """Return the dates with the day first and with the month first, NaT if unfit.
 
     Times with an offset become UTC. Dates with dots start with the day unless
@@ -66,7 +66,7 @@ def read_dates(text: Column, stated: str | None) -> dict[str, np.ndarray]:
     return readings
 
 
-def _assemble(parts: Column, day_field: str, month_field: str) -> np.ndarray:
+def _assemble(parts: Text, day_field: str, month_field: str) -> np.ndarray:
     year, month, day = (
         _number(parts, name).astype(np.int64)
         for name in ("year", month_field, day_field)
@@ -87,7 +87,7 @@ def _assemble(parts: Column, day_field: str, month_field: str) -> np.ndarray:
     return np.where(valid, days + np.rint(seconds * 1e6).astype("m8[us]"), _NO_DATE)
 
 
-def _number(parts: Column, name: str) -> np.ndarray:
+def _number(parts: Text, name: str) -> np.ndarray:
     text = parts.field(name)
     if text[0].as_py() in _MONTHS:
         return np.asarray(pc.index_in(text, value_set=text_array(_MONTHS))) + 1.0
