@@ -25,6 +25,7 @@ from skactiverank._files._options import SEPARATORS, ReadOptions
 _HEAD_ROWS = 200
 # Larger batches are slower, as the garbage collector keeps visiting their rows.
 _BATCH_ROWS = 2_000
+_SPARE_CELLS = 10_000
 _DECLARATION = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _MARKUP = re.compile(
     rb'\s*(<(!doctype|html|\?xml|table)|\[\s*\{|\{\s*")', re.IGNORECASE
@@ -105,10 +106,10 @@ def _split(data: bytes, separator: str) -> list[Block]:
     head = list(islice(records, _HEAD_ROWS))
     if not head:
         raise FileError("The file is empty.")
-    width = max(1, *(len(fields) for _, _, fields in head))
-    blocks = [_block(head, width)]
-    _, last_line, last_fields = head[-1]
-    if regular := _regular_block(data, separator, len(last_fields), skip=last_line):
+    widths = np.array([len(fields) for _, _, fields in head], np.int32)
+    width = _columns_to_keep(data, separator, widths)
+    blocks = [(*_block(head, width)[:2], widths)]
+    if regular := _regular_block(data, separator, _usual_width(widths), head[-1][1]):
         # A title may have more fields than the table under it.
         columns, lines, widths = regular
         blank = pa.repeat(pa.scalar("", pa.large_string()), len(lines))
@@ -116,6 +117,23 @@ def _split(data: bytes, separator: str) -> list[Block]:
     while batch := list(islice(records, _BATCH_ROWS)):
         blocks.append(_block(batch, width))
     return blocks
+
+
+def _columns_to_keep(data: bytes, separator: str, widths: np.ndarray) -> int:
+    """Return the widest of the first rows, unless it would blow up all the others.
+
+    A row that is cut here keeps its true width, and is refused for it later.
+    """
+    n_lines = (data.count(b"\n") or data.count(b"\r")) + 1
+    mean = data.count(separator.encode()) / n_lines + 1
+    usual = max(mean, _usual_width(widths))
+    return int(np.clip(widths.max(), 1, max(2 * usual, _SPARE_CELLS / n_lines)))
+
+
+def _usual_width(widths: np.ndarray) -> int:
+    """Return the commonest width in the later half, which is past the titles."""
+    filled = widths[widths > 0]
+    return int(np.bincount(filled[len(filled) // 2 :], minlength=1).argmax())
 
 
 def _records(data: bytes, separator: str) -> Iterator[Record]:

@@ -6,6 +6,7 @@ The evidence is contrast: a column of numbers or dates has words in its header.
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from statistics import median_low, multimode
 
 from skactiverank._files._cells import MISSING, PLACEHOLDERS
 from skactiverank._files._errors import FileError
@@ -36,15 +37,23 @@ def _filled(row: Row) -> int:
 
 
 class Head:
-    """The first rows of a file that are not blank, and the lines they are on."""
+    """The first rows of a file that are not blank, with their lines and widths."""
 
-    def __init__(self, rows: list[Row], lines: Sequence[int]) -> None:
+    def __init__(
+        self, rows: list[Row], lines: Sequence[int], widths: list[int]
+    ) -> None:
         self.rows, self.lines = rows, lines
         self.value_columns = []
         for j, cells in enumerate(zip(*rows[len(rows) // 2 :], strict=True)):
             if sum(map(is_value, cells)) > sum(map(_is_word, cells)):
                 self.value_columns.append(j)
-        self.fullest = max(map(_filled, rows))
+        # A row with too many fields must not make the header look incomplete.
+        usual = max(*multimode(widths), median_low(widths[len(rows) // 2 :]))
+        self.fullest = max(
+            _filled(row)
+            for row, width in zip(rows, widths, strict=True)
+            if width <= usual
+        )
 
     def find_header(self, expected: Sequence[str]) -> int | None:
         """Return the position of the header, or None if the data come at once."""

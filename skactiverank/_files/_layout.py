@@ -96,7 +96,8 @@ def _split_at_header(
     if line and (start == len(rows) or grid.lines[rows[start]] != line):
         raise FileError("--header names a line on which no row starts.", line)
     sample = rows[start : start + _HEAD_ROWS]
-    head = Head(grid.rows(sample), grid.lines[sample].tolist())
+    widths = [0] * len(sample) if grid.widths is None else grid.widths[sample].tolist()
+    head = Head(grid.rows(sample), grid.lines[sample].tolist(), widths)
     found = 0 if line else head.find_header(expected)
     if found is None:
         grid.source += ", no header"

@@ -6,6 +6,7 @@ import gzip
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import xlsxwriter
 
@@ -18,6 +19,8 @@ REFUSED = {
     "no rows": ("a,b\n", "no rows"),
     "long row": (FEW + "1,2,x,y\n", "line 5: The row has 4 fields"),
     "long row, late": (MANY + "1,2,x,y\n", "line 302: The row has 4 fields"),
+    "many extra fields": (FEW + "1,2,a, b, c, d, e\n1,2,x\n", "line 5: The row has 7"),
+    "many extra fields, last": (FEW + "1,2,a, b, c, d, e\n", "line 5: The row has 7"),
     "pushed blank": (FEW + "1,200,5,\n", "line 5: The row has 4 fields"),
     "cut short": (MANY + "1,2", "line 302: The row has 2 fields"),
     "open quote": (FEW + '1,2,"x\n1,2,x\n', "line 5: A quote opens"),
@@ -119,3 +122,22 @@ def test_damage_never_raises_anything_else(suffix, tmp_path, saved):
         data[rng.integers(len(data), size=2)] = rng.integers(256, size=2)
         with contextlib.suppress(FileError):
             read_table(saved(data.tobytes(), suffix))
+
+
+@pytest.mark.parametrize("line", [2, 7, 200, 5000])
+@pytest.mark.parametrize("extra", [",", ",z"])
+def test_one_very_long_row_does_not_widen_the_others(line, extra, saved):
+    rows = ["a,b,c", *["1,2,x"] * 10_000]
+    rows[line - 1] += extra * 16_000 + "z"
+    path = saved(gzip.compress("\n".join(rows).encode()))
+    before = pa.total_allocated_bytes()
+    with pytest.raises(FileError, match=f"line {line}: The row has 16,003") as error:
+        read_table(path)
+    # The traceback keeps every cell alive.
+    assert pa.total_allocated_bytes() - before < 10 * 2**20, error
+
+
+def test_a_very_wide_title_or_header_is_harmless(saved):
+    for top in "Loans" + "," * 16_000 + "\na,b,c", "a,b,c" + "," * 16_000:
+        frame = read_table(saved(top + "\n1,2,x" * 10_000)).frame
+        assert (list(frame), len(frame)) == (["a", "b", "c"], 10_000)
