@@ -1,20 +1,16 @@
 """Read one sheet of a workbook into cells."""
 
 import datetime
-import re
-import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from skactiverank._files import _limits
 from skactiverank._files._cells import Grid, trimmed
 from skactiverank._files._errors import FileError, listed, shown
+from skactiverank._files._xlsx import DAMAGE, check_extent, check_unpacked_size
 from skactiverank._table._strings import text_array
 
-_EXTENT = re.compile(rb'dimension ref="(?:[A-Z]+\d+:)?([A-Z]{1,3})(\d{1,9})"')
 _UNREADABLE = (
     "This is not a workbook, or it is damaged or has a password. Save it again as "
     ".xlsx without a password; unpack a zip archive first."
@@ -26,13 +22,12 @@ def read_workbook(path: Path, sheet: str | int | None) -> Grid:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        if zipfile.is_zipfile(path):
-            _check_size(path)
+        check_unpacked_size(path)
         # Given a name, the library would trust its suffix over the content.
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            chosen, others = _choose(book, sheet)
+            chosen, others = _choose(path, book, sheet)
             rows = chosen.to_python(skip_empty_area=False)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+    except (CalamineError, *DAMAGE) as error:
         raise FileError(_UNREADABLE) from error
     except BaseException as error:
         # Some damage makes the Rust reader panic, and that class cannot be imported.
@@ -53,30 +48,13 @@ def read_workbook(path: Path, sheet: str | int | None) -> Grid:
     return grid
 
 
-def _check_size(path: Path) -> None:
-    """Refuse early: the reader allocates a sheet's whole rectangle, however empty."""
-    with zipfile.ZipFile(path) as archive:
-        _limits.check_bytes(sum(part.file_size for part in archive.infolist()))
-        for name in archive.namelist():
-            if not name.startswith("xl/worksheets/"):
-                continue
-            with archive.open(name) as part:
-                extent = _EXTENT.search(part.read(4096))
-            if extent is None:
-                continue
-            letters, n_rows = extent[1], int(extent[2])
-            n_columns = sum((c - 64) * 26**i for i, c in enumerate(reversed(letters)))
-            if n_rows * n_columns > _limits.MAX_SHEET_CELLS:
-                raise FileError(
-                    f"A sheet reaches cell {letters.decode()}{n_rows}, which is over "
-                    f"the limit of {_limits.MAX_SHEET_CELLS:,} cells. Delete stray "
-                    "cells, or save the table as CSV."
-                )
-
-
-def _choose(book: Any, sheet: str | int | None) -> tuple[Any, list[str]]:
+def _choose(path: Path, book: Any, sheet: str | int | None) -> tuple[Any, list[str]]:
     """Return the sheet to read, and the names of those passed over unasked."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    def load(name: str) -> Any:
+        check_extent(path, name)
+        return book.get_sheet_by_name(name)
 
     names = book.sheet_names
     if sheet is not None:
@@ -86,9 +64,9 @@ def _choose(book: Any, sheet: str | int | None) -> tuple[Any, list[str]]:
             raise FileError(
                 f"There is no sheet {shown(sheet)}. --sheet takes one of {listed(names)}."
             )
-        return book.get_sheet_by_name(by_key[str(sheet).casefold()]), []
+        return load(by_key[str(sheet).casefold()]), []
     visible = (
-        book.get_sheet_by_name(about.name)
+        load(about.name)
         for about in book.sheets_metadata
         if about.visible == SheetVisibleEnum.Visible
         and about.typ == SheetTypeEnum.WorkSheet

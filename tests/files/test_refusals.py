@@ -96,13 +96,20 @@ def test_limits_on_size(limit, suffix, tmp_path, monkeypatch):
         read_table(path)
 
 
-def test_a_stray_cell_in_the_far_corner_is_refused_before_it_fills_memory(tmp_path):
-    with xlsxwriter.Workbook(tmp_path / "pool.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write("A1", "x")
-        sheet.write("XFD1048576", 1)
-    with pytest.raises(FileError, match="XFD1048576"):
-        read_table(tmp_path / "pool.xlsx")
+@pytest.mark.parametrize(
+    "cell", ["A1048576", "Z1048576", "ET1048576", "XFD1048576", "XFD50"]
+)
+def test_a_far_stray_cell_is_refused_before_it_fills_memory(cell, tmp_path):
+    path = tmp_path / "pool.xlsx"
+    with xlsxwriter.Workbook(path) as book:
+        for name in "Stray", "Formatted":
+            book.add_worksheet(name).write_column(0, 0, ["x", *range(100)])
+        stray, formatted = book.worksheets()
+        stray.write(cell, "note")
+        formatted.write_blank(cell, None, book.add_format({"bold": True}))
+    with pytest.raises(FileError, match=r"'Stray' reaches cell .* stray cells"):
+        read_table(path)
+    assert read_table(path, ReadOptions(sheet="Formatted")).frame.shape == (100, 1)
 
 
 def test_nested_parquet_columns_are_named(tmp_path):
