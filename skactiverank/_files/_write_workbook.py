@@ -66,13 +66,19 @@ def write_workbook(table: Any, file: IO[bytes], text_columns: set[str]) -> None:
 def _width(name: str, column: Any) -> int:
     longest = 19 if pa.types.is_timestamp(column.type) else 10
     if pa.types.is_large_string(column.type) or pa.types.is_integer(column.type):
-        longest = pc.max(pc.utf8_length(column.cast(pa.large_string()))).as_py() or 10
-    if max(longest, len(name)) > CELL_CHARACTERS:
+        longest = _longest(column.cast(pa.large_string())) or 10
+    if max(longest, _longest(pa.array([name]))) > CELL_CHARACTERS:
         raise FileError(
             f"Column {shown(name)} has text over the {CELL_CHARACTERS:,} characters "
-            f"that a workbook's cell holds. {_INSTEAD}"
+            f"that a workbook's cell holds, where an emoji counts as two. {_INSTEAD}"
         )
     return min(max(longest, len(name)) + 2, 50)
+
+
+def _longest(text: Any) -> int:
+    """Return the greatest length in UTF-16 units, which is how spreadsheets count."""
+    pairs = pc.count_substring_regex(text, r"[\x{10000}-\x{10FFFF}]")
+    return pc.max(pc.add(pc.utf8_length(text), pairs)).as_py() or 0
 
 
 def _number_format(column: Any) -> str:

@@ -145,3 +145,12 @@ def test_a_file_that_appears_during_writing_is_not_replaced(tmp_path, monkeypatc
     with pytest.raises(FileError, match="already exists"):
         write_table(SMALL, path)
     assert path.read_text() == "theirs"
+
+
+def test_a_cells_limit_counts_an_emoji_twice(tmp_path):
+    path, fits = tmp_path / "rows.xlsx", "😀" * 16_383 + "é"
+    for frame in pd.DataFrame({"x": [fits + "a"]}), pd.DataFrame({fits + "a": [1]}):
+        with pytest.raises(FileError, match="over the 32,767"):
+            write_table(frame, path)
+    write_table(pd.DataFrame({"x": [fits]}), path)
+    assert cells(path) == [["x"], [fits]]
