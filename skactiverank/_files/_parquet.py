@@ -1,6 +1,8 @@
 """Read a Parquet file, whose columns come named and typed."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +26,7 @@ def read_parquet(path: Path) -> Grid:
             _limits.check_shape(about.num_rows, about.num_columns)
             groups = map(about.row_group, range(about.num_row_groups))
             _limits.check_bytes(sum(group.total_byte_size for group in groups))
-            table = reader.read()
+            table = _with_counted_index(reader.read())
             table.validate(full=True)
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise FileError("The Parquet file is damaged or cut short.") from error
@@ -41,6 +43,22 @@ def read_parquet(path: Path) -> Grid:
         raise FileError("The table has no rows.")
     grid.names = unique_names(names)
     return grid
+
+
+def _with_counted_index(table: Any) -> Any:
+    """Add a named index such as 1, 2, 3, of which pandas stores only the ends."""
+    # Metadata that does not fit was left by a program that has since changed the rows.
+    with suppress(ValueError, TypeError, KeyError):
+        for index in table.schema.pandas_metadata["index_columns"]:
+            if isinstance(index, dict) and index["name"] not in (
+                None,
+                *table.column_names,
+            ):
+                ids = range(index["start"], index["stop"], index["step"])
+                if len(ids) == len(table):
+                    column = pa.array(np.arange(ids.start, ids.stop, ids.step))
+                    table = table.append_column(str(index["name"]), column)
+    return table
 
 
 def _plain(name: str, column: Column) -> Column:

@@ -87,6 +87,14 @@ def test_parquet_keeps_a_named_index_and_drops_row_numbers(tmp_path):
     assert_frame_equal(read_table(path).frame, EXPECTED)
 
 
+@pytest.mark.parametrize("ids", [range(1, 501), range(1000, 0, -2)])
+def test_parquet_keeps_ids_that_count_evenly(ids, tmp_path):
+    path = tmp_path / "pool.parquet"
+    pd.DataFrame({"x": 0.5}, index=pd.RangeIndex(ids, name="id")).to_parquet(path)
+    frame = read_table(path, text_columns=["id"]).frame
+    assert frame["id"].tolist() == list(map(str, ids))
+
+
 def test_parquet_types_become_the_usual_four(tmp_path):
     path = tmp_path / "pool.parquet"
     source = {
