@@ -47,9 +47,10 @@ class Grid:
         The column names, once they are known.
     repeated : set of str
         The names that the header has more than once.
-    stored_numbers, stored_fractions : set of int
-        The columns in which a workbook stores numbers rather than text, and those
-        in which some of these have decimals.
+    stored_numbers : set of int
+        The columns in which a workbook stores numbers rather than text.
+    stored_fractions : dict
+        For a column, the lines on which such a number was given a decimal point.
     notes, warnings : list of str
         What was skipped, and what may have been misread.
     """
@@ -62,7 +63,7 @@ class Grid:
     names: list[str] | None = None
     repeated: set[str] = field(default_factory=set)
     stored_numbers: set[int] = field(default_factory=set)
-    stored_fractions: set[int] = field(default_factory=set)
+    stored_fractions: dict[int, np.ndarray] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 

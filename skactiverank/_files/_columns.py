@@ -99,17 +99,21 @@ def _draft(grid: Grid, j: int, kind: str | None, options: ReadOptions) -> _Draft
         return _Draft(kind, text)
     if text.null_count == len(text) and kind is None:
         return _Draft("number", text, {"": np.full(len(text), np.nan)})
-    if j in grid.stored_fractions:
-        # The workbook's own numbers were written with a point, whatever it displays.
-        numbers = plain_numbers(text)
-        if numbers is not None and kind in (None, "number"):
-            return _Draft("number", text, {"": numbers})
-        draft = _styled_draft(
-            grid, grid.names[j], text, kind, replace(options, decimal=".")
-        )
-        if draft.kind == "number":
-            draft.readings = {"": draft.readings["."]}
-        return draft
+    if j in grid.stored_fractions and kind in (None, "number"):
+        # A workbook's own numbers have no decimal mark, so only its text is read.
+        is_stored = np.isin(grid.lines, grid.stored_fractions[j])
+        own = np.asarray(without(text, ~is_stored).cast(pa.float64()))
+        places = np.where(is_stored, len(text), np.arange(len(text)))
+        rest = pa.concat_arrays([text, text_array(["0"])]).take(places)
+        draft = _text_draft(grid, grid.names[j], rest, kind, options)
+        readings = {k: np.where(is_stored, own, v) for k, v in draft.readings.items()}
+        return replace(draft, text=text, readings=readings)
+    return _text_draft(grid, grid.names[j], text, kind, options)
+
+
+def _text_draft(
+    grid: Grid, name: str, text: Column, kind: str | None, options: ReadOptions
+) -> _Draft:
     if kind in (None, "number") and options.decimal != ",":
         numbers = plain_numbers(text)
         if numbers is not None and kind is None and has_codes(text):
@@ -117,7 +121,7 @@ def _draft(grid: Grid, j: int, kind: str | None, options: ReadOptions) -> _Draft
         if numbers is not None and (options.decimal or not may_be_grouped(text)):
             mark = "." if pc.any(pc.match_substring(text, ".")).as_py() else ""
             return _Draft("number", text, {mark: numbers})
-    return _styled_draft(grid, grid.names[j], text, kind, options)
+    return _styled_draft(grid, name, text, kind, options)
 
 
 def _stored(column: Column) -> _Draft:
@@ -223,8 +227,8 @@ def _convention(name: str, draft: _Draft, proven: set[str], grid: Grid) -> str:
     if draft.kind == "date":
         both = " or ".join(str(v[row].astype("datetime64[D]")) for v in (first, second))
         choice = "--dates dmy if the day comes first, or --dates mdy if the month does"
-    elif "." in cell and grid.separator not in (";", "\t", None):
-        # Where the decimal mark is a comma, programs separate by semicolons or tabs.
+    elif "." in cell and grid.separator == "," and len(grid.columns) > 1:
+        # Where the decimal mark is a comma, programs separate by something else.
         return "."
     else:
         both = f"{first[row]:.15g} or {second[row]:.15g}"

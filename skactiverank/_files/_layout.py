@@ -73,7 +73,11 @@ def cut_out_table(
         widths=None,
         names=_names([titles[j] for j in kept], grid),
         stored_numbers={k for k, j in enumerate(kept) if j in grid.stored_numbers},
-        stored_fractions={k for k, j in enumerate(kept) if j in grid.stored_fractions},
+        stored_fractions={
+            k: grid.stored_fractions[j]
+            for k, j in enumerate(kept)
+            if j in grid.stored_fractions
+        },
     )
 
 

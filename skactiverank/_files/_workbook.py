@@ -9,7 +9,7 @@ import numpy as np
 from skactiverank._files._cells import Grid, trimmed
 from skactiverank._files._errors import FileError, listed, shown
 from skactiverank._files._xlsx import DAMAGE, check_extent, check_unpacked_size
-from skactiverank._table._strings import text_array
+from skactiverank._table._strings import matching, text_array
 
 _UNREADABLE = (
     "This is not a workbook, or it is damaged or has a password. Save it again as "
@@ -41,8 +41,9 @@ def read_workbook(path: Path, sheet: str | int | None) -> Grid:
         grid.columns.append(trimmed(text_array(list(map(_text, cells)))))
         if {int, float} & set(map(type, cells)):
             grid.stored_numbers.add(position)
-        if any(type(cell) is float and cell % 1 for cell in cells):
-            grid.stored_fractions.add(position)
+            is_number = np.array([type(cell) in (int, float) for cell in cells])
+            if (pointed := is_number & matching(grid.columns[-1], r"\.")).any():
+                grid.stored_fractions[position] = grid.lines[pointed]
     if others:
         grid.notes.append(f"Skipped the other sheets: {listed(others)}.")
     return grid

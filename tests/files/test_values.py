@@ -121,6 +121,23 @@ def test_a_workbooks_own_numbers_ignore_the_decimal_mark_of_its_text(workbook):
         ]
 
 
+def test_text_among_a_workbooks_numbers_follows_the_decimal_mark(workbook):
+    path = workbook(S=[["id", "x"], ["a", 1.5], ["b", "1,250"], ["c", 2.125]])
+    for mark, value in {",": 1.25, ".": 1250}.items():
+        frame = read_table(path, ReadOptions(decimal=mark)).frame
+        assert frame["x"].tolist() == [1.5, value, 2.125]
+    with pytest.raises(FileError, match=r"line 3: '1,250'.*--decimal"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("start", ["a|", "a;", "a\t", "a b ", ""])
+def test_only_commas_between_columns_vouch_for_a_decimal_point(start, saved):
+    header = start.replace("a", "id").replace("b", "name") + "x\n"
+    path = saved(header + "".join(f"{start}{x}\n" for x in ["1.200", "25.000", "950"]))
+    with pytest.raises(FileError, match=r"line 2: '1.200'.*--decimal"):
+        read_table(path)
+
+
 def test_one_dirty_cell_is_pointed_out(saved):
     cells = [str(i) for i in range(2000)]
     cells[1500] = "about 5"
