@@ -1,6 +1,7 @@
 """Tables and answer files as people save them, in and out."""
 
 from skactiverank._files._answers import Answers, read_answers
+from skactiverank._files._conventions import Conventions
 from skactiverank._files._errors import FileError
 from skactiverank._files._labels import parse_answer
 from skactiverank._files._names import find_column
@@ -10,6 +11,7 @@ from skactiverank._files._write import check_writable, write_table
 
 __all__ = [
     "Answers",
+    "Conventions",
     "FileError",
     "LoadedTable",
     "ReadOptions",

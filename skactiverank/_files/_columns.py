@@ -1,12 +1,8 @@
-"""Give each column its type.
-
-A value such as 1,234 or 01/02/2024 can be read in two ways. Each column keeps every
-reading that fits all its cells, and the other columns of the file settle the rest.
-"""
+"""Give each column of a file its type."""
 
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +12,7 @@ from pandas.api.types import infer_dtype
 
 from skactiverank._files import _cells
 from skactiverank._files._cells import Column, Grid
+from skactiverank._files._conventions import Conventions, Draft, Precedent, settle
 from skactiverank._files._errors import FileError, shown
 from skactiverank._files._options import DETECT, ReadOptions
 from skactiverank._table._dates import read_dates
@@ -24,6 +21,7 @@ from skactiverank._table._numbers import (
     may_be_grouped,
     plain_numbers,
     styled_numbers,
+    unit_of,
 )
 from skactiverank._table._strings import among, matching, text_array, without
 from skactiverank._table._text import Reader, Readings, read_booleans, type_text
@@ -40,44 +38,37 @@ _ROUNDED = r"^\d([.,]\d+)?[eE]\+\d\d$"
 _SAMPLE = 1000
 
 
-@dataclass
-class _Draft:
-    """A column's kind, and its values under each convention that fits ("": any)."""
-
-    kind: str
-    text: Column
-    readings: dict[str, np.ndarray] = field(default_factory=dict)
-
-
 def kind_of(values: pd.Series) -> str:
     """Return "number", "date", "boolean", "text" or "empty"."""
     present = values.dropna()
     if present.empty:
         return "empty"
-    return _KINDS.get(infer_dtype(present.head(_SAMPLE).tolist()), "text")
+    # One word, however late, makes text of a column of Python's own numbers.
+    is_mixed = values.dtype == object or isinstance(values.dtype, pd.CategoricalDtype)
+    sample = present if is_mixed else present.head(_SAMPLE)
+    return _KINDS.get(infer_dtype(sample.tolist()), "text")
 
 
 def typed_frame(
-    grid: Grid, options: ReadOptions, kinds: Mapping[str, str]
-) -> pd.DataFrame:
+    grid: Grid,
+    options: ReadOptions,
+    kinds: Mapping[str, str],
+    pool: Mapping[str, Precedent],
+) -> tuple[pd.DataFrame, Conventions]:
     """Type the columns, as `kinds` says for those it names; `EXACT` is raw text."""
     assert grid.names is not None
     drafts = {
-        name: _draft(grid, j, kinds.get(name), options)
+        name: _draft(grid, j, kinds.get(name), options, pool[name])
         for j, name in enumerate(grid.names)
     }
-    proven = {
-        next(iter(draft.readings))
-        for draft in drafts.values()
-        if len(draft.readings) == 1
-    }
-    if "," in proven:
-        grid.source += ", decimal comma"
-    columns = {name: _finish(name, d, proven, grid) for name, d in drafts.items()}
-    return pd.DataFrame(columns, copy=False)
+    values, conventions = settle(drafts, pool, grid, options)
+    columns = {name: _series(draft, values.get(name)) for name, draft in drafts.items()}
+    return pd.DataFrame(columns, copy=False), conventions
 
 
-def _draft(grid: Grid, j: int, kind: str | None, options: ReadOptions) -> _Draft:
+def _draft(
+    grid: Grid, j: int, kind: str | None, options: ReadOptions, pool: Precedent
+) -> Draft:
     assert grid.names is not None
     text = grid.columns[j]
     if not pa.types.is_large_string(text.type):
@@ -96,44 +87,56 @@ def _draft(grid: Grid, j: int, kind: str | None, options: ReadOptions) -> _Draft
             f"{grid.lines[row]}. A spreadsheet may have rounded these ids."
         )
     if kind in ("text", EXACT):
-        return _Draft(kind, text)
+        return Draft(kind, text)
     if text.null_count == len(text) and kind is None:
-        return _Draft("number", text, {"": np.full(len(text), np.nan)})
-    if j in grid.stored_fractions and kind in (None, "number"):
-        # A workbook's own numbers have no decimal mark, so only its text is read.
-        is_stored = np.isin(grid.lines, grid.stored_fractions[j])
-        own = np.asarray(without(text, ~is_stored).cast(pa.float64()))
-        places = np.where(is_stored, len(text), np.arange(len(text)))
-        rest = pa.concat_arrays([text, text_array(["0"])]).take(places)
-        draft = _text_draft(grid, grid.names[j], rest, kind, options)
-        readings = {k: np.where(is_stored, own, v) for k, v in draft.readings.items()}
-        return replace(draft, text=text, readings=readings)
-    return _text_draft(grid, grid.names[j], text, kind, options)
+        return Draft("number", text, {"": np.full(len(text), np.nan)})
+    if j not in grid.stored_fractions or kind not in (None, "number"):
+        return _text_draft(grid, j, text, kind, options, pool)
+    # A workbook's own numbers have no decimal mark, so only its text is read.
+    is_stored = np.isin(grid.lines, grid.stored_fractions[j])
+    own = np.asarray(without(text, ~is_stored).cast(pa.float64()))
+    places = np.where(is_stored, len(text), np.arange(len(text)))
+    rest = pa.concat_arrays([text, text_array(["0"])]).take(places)
+    draft = _text_draft(grid, j, rest, kind, options, pool)
+    readings = {key: np.where(is_stored, own, v) for key, v in draft.readings.items()}
+    return replace(draft, text=text, readings=readings)
 
 
 def _text_draft(
-    grid: Grid, name: str, text: Column, kind: str | None, options: ReadOptions
-) -> _Draft:
+    grid: Grid,
+    j: int,
+    text: Column,
+    kind: str | None,
+    options: ReadOptions,
+    pool: Precedent,
+) -> Draft:
+    assert grid.names is not None
     if kind in (None, "number") and options.decimal != ",":
         numbers = plain_numbers(text)
-        if numbers is not None and kind is None and has_codes(text):
-            return _Draft("text", text)
+        may_be_codes = kind is None and j not in grid.stored_fractions
+        if numbers is not None and may_be_codes and has_codes(text):
+            return Draft("text", text)
         if numbers is not None and (options.decimal or not may_be_grouped(text)):
             mark = "." if pc.any(pc.match_substring(text, ".")).as_py() else ""
-            return _Draft("number", text, {mark: numbers})
-    return _styled_draft(grid, name, text, kind, options)
+            return Draft("number", text, {mark: numbers})
+    return _styled_draft(grid, grid.names[j], text, kind, options, pool)
 
 
-def _stored(column: Column) -> _Draft:
+def _stored(column: Column) -> Draft:
     if pa.types.is_timestamp(column.type):
-        return _Draft("date", column, {"": np.asarray(column)})
+        return Draft("date", column, {"": np.asarray(column)})
     kind = "boolean" if pa.types.is_boolean(column.type) else "number"
-    return _Draft(kind, column, {"": np.asarray(column.cast(pa.float64()))})
+    return Draft(kind, column, {"": np.asarray(column.cast(pa.float64()))})
 
 
 def _styled_draft(
-    grid: Grid, name: str, text: Column, kind: str | None, options: ReadOptions
-) -> _Draft:
+    grid: Grid,
+    name: str,
+    text: Column,
+    kind: str | None,
+    options: ReadOptions,
+    pool: Precedent,
+) -> Draft:
     """Type the distinct values, and explain a near miss."""
     encoded = text.dictionary_encode()
     distinct = encoded.dictionary
@@ -143,8 +146,8 @@ def _styled_draft(
     counts = np.bincount(codes, minlength=len(distinct) + 1)[:-1] * ~is_gap
     distinct = without(distinct, is_gap)
     if kind is None and (is_gap.all() or has_codes(distinct)):
-        return _Draft("text", text)
-    readers = _readers(options, loose=kind is not None)
+        return Draft("text", text)
+    readers = _readers(options, pool, loose=kind is not None)
     verdict = type_text(distinct, counts, {kind: readers[kind]} if kind else readers)
     for candidate, wrong in verdict.misfits.items():
         row = np.append(wrong, False)[codes].argmax()
@@ -152,7 +155,7 @@ def _styled_draft(
         stated = {"number": options.decimal, "date": options.dates}.get(candidate)
         is_ruled_out = stated and any(
             pd.notna(values).all()
-            for values in _readers(DETECT, False)[candidate](distinct).values()
+            for values in _readers(DETECT, pool, False)[candidate](distinct).values()
         )
         if is_ruled_out:
             option = "--decimal" if candidate == "number" else "--dates"
@@ -173,11 +176,14 @@ def _styled_draft(
         key: np.append(values, np.array([None], values.dtype))[codes]
         for key, values in verdict.readings.items()
     }
-    return _Draft(verdict.kind, text, spread)
+    unit = unit_of(distinct) if verdict.kind == "number" else ""
+    return Draft(verdict.kind, text, spread, unit)
 
 
-def _readers(options: ReadOptions, loose: bool) -> dict[str, Reader]:
+def _readers(options: ReadOptions, pool: Precedent, loose: bool) -> dict[str, Reader]:
     """Return the spellings that a file may use for each kind."""
+    dotted_order = pool.written.get("dotted_dates") and pool.convention("date")
+    dots_vary = "mdy" in (options.dates, dotted_order)
 
     def only(stated: str | None, readings: Readings) -> Readings:
         return {stated: readings[stated]} if stated else readings
@@ -185,18 +191,17 @@ def _readers(options: ReadOptions, loose: bool) -> dict[str, Reader]:
     return {
         "boolean": lambda text: read_booleans(text, loose),
         "number": lambda text: only(options.decimal, styled_numbers(text)),
-        "date": lambda text: only(options.dates, read_dates(text, options.dates)),
+        "date": lambda text: only(options.dates, read_dates(text, dots_vary)),
     }
 
 
-def _finish(name: str, draft: _Draft, proven: set[str], grid: Grid) -> pd.Series:
-    if not draft.readings:
+def _series(draft: Draft, values: np.ndarray | None) -> pd.Series:
+    if values is None:
         text = draft.text
         if draft.kind != EXACT and not pc.all(pc.string_is_ascii(text)).as_py():
             text = _composed(text)
         series = text.to_pandas()
         return series.where(series.notna(), np.nan)
-    values = draft.readings[_convention(name, draft, proven, grid)]
     if draft.kind == "boolean":
         is_gap = np.isnan(values)
         truths = pd.Series(values == 1)
@@ -212,28 +217,3 @@ def _composed(text: Column) -> Column:
     encoded = pc.replace_substring(text, "\u00a0", " ").dictionary_encode()
     words = [unicodedata.normalize("NFC", w) for w in encoded.dictionary.to_pylist()]
     return text_array(words).take(encoded.indices)
-
-
-def _convention(name: str, draft: _Draft, proven: set[str], grid: Grid) -> str:
-    """Choose between two readings of a column, or ask the user to."""
-    keys = list(draft.readings)
-    if len(keys) == 1:
-        return keys[0]
-    if len(supported := proven.intersection(keys)) == 1:
-        return supported.pop()
-    first, second = draft.readings.values()
-    row = ((first != second) & pd.notna(first)).argmax()
-    cell = draft.text[row].as_py()
-    if draft.kind == "date":
-        both = " or ".join(str(v[row].astype("datetime64[D]")) for v in (first, second))
-        choice = "--dates dmy if the day comes first, or --dates mdy if the month does"
-    elif "." in cell and grid.separator == "," and len(grid.columns) > 1:
-        # Where the decimal mark is a comma, programs separate by something else.
-        return "."
-    else:
-        both = f"{first[row]:.15g} or {second[row]:.15g}"
-        choice = "--decimal . or --decimal , to name the decimal mark"
-    raise FileError(
-        f"{shown(cell)} in column {shown(name)} could be {both}. Pass {choice}.",
-        grid.lines[row],
-    )

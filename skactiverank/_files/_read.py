@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from skactiverank._files._columns import EXACT, kind_of, typed_frame
+from skactiverank._files._conventions import Conventions, Precedent
 from skactiverank._files._errors import PathLike, counted, naming
 from skactiverank._files._names import folded, matches
 from skactiverank._files._open import open_table
@@ -28,6 +29,9 @@ class LoadedTable:
         The file, and its format in words.
     notes, warnings : tuple of str
         What was skipped, and what the user should check.
+    conventions : dict
+        How each column of numbers or dates was written, ready for JSON. Pass it to
+        `read_table` with a later table.
     """
 
     frame: pd.DataFrame
@@ -36,6 +40,7 @@ class LoadedTable:
     source: str
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    conventions: Conventions = field(default_factory=dict)
 
     def describe(self) -> str:
         """Return the format, the size, each column's type and anything skipped."""
@@ -61,6 +66,7 @@ def read_table(
     *,
     text_columns: Iterable[str] = (),
     like: pd.DataFrame | None = None,
+    conventions: Conventions | None = None,
 ) -> LoadedTable:
     """Read a CSV-like file, a workbook or a Parquet file.
 
@@ -76,6 +82,8 @@ def read_table(
     like : pandas.DataFrame, optional
         Columns of the same name, apart from letter case and spaces, take its name
         and its kind: number, date, boolean or text.
+    conventions : dict, optional
+        Those of the pool's file. They settle what neither `options` nor this file does.
 
     Raises
     ------
@@ -86,16 +94,24 @@ def read_table(
     with naming(path):
         grid = open_table(path, options, text_columns, partly_filled=False)
         assert grid.names is not None
-        kinds = {}
-        if like is not None:
-            grid.names = _respelled(grid.names, [str(name) for name in like.columns])
-            kinds = {str(name): kind_of(values) for name, values in like.items()}
-            kinds = {name: kind for name, kind in kinds.items() if kind != "empty"}
+        models = {} if like is None else {str(name): v for name, v in like.items()}
+        written = (conventions or {}).get("columns", {})
+        grid.names = _respelled(grid.names, list(models or written))
+        kinds = {name: kind_of(values) for name, values in models.items()}
+        kinds = {name: kind for name, kind in kinds.items() if kind != "empty"}
+        pool = {
+            name: Precedent(
+                written.get(name, {}), models[name] if name in kinds else None
+            )
+            for name in grid.names
+        }
         for name in text_columns:
             kinds |= dict.fromkeys(matches(grid.names, name), EXACT)
-        frame = typed_frame(grid, options, kinds)
+        frame, found = typed_frame(grid, options, kinds, pool)
     notes, warnings = tuple(grid.notes), tuple(grid.warnings)
-    return LoadedTable(frame, grid.lines, os.fspath(path), grid.source, notes, warnings)
+    return LoadedTable(
+        frame, grid.lines, os.fspath(path), grid.source, notes, warnings, found
+    )
 
 
 def _respelled(names: list[str], models: list[str]) -> list[str]:

@@ -41,11 +41,11 @@ _EITHER_WAY = (rf"{_DAY}/{_MONTH}/{_YEAR}", rf"{_DAY}-{_MONTH}-(?P<year>\d{{4}})
 _NO_DATE = np.datetime64("NaT", "us")
 
 
-def read_dates(text: Text, stated: str | None) -> dict[str, np.ndarray]:
+def read_dates(text: Text, dots_vary: bool) -> dict[str, np.ndarray]:
     """Return the dates with the day first and with the month first, NaT if unfit.
 
     Times with an offset become UTC. Dates with dots start with the day unless
-    `stated` is "mdy". Two-digit years are 1930 to 2029, as in spreadsheets.
+    `dots_vary`. Two-digit years are 1930 to 2029, as in spreadsheets.
     """
     try:
         text[:100].cast(pa.timestamp("us"))
@@ -60,10 +60,16 @@ def read_dates(text: Text, stated: str | None) -> dict[str, np.ndarray]:
         pattern = f"^{form}{_TIME}$"
         if (fits := matching(text, pattern)).any():
             parts = pc.extract_regex(text.filter(pa.array(fits)), pattern)
-            swap = form in _EITHER_WAY or (form in _DOTTED and stated == "mdy")
+            swap = form in _EITHER_WAY or (form in _DOTTED and dots_vary)
             readings["dmy"][fits] = dates = _assemble(parts, "day", "month")
             readings["mdy"][fits] = _assemble(parts, "month", "day") if swap else dates
     return readings
+
+
+def has_dotted_dates(column: Text) -> bool:
+    """Tell whether a column holds text such as 31.01.2024."""
+    is_text = pa.types.is_large_string(column.type)
+    return is_text and bool(matching(column, r"^\d\d?\.\d\d?\.\d\d").any())
 
 
 def _assemble(parts: Text, day_field: str, month_field: str) -> np.ndarray:

@@ -51,23 +51,32 @@ def styled_numbers(text: Text) -> dict[str, np.ndarray]:
 
     A currency is dropped and a percentage divided by 100, if the whole column agrees.
     """
-    if not pc.all(pc.string_is_ascii(text)).as_py():
-        text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "−", "-")
-    scale = 1
-    if (has_unit := matching(text, _UNIT)).any():
-        units = pc.extract_regex(
-            text.filter(pa.array(has_unit)), f"(?P<unit>{_UNIT})"
-        ).field(0)
-        unit = units[0].as_py()
-        is_bare = ~has_unit & matching(text, "[1-9]")
-        if len(units.unique()) == 1 and not (unit == "%" and is_bare.any()):
-            text = pc.replace_substring_regex(text, f"^(-?)(?:{_UNIT}) ?", r"\1")
-            text = pc.replace_substring_regex(text, f"^\\((?:{_UNIT}) ?", "(")
-            text = pc.replace_substring_regex(text, f" ?(?:{_UNIT})(\\)?)$", r"\1")
-            scale = 100 if unit == "%" else 1
+    text = _normalised(text)
+    if unit := unit_of(text):
+        text = pc.replace_substring_regex(text, f"^(-?)(?:{_UNIT}) ?", r"\1")
+        text = pc.replace_substring_regex(text, f"^\\((?:{_UNIT}) ?", "(")
+        text = pc.replace_substring_regex(text, f" ?(?:{_UNIT})(\\)?)$", r"\1")
+    scale = 100 if unit == "%" else 1
     if matching(text, "[)-]$").any():
         text = pc.replace_substring_regex(text, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
     return {decimal: _read(text, decimal) / scale for decimal in ".,"}
+
+
+def unit_of(text: Text) -> str:
+    """Return the currency or percent sign on which a column agrees, or ""."""
+    text = _normalised(text)
+    if not (has_unit := matching(text, _UNIT)).any():
+        return ""
+    found = pc.extract_regex(text.filter(pa.array(has_unit)), f"(?P<unit>{_UNIT})")
+    unit, *others = found.field(0).unique().to_pylist()
+    is_bare = ~has_unit & matching(text, "[1-9]")
+    return "" if others or (unit == "%" and is_bare.any()) else unit.strip()
+
+
+def _normalised(text: Text) -> Text:
+    if pc.all(pc.string_is_ascii(text)).as_py():
+        return text
+    return pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "−", "-")
 
 
 def _read(text: Text, decimal: str) -> np.ndarray:
