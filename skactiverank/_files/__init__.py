@@ -1,6 +1,7 @@
 """Tables and answer files as people save them, in and out."""
 
 from skactiverank._files._answers import Answers, read_answers
+from skactiverank._files._batch import holds_only
 from skactiverank._files._conventions import Conventions
 from skactiverank._files._errors import FileError
 from skactiverank._files._labels import parse_answer
@@ -17,6 +18,7 @@ __all__ = [
     "ReadOptions",
     "check_writable",
     "find_column",
+    "holds_only",
     "parse_answer",
     "read_answers",
     "read_table",

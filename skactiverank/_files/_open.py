@@ -31,7 +31,14 @@ def open_table(
 
     `expected` and `partly_filled` are those of `cut_out_table`.
     """
-    path = Path(path)
+    grid = open_cells(Path(path), options)
+    if grid.names is not None:
+        return grid
+    return cut_out_table(grid, options.header, expected, partly_filled)
+
+
+def open_cells(path: Path, options: ReadOptions) -> Grid:
+    """Return every cell of a text file or a sheet, or a Parquet file's columns."""
     if path.is_dir():
         raise FileError("This is a folder, not a file.")
     if not path.exists():
@@ -46,8 +53,6 @@ def open_table(
     if start.startswith(b"PAR1\x15"):
         return read_parquet(path)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        grid = read_workbook(path, options.sheet)
-    else:
-        compressed = start.startswith(b"\x1f\x8b")
-        grid = read_delimited(read_bytes(path, compressed), options, compressed)
-    return cut_out_table(grid, options.header, expected, partly_filled)
+        return read_workbook(path, options.sheet)
+    compressed = start.startswith(b"\x1f\x8b")
+    return read_delimited(read_bytes(path, compressed), options, compressed)

@@ -16,6 +16,13 @@ _CHUNK = 2**22
 # A cell that has only a format closes at once, and takes no memory when read.
 _FILLED = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>(?!</)')
 _SPARE_CELLS = 100_000
+# What spreadsheets save with any sheet. Notes, pictures and charts have other parts.
+_USUAL_PART = re.compile(
+    r"\[Content_Types]\.xml|.*\.rels|.*/|doc(Props|Metadata)/.*|xl/((theme|persons"
+    r"|printerSettings)/.*|(workbook|styles|sharedStrings|worksheets/\w+)\.xml)"
+)
+_ADDITION = re.compile(rb"<(\w+:)?(f|hyperlink|conditionalFormatting)\b")
+_COLOUR = re.compile(rb'patternType="solid"')
 
 
 def check_unpacked_size(path: Path) -> None:
@@ -53,6 +60,23 @@ def check_extent(path: Path, sheet: str) -> None:
         f"Delete stray cells in row {max(rows)} and column {right.decode()}, or copy "
         "the table to a new sheet."
     )
+
+
+def has_only_cells(path: Path) -> bool:
+    """Tell a workbook of one sheet without notes, drawings, formulas or shading."""
+    if not is_zipfile(path):
+        return False
+    try:
+        with ZipFile(path) as archive:
+            sheets, parts = list(_sheet_parts(archive)), archive.namelist()
+            return (
+                len(sheets) == 1
+                and all(map(_USUAL_PART.fullmatch, parts))
+                and not any(map(_ADDITION.search, _chunks(archive, sheets[0])))
+                and not _COLOUR.search(archive.read("xl/styles.xml"))
+            )
+    except (*DAMAGE, KeyError):
+        return False
 
 
 def _column_number(letters: bytes) -> int:
