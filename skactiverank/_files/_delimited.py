@@ -19,13 +19,14 @@ import pyarrow.compute as pc
 from skactiverank._files import _limits
 from skactiverank._files._bytes import to_utf8
 from skactiverank._files._cells import Column, Grid, trimmed
-from skactiverank._files._errors import FileError
+from skactiverank._files._errors import FileError, counted
 from skactiverank._files._options import SEPARATORS, ReadOptions
 
 _HEAD_ROWS = 200
 # Larger batches are slower, as the garbage collector keeps visiting their rows.
 _BATCH_ROWS = 2_000
 _SPARE_CELLS = 10_000
+_SPARE_COLUMNS = 100
 _DECLARATION = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _MARKUP = re.compile(
     rb'\s*(<(!doctype|html|\?xml|table)|\[\s*\{|\{\s*")', re.IGNORECASE
@@ -115,6 +116,15 @@ def _split(data: bytes, separator: str) -> list[Block]:
         blank = pa.repeat(pa.scalar("", pa.large_string()), len(lines))
         return [*blocks, (columns + [blank] * (width - len(columns)), lines, widths)]
     while batch := list(islice(records, _BATCH_ROWS)):
+        # Each field takes a byte at least, so more cells than that are padding.
+        if (len(blocks) - 1) * _BATCH_ROWS * width > 4 * len(data) + _SPARE_CELLS:
+            line, _, fields = min(batch, key=lambda row: len(row[2]) or width)
+            raise FileError(
+                f"The row has {counted(len(fields), 'field')}, like many others, but "
+                f"the table starts with {_usual_width(widths):,} columns. Complete or "
+                "remove the short rows.",
+                line,
+            )
         blocks.append(_block(batch, width))
     return blocks
 
@@ -126,8 +136,10 @@ def _columns_to_keep(data: bytes, separator: str, widths: np.ndarray) -> int:
     """
     n_lines = (data.count(b"\n") or data.count(b"\r")) + 1
     mean = data.count(separator.encode()) / n_lines + 1
-    usual = max(mean, _usual_width(widths))
-    return int(np.clip(widths.max(), 1, max(2 * usual, _SPARE_CELLS / n_lines)))
+    # The mean shows a table below many titles, but one long row inflates it.
+    usual = max(_usual_width(widths), min(mean, np.sort(widths)[-2:][0]))
+    spare = min(_SPARE_CELLS / n_lines, _SPARE_COLUMNS)
+    return int(np.clip(widths.max(), 1, max(2 * usual, spare)))
 
 
 def _usual_width(widths: np.ndarray) -> int:
@@ -145,7 +157,7 @@ def _records(data: bytes, separator: str) -> Iterator[Record]:
             yield line
         consumed.append("")  # reached within a row only if its quote never closes
 
-    first = 1
+    first, follows_blank = 1, False
     try:
         for fields in csv.reader(
             remembered(), delimiter=separator, skipinitialspace=True
@@ -153,7 +165,11 @@ def _records(data: bytes, separator: str) -> Iterator[Record]:
             if len(consumed) > 1:
                 _check_quotes(consumed, separator, first)
             _limits.check_shape(n_columns=len(fields), line=first)
-            yield first, first + len(consumed) - 1, fields
+            # One row stands for a run of blank lines, which would each be padded.
+            is_blank = len(fields) < 2 and not "".join(fields).strip()
+            if not (is_blank and follows_blank):
+                yield first, first + len(consumed) - 1, fields
+            follows_blank = is_blank
             first += len(consumed)
             consumed.clear()
     except csv.Error as error:

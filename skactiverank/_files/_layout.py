@@ -54,7 +54,8 @@ def cut_out_table(
         rows = _without_repeats(grid, rows, titles)
     if not len(rows):
         raise FileError("The table has column names but no rows.")
-    if n_blank := int((~used[rows[0] : rows[-1]]).sum()):
+    body = slice(rows[0], rows[-1])
+    if n_blank := int(np.diff(grid.lines)[body][~used[body]].sum()):
         grid.notes.append(f"Skipped {counted(n_blank, 'blank row')}.")
     if rows[-1] - rows[0] + 1 == len(rows):
         columns = [column.slice(rows[0], len(rows)) for column in grid.columns]

@@ -148,3 +148,11 @@ def test_a_very_wide_title_or_header_is_harmless(saved):
     for top in "Loans" + "," * 16_000 + "\na,b,c", "a,b,c" + "," * 16_000:
         frame = read_table(saved(top + "\n1,2,x" * 10_000)).frame
         assert (list(frame), len(frame)) == (["a", "b", "c"], 10_000)
+
+
+def test_many_blank_or_short_lines_under_a_wide_table(saved):
+    table = ",".join(f"c{j}" for j in range(100)) + ("\n1" + ",1" * 99) * 300
+    read = read_table(saved(table + "\n" * 50_001 + "1," * 99 + "1"))
+    assert (read.lines[-1], read.notes) == (50_302, ("Skipped 50,000 blank rows.",))
+    with pytest.raises(FileError, match="1 field, like many others"):
+        read_table(saved(table + "\n1" * 50_000))
