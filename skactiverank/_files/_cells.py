@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from skactiverank._table._strings import mask, matching, text_array, without
+
 # Arrow ships no type information.
 Column = Any
 
@@ -45,9 +47,10 @@ class Grid:
         The column names, once they are known.
     repeated : set of str
         The names that the header has more than once.
-    stored_numbers, stored_fractions : set of int
-        The columns in which a workbook stores numbers rather than text, and those
-        in which some of these have decimals.
+    stored_numbers : set of int
+        The columns in which a workbook stores numbers rather than text.
+    stored_fractions : dict
+        For a column, the lines on which such a number was given a decimal point.
     notes, warnings : list of str
         What was skipped, and what may have been misread.
     """
@@ -60,7 +63,7 @@ class Grid:
     names: list[str] | None = None
     repeated: set[str] = field(default_factory=set)
     stored_numbers: set[int] = field(default_factory=set)
-    stored_fractions: set[int] = field(default_factory=set)
+    stored_fractions: dict[int, np.ndarray] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -68,11 +71,6 @@ class Grid:
         """Return a few rows as lists."""
         picked = [column.take(positions).to_pylist() for column in self.columns]
         return [list(row) for row in zip(*picked, strict=True)]
-
-
-def text_array(values: Any) -> Column:
-    """Return strings as an Arrow array that may hold more than 2 GB."""
-    return pa.array(values, pa.large_string())
 
 
 def trimmed(column: Column) -> Column:
@@ -87,29 +85,6 @@ def as_text(column: Column) -> Column:
         with suppress(pa.ArrowInvalid):
             column = without(column, mask(pc.is_nan(column))).cast(pa.int64())
     return trimmed(pc.fill_null(column.cast(pa.large_string()), ""))
-
-
-def mask(flags: Column) -> np.ndarray:
-    """Return Arrow booleans as NumPy's, with nulls as False."""
-    return np.asarray(pc.fill_null(flags, False), dtype=bool)
-
-
-def matching(column: Column, pattern: str) -> np.ndarray:
-    """Return which cells contain the pattern."""
-    return mask(pc.match_substring_regex(column, pattern))
-
-
-def among(column: Column, words: Any) -> np.ndarray:
-    """Return which cells are one of the words."""
-    return mask(pc.is_in(column, value_set=text_array(list(words))))
-
-
-def without(column: Column, unwanted: np.ndarray) -> Column:
-    """Replace some cells with nulls."""
-    if not unwanted.any():
-        return column
-    # Not `if_else`, which corrupts sliced text in older releases of Arrow.
-    return column.take(pa.array(np.arange(len(column)), mask=unwanted))
 
 
 def escaped(column: Column) -> Column:

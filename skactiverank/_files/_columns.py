@@ -1,12 +1,8 @@
-"""Give each column its type.
-
-A value such as 1,234 or 01/02/2024 can be read in two ways. Each column keeps every
-reading that fits all its cells, and the other columns of the file settle the rest.
-"""
+"""Give each column of a file its type."""
 
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,11 +11,20 @@ import pyarrow.compute as pc
 from pandas.api.types import infer_dtype
 
 from skactiverank._files import _cells
-from skactiverank._files._cells import Column, Grid, among, without
-from skactiverank._files._dates import read_dates
+from skactiverank._files._cells import Column, Grid
+from skactiverank._files._conventions import Conventions, Draft, Precedent, settle
 from skactiverank._files._errors import FileError, shown
-from skactiverank._files._numbers import has_codes, plain_numbers, styled_numbers
-from skactiverank._files._options import ReadOptions
+from skactiverank._files._options import DETECT, ReadOptions
+from skactiverank._table._dates import read_dates
+from skactiverank._table._numbers import (
+    has_codes,
+    may_be_grouped,
+    plain_numbers,
+    styled_numbers,
+    unit_of,
+)
+from skactiverank._table._strings import among, matching, text_array, without
+from skactiverank._table._text import Reader, Readings, read_booleans, type_text
 
 EXACT = "exact"
 _KINDS = {
@@ -29,19 +34,8 @@ _KINDS = {
     **dict.fromkeys(("datetime64", "datetime", "date"), "date"),
     "boolean": "boolean",
 }
-_TRUTHS = {"true": 1.0, "false": 0.0}
-_LOOSE_TRUTHS = _TRUTHS | {"yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
 _ROUNDED = r"^\d([.,]\d+)?[eE]\+\d\d$"
 _SAMPLE = 1000
-
-
-@dataclass
-class _Draft:
-    """A column's kind, and its values under each convention that fits ("": any)."""
-
-    kind: str
-    text: Column
-    readings: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def kind_of(values: pd.Series) -> str:
@@ -49,30 +43,32 @@ def kind_of(values: pd.Series) -> str:
     present = values.dropna()
     if present.empty:
         return "empty"
-    return _KINDS.get(infer_dtype(present.head(_SAMPLE).tolist()), "text")
+    # One word, however late, makes text of a column of Python's own numbers.
+    is_mixed = values.dtype == object or isinstance(values.dtype, pd.CategoricalDtype)
+    sample = present if is_mixed else present.head(_SAMPLE)
+    return _KINDS.get(infer_dtype(sample.tolist()), "text")
 
 
 def typed_frame(
-    grid: Grid, options: ReadOptions, kinds: Mapping[str, str]
-) -> pd.DataFrame:
+    grid: Grid,
+    options: ReadOptions,
+    kinds: Mapping[str, str],
+    pool: Mapping[str, Precedent],
+) -> tuple[pd.DataFrame, Conventions]:
     """Type the columns, as `kinds` says for those it names; `EXACT` is raw text."""
     assert grid.names is not None
     drafts = {
-        name: _draft(grid, j, kinds.get(name), options)
+        name: _draft(grid, j, kinds.get(name), options, pool[name])
         for j, name in enumerate(grid.names)
     }
-    proven = {
-        next(iter(draft.readings))
-        for draft in drafts.values()
-        if len(draft.readings) == 1
-    }
-    if "," in proven:
-        grid.source += ", decimal comma"
-    columns = {name: _finish(name, d, proven, grid) for name, d in drafts.items()}
-    return pd.DataFrame(columns, copy=False)
+    values, conventions = settle(drafts, pool, grid, options)
+    columns = {name: _series(draft, values.get(name)) for name, draft in drafts.items()}
+    return pd.DataFrame(columns, copy=False), conventions
 
 
-def _draft(grid: Grid, j: int, kind: str | None, options: ReadOptions) -> _Draft:
+def _draft(
+    grid: Grid, j: int, kind: str | None, options: ReadOptions, pool: Precedent
+) -> Draft:
     assert grid.names is not None
     text = grid.columns[j]
     if not pa.types.is_large_string(text.type):
@@ -84,57 +80,64 @@ def _draft(grid: Grid, j: int, kind: str | None, options: ReadOptions) -> _Draft
     if grid.separator is not None:
         text = _cells.unescaped(text)
     text = without(text, among(text, [""] if kind == EXACT else _cells.MISSING))
-    if kind == EXACT and (rounded := _cells.matching(text, _ROUNDED)).any():
+    if kind == EXACT and (rounded := matching(text, _ROUNDED)).any():
         row = rounded.argmax()
         grid.warnings.append(
             f"Column {shown(grid.names[j])} has {shown(text[row].as_py())} on line "
             f"{grid.lines[row]}. A spreadsheet may have rounded these ids."
         )
     if kind in ("text", EXACT):
-        return _Draft(kind, text)
+        return Draft(kind, text)
     if text.null_count == len(text) and kind is None:
-        return _Draft("number", text, {"": np.full(len(text), np.nan)})
-    if j in grid.stored_fractions:
-        # The workbook's own numbers were written with a point, whatever it displays.
-        numbers = plain_numbers(text)
-        if numbers is not None and kind in (None, "number"):
-            return _Draft("number", text, {"": numbers})
-        draft = _styled_draft(
-            grid, grid.names[j], text, kind, replace(options, decimal=".")
-        )
-        if draft.kind == "number":
-            draft.readings = {"": draft.readings["."]}
-        return draft
+        return Draft("number", text, {"": np.full(len(text), np.nan)})
+    if j not in grid.stored_fractions or kind not in (None, "number"):
+        return _text_draft(grid, j, text, kind, options, pool)
+    # A workbook's own numbers have no decimal mark, so only its text is read.
+    is_stored = np.isin(grid.lines, grid.stored_fractions[j])
+    own = np.asarray(without(text, ~is_stored).cast(pa.float64()))
+    places = np.where(is_stored, len(text), np.arange(len(text)))
+    rest = pa.concat_arrays([text, text_array(["0"])]).take(places)
+    draft = _text_draft(grid, j, rest, kind, options, pool)
+    readings = {key: np.where(is_stored, own, v) for key, v in draft.readings.items()}
+    return replace(draft, text=text, readings=readings)
+
+
+def _text_draft(
+    grid: Grid,
+    j: int,
+    text: Column,
+    kind: str | None,
+    options: ReadOptions,
+    pool: Precedent,
+) -> Draft:
+    assert grid.names is not None
     if kind in (None, "number") and options.decimal != ",":
         numbers = plain_numbers(text)
-        if numbers is not None and kind is None and has_codes(text):
-            return _Draft("text", text)
-        if numbers is not None and (options.decimal or not _may_be_grouped(text)):
+        may_be_codes = kind is None and j not in grid.stored_fractions
+        if numbers is not None and may_be_codes and has_codes(text):
+            return Draft("text", text)
+        if numbers is not None and (options.decimal or not may_be_grouped(text)):
             mark = "." if pc.any(pc.match_substring(text, ".")).as_py() else ""
-            return _Draft("number", text, {mark: numbers})
-    return _styled_draft(grid, grid.names[j], text, kind, options)
+            return Draft("number", text, {mark: numbers})
+    return _styled_draft(grid, grid.names[j], text, kind, options, pool)
 
 
-def _stored(column: Column) -> _Draft:
+def _stored(column: Column) -> Draft:
     if pa.types.is_timestamp(column.type):
-        return _Draft("date", column, {"": np.asarray(column)})
+        return Draft("date", column, {"": np.asarray(column)})
     kind = "boolean" if pa.types.is_boolean(column.type) else "number"
-    return _Draft(kind, column, {"": np.asarray(column.cast(pa.float64()))})
-
-
-def _may_be_grouped(text: Column) -> bool:
-    """Tell whether every point in the column could separate thousands."""
-    pointed = text.filter(pc.match_substring(text, "."))
-    grouped = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
-    return len(pointed) > 0 and all(
-        _cells.matching(part, grouped).all() for part in (pointed[:_SAMPLE], pointed)
-    )
+    return Draft(kind, column, {"": np.asarray(column.cast(pa.float64()))})
 
 
 def _styled_draft(
-    grid: Grid, name: str, text: Column, kind: str | None, options: ReadOptions
-) -> _Draft:
-    """Try each kind on the distinct values, and explain a near miss."""
+    grid: Grid,
+    name: str,
+    text: Column,
+    kind: str | None,
+    options: ReadOptions,
+    pool: Precedent,
+) -> Draft:
+    """Type the distinct values, and explain a near miss."""
     encoded = text.dictionary_encode()
     distinct = encoded.dictionary
     # Missing cells point one past the end, where each reading gets a gap.
@@ -143,26 +146,17 @@ def _styled_draft(
     counts = np.bincount(codes, minlength=len(distinct) + 1)[:-1] * ~is_gap
     distinct = without(distinct, is_gap)
     if kind is None and (is_gap.all() or has_codes(distinct)):
-        return _Draft("text", text)
-    for candidate in [kind] if kind else ["boolean", "number", "date"]:
-        stated = {"number": options.decimal, "date": options.dates}.get(candidate)
-        if kind is None and len(distinct) > _SAMPLE:
-            sample = _readings(candidate, distinct[:_SAMPLE], stated, False)
-            if all(pd.isna(values).mean() > 0.9 for values in sample.values()):
-                continue
-        readings = _readings(candidate, distinct, stated, kind is not None)
-        unfit = {key: pd.isna(values) & ~is_gap for key, values in readings.items()}
-        if fitting := [key for key in readings if not unfit[key].any()]:
-            first, last = readings[fitting[0]], readings[fitting[-1]]
-            if len(fitting) == 2 and np.array_equal(first, last, equal_nan=True):
-                readings, fitting = {"": first}, [""]
-            gap = np.array([None], first.dtype)
-            spread = {key: np.append(readings[key], gap)[codes] for key in fitting}
-            return _Draft(candidate, text, spread)
-        wrong = min(unfit.values(), key=lambda flags: counts[flags].sum())
+        return Draft("text", text)
+    readers = _readers(options, pool, loose=kind is not None)
+    verdict = type_text(distinct, counts, {kind: readers[kind]} if kind else readers)
+    for candidate, wrong in verdict.misfits.items():
         row = np.append(wrong, False)[codes].argmax()
         cause = f"{shown(text[row].as_py())} is not a {candidate}"
-        is_ruled_out = stated and _has_other_reading(candidate, distinct)
+        stated = {"number": options.decimal, "date": options.dates}.get(candidate)
+        is_ruled_out = stated and any(
+            pd.notna(values).all()
+            for values in _readers(DETECT, pool, False)[candidate](distinct).values()
+        )
         if is_ruled_out:
             option = "--decimal" if candidate == "number" else "--dates"
             cause += f" under {option} {stated}"
@@ -178,34 +172,36 @@ def _styled_draft(
                 f"{grid.lines[row]} {cause}. If it should hold {candidate}s, correct that."
             )
             break
-    return _Draft("text", text)
+    spread = {
+        key: np.append(values, np.array([None], values.dtype))[codes]
+        for key, values in verdict.readings.items()
+    }
+    unit = unit_of(distinct) if verdict.kind == "number" else ""
+    return Draft(verdict.kind, text, spread, unit)
 
 
-def _has_other_reading(kind: str, text: Column) -> bool:
-    return any(pd.notna(v).all() for v in _readings(kind, text, None, False).values())
+def _readers(options: ReadOptions, pool: Precedent, loose: bool) -> dict[str, Reader]:
+    """Return the spellings that a file may use for each kind."""
+    dotted_order = pool.written.get("dotted_dates") and pool.convention("date")
+    dots_vary = "mdy" in (options.dates, dotted_order)
+
+    def only(stated: str | None, readings: Readings) -> Readings:
+        return {stated: readings[stated]} if stated else readings
+
+    return {
+        "boolean": lambda text: read_booleans(text, loose),
+        "number": lambda text: only(options.decimal, styled_numbers(text)),
+        "date": lambda text: only(options.dates, read_dates(text, dots_vary)),
+    }
 
 
-def _readings(
-    kind: str, text: Column, stated: str | None, loose: bool
-) -> dict[str, np.ndarray]:
-    if kind == "boolean":
-        truths = _LOOSE_TRUTHS if loose else _TRUTHS
-        found = pc.index_in(
-            pc.utf8_lower(text), value_set=_cells.text_array(list(truths))
-        )
-        return {"": np.asarray(pa.array(list(truths.values())).take(found))}
-    readings = styled_numbers(text) if kind == "number" else read_dates(text, stated)
-    return {stated: readings[stated]} if stated else readings
-
-
-def _finish(name: str, draft: _Draft, proven: set[str], grid: Grid) -> pd.Series:
-    if not draft.readings:
+def _series(draft: Draft, values: np.ndarray | None) -> pd.Series:
+    if values is None:
         text = draft.text
         if draft.kind != EXACT and not pc.all(pc.string_is_ascii(text)).as_py():
             text = _composed(text)
         series = text.to_pandas()
         return series.where(series.notna(), np.nan)
-    values = draft.readings[_convention(name, draft, proven, grid)]
     if draft.kind == "boolean":
         is_gap = np.isnan(values)
         truths = pd.Series(values == 1)
@@ -220,29 +216,4 @@ def _composed(text: Column) -> Column:
     """Unify accents and no-break spaces, so that look-alikes are one category."""
     encoded = pc.replace_substring(text, "\u00a0", " ").dictionary_encode()
     words = [unicodedata.normalize("NFC", w) for w in encoded.dictionary.to_pylist()]
-    return _cells.text_array(words).take(encoded.indices)
-
-
-def _convention(name: str, draft: _Draft, proven: set[str], grid: Grid) -> str:
-    """Choose between two readings of a column, or ask the user to."""
-    keys = list(draft.readings)
-    if len(keys) == 1:
-        return keys[0]
-    if len(supported := proven.intersection(keys)) == 1:
-        return supported.pop()
-    first, second = draft.readings.values()
-    row = ((first != second) & pd.notna(first)).argmax()
-    cell = draft.text[row].as_py()
-    if draft.kind == "date":
-        both = " or ".join(str(v[row].astype("datetime64[D]")) for v in (first, second))
-        choice = "--dates dmy if the day comes first, or --dates mdy if the month does"
-    elif "." in cell and grid.separator not in (";", "\t", None):
-        # Where the decimal mark is a comma, programs separate by semicolons or tabs.
-        return "."
-    else:
-        both = f"{first[row]:.15g} or {second[row]:.15g}"
-        choice = "--decimal . or --decimal , to name the decimal mark"
-    raise FileError(
-        f"{shown(cell)} in column {shown(name)} could be {both}. Pass {choice}.",
-        grid.lines[row],
-    )
+    return text_array(words).take(encoded.indices)

@@ -19,12 +19,14 @@ import pyarrow.compute as pc
 from skactiverank._files import _limits
 from skactiverank._files._bytes import to_utf8
 from skactiverank._files._cells import Column, Grid, trimmed
-from skactiverank._files._errors import FileError
+from skactiverank._files._errors import FileError, counted
 from skactiverank._files._options import SEPARATORS, ReadOptions
 
 _HEAD_ROWS = 200
 # Larger batches are slower, as the garbage collector keeps visiting their rows.
 _BATCH_ROWS = 2_000
+_SPARE_CELLS = 10_000
+_SPARE_COLUMNS = 100
 _DECLARATION = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _MARKUP = re.compile(
     rb'\s*(<(!doctype|html|\?xml|table)|\[\s*\{|\{\s*")', re.IGNORECASE
@@ -38,7 +40,7 @@ Block = tuple[list[Column], np.ndarray, np.ndarray]
 
 def read_delimited(data: bytes, options: ReadOptions, compressed: bool) -> Grid:
     """Decode the bytes, find the separator and split every row."""
-    data, encoding, guessed = to_utf8(data, options.encoding)
+    data, encoding, warnings = to_utf8(data, options.encoding)
     if _MARKUP.match(data):
         raise FileError(
             "This is HTML, XML or JSON, not a table. Save it as CSV or as .xlsx."
@@ -59,10 +61,7 @@ def read_delimited(data: bytes, options: ReadOptions, compressed: bool) -> Grid:
     grid = Grid(
         columns, np.concatenate(lines), source, separator, np.concatenate(widths)
     )
-    if guessed:
-        grid.warnings.append(
-            f"The encoding {encoding} is a guess. If letters look wrong, pass --encoding."
-        )
+    grid.warnings += warnings
     return grid
 
 
@@ -108,17 +107,45 @@ def _split(data: bytes, separator: str) -> list[Block]:
     head = list(islice(records, _HEAD_ROWS))
     if not head:
         raise FileError("The file is empty.")
-    width = max(1, *(len(fields) for _, _, fields in head))
-    blocks = [_block(head, width)]
-    _, last_line, last_fields = head[-1]
-    if regular := _regular_block(data, separator, len(last_fields), skip=last_line):
+    widths = np.array([len(fields) for _, _, fields in head], np.int32)
+    width = _columns_to_keep(data, separator, widths)
+    blocks = [(*_block(head, width)[:2], widths)]
+    if regular := _regular_block(data, separator, _usual_width(widths), head[-1][1]):
         # A title may have more fields than the table under it.
         columns, lines, widths = regular
         blank = pa.repeat(pa.scalar("", pa.large_string()), len(lines))
         return [*blocks, (columns + [blank] * (width - len(columns)), lines, widths)]
     while batch := list(islice(records, _BATCH_ROWS)):
+        # Each field takes a byte at least, so more cells than that are padding.
+        if (len(blocks) - 1) * _BATCH_ROWS * width > 4 * len(data) + _SPARE_CELLS:
+            line, _, fields = min(batch, key=lambda row: len(row[2]) or width)
+            raise FileError(
+                f"The row has {counted(len(fields), 'field')}, like many others, but "
+                f"the table starts with {_usual_width(widths):,} columns. Complete or "
+                "remove the short rows.",
+                line,
+            )
         blocks.append(_block(batch, width))
     return blocks
+
+
+def _columns_to_keep(data: bytes, separator: str, widths: np.ndarray) -> int:
+    """Return the widest of the first rows, unless it would blow up all the others.
+
+    A row that is cut here keeps its true width, and is refused for it later.
+    """
+    n_lines = (data.count(b"\n") or data.count(b"\r")) + 1
+    mean = data.count(separator.encode()) / n_lines + 1
+    # The mean shows a table below many titles, but one long row inflates it.
+    usual = max(_usual_width(widths), min(mean, np.sort(widths)[-2:][0]))
+    spare = min(_SPARE_CELLS / n_lines, _SPARE_COLUMNS)
+    return int(np.clip(widths.max(), 1, max(2 * usual, spare)))
+
+
+def _usual_width(widths: np.ndarray) -> int:
+    """Return the commonest width in the later half, which is past the titles."""
+    filled = widths[widths > 0]
+    return int(np.bincount(filled[len(filled) // 2 :], minlength=1).argmax())
 
 
 def _records(data: bytes, separator: str) -> Iterator[Record]:
@@ -130,7 +157,7 @@ def _records(data: bytes, separator: str) -> Iterator[Record]:
             yield line
         consumed.append("")  # reached within a row only if its quote never closes
 
-    first = 1
+    first, follows_blank = 1, False
     try:
         for fields in csv.reader(
             remembered(), delimiter=separator, skipinitialspace=True
@@ -138,7 +165,11 @@ def _records(data: bytes, separator: str) -> Iterator[Record]:
             if len(consumed) > 1:
                 _check_quotes(consumed, separator, first)
             _limits.check_shape(n_columns=len(fields), line=first)
-            yield first, first + len(consumed) - 1, fields
+            # One row stands for a run of blank lines, which would each be padded.
+            is_blank = len(fields) < 2 and not "".join(fields).strip()
+            if not (is_blank and follows_blank):
+                yield first, first + len(consumed) - 1, fields
+            follows_blank = is_blank
             first += len(consumed)
             consumed.clear()
     except csv.Error as error:

@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skactiverank._files._cells import Grid, mask, text_array, unescaped
+from skactiverank._files._cells import Grid, unescaped
 from skactiverank._files._errors import FileError, counted, shown
 from skactiverank._files._header import Head, is_value
 from skactiverank._files._names import unique_names
+from skactiverank._table._strings import mask, text_array
 
 _HEAD_ROWS = 200
 _MOST_FOOTERS = 10
@@ -53,7 +54,8 @@ def cut_out_table(
         rows = _without_repeats(grid, rows, titles)
     if not len(rows):
         raise FileError("The table has column names but no rows.")
-    if n_blank := int((~used[rows[0] : rows[-1]]).sum()):
+    body = slice(rows[0], rows[-1])
+    if n_blank := int(np.diff(grid.lines)[body][~used[body]].sum()):
         grid.notes.append(f"Skipped {counted(n_blank, 'blank row')}.")
     if rows[-1] - rows[0] + 1 == len(rows):
         columns = [column.slice(rows[0], len(rows)) for column in grid.columns]
@@ -72,7 +74,11 @@ def cut_out_table(
         widths=None,
         names=_names([titles[j] for j in kept], grid),
         stored_numbers={k for k, j in enumerate(kept) if j in grid.stored_numbers},
-        stored_fractions={k for k, j in enumerate(kept) if j in grid.stored_fractions},
+        stored_fractions={
+            k: grid.stored_fractions[j]
+            for k, j in enumerate(kept)
+            if j in grid.stored_fractions
+        },
     )
 
 
@@ -95,7 +101,8 @@ def _split_at_header(
     if line and (start == len(rows) or grid.lines[rows[start]] != line):
         raise FileError("--header names a line on which no row starts.", line)
     sample = rows[start : start + _HEAD_ROWS]
-    head = Head(grid.rows(sample), grid.lines[sample].tolist())
+    widths = [0] * len(sample) if grid.widths is None else grid.widths[sample].tolist()
+    head = Head(grid.rows(sample), grid.lines[sample].tolist(), widths)
     found = 0 if line else head.find_header(expected)
     if found is None:
         grid.source += ", no header"

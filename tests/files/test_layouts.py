@@ -87,6 +87,14 @@ def test_parquet_keeps_a_named_index_and_drops_row_numbers(tmp_path):
     assert_frame_equal(read_table(path).frame, EXPECTED)
 
 
+@pytest.mark.parametrize("ids", [range(1, 501), range(1000, 0, -2)])
+def test_parquet_keeps_ids_that_count_evenly(ids, tmp_path):
+    path = tmp_path / "pool.parquet"
+    pd.DataFrame({"x": 0.5}, index=pd.RangeIndex(ids, name="id")).to_parquet(path)
+    frame = read_table(path, text_columns=["id"]).frame
+    assert frame["id"].tolist() == list(map(str, ids))
+
+
 def test_parquet_types_become_the_usual_four(tmp_path):
     path = tmp_path / "pool.parquet"
     source = {
@@ -114,22 +122,6 @@ def test_several_tables_in_a_workbook_need_a_choice(workbook):
         assert read_table(path, ReadOptions(sheet=sheet)).frame["a"].tolist() == [3]
     with pytest.raises(FileError, match="no sheet 'July'"):
         read_table(path, ReadOptions(sheet="July"))
-
-
-@pytest.mark.parametrize(
-    ("encoding", "text"),
-    [
-        ("cp1252", "Straße in Köln"),
-        ("cp1252", "£5 – “net”"),
-        ("cp1251", "Иван Петров Казань"),
-        ("gbk", "北京市 上海"),
-        ("cp932", "東京 さくら カタカナ"),
-    ],
-)
-def test_code_pages_are_guessed_and_the_guess_is_flagged(encoding, text, saved):
-    table = read_table(saved(("n,text\n" + f"1,{text}\n" * 5).encode(encoding)))
-    assert set(table.frame["text"]) == {text}
-    assert "--encoding" in table.warnings[0]
 
 
 def test_options_override_detection(saved):

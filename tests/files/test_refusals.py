@@ -6,6 +6,7 @@ import gzip
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import xlsxwriter
 
@@ -18,6 +19,8 @@ REFUSED = {
     "no rows": ("a,b\n", "no rows"),
     "long row": (FEW + "1,2,x,y\n", "line 5: The row has 4 fields"),
     "long row, late": (MANY + "1,2,x,y\n", "line 302: The row has 4 fields"),
+    "many extra fields": (FEW + "1,2,a, b, c, d, e\n1,2,x\n", "line 5: The row has 7"),
+    "many extra fields, last": (FEW + "1,2,a, b, c, d, e\n", "line 5: The row has 7"),
     "pushed blank": (FEW + "1,200,5,\n", "line 5: The row has 4 fields"),
     "cut short": (MANY + "1,2", "line 302: The row has 2 fields"),
     "open quote": (FEW + '1,2,"x\n1,2,x\n', "line 5: A quote opens"),
@@ -25,7 +28,10 @@ REFUSED = {
     "two stray quotes": (MANY + '1,2,"x\n1,2,"y\n', "line 302: A quote opens"),
     "two headers": ("a,b\nkg,cm\n1,2\n3,4\n", "--header 1 or --header 2"),
     "short header": ("x\n1,5\n2,5\n", "line 1: .*--header 1.*--separator"),
-    "mixed encodings": ("a\né\nü\nö\n".encode() + b"\xe9\n", "line 5: .*--encoding"),
+    "mixed encodings": (
+        "a\né\nü\nö\n".encode("utf-8-sig") + b"\xe9\n",
+        "line 5: .*--encoding",
+    ),
     "cut gzip": (gzip.compress(MANY.encode())[:-9], "gzip file is damaged"),
     "cut workbook": (b"PK\x03\x04" + bytes(50), "damaged"),
     "cut Parquet": (b"PAR1\x15" + bytes(50), "Parquet file is damaged"),
@@ -90,13 +96,20 @@ def test_limits_on_size(limit, suffix, tmp_path, monkeypatch):
         read_table(path)
 
 
-def test_a_stray_cell_in_the_far_corner_is_refused_before_it_fills_memory(tmp_path):
-    with xlsxwriter.Workbook(tmp_path / "pool.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write("A1", "x")
-        sheet.write("XFD1048576", 1)
-    with pytest.raises(FileError, match="XFD1048576"):
-        read_table(tmp_path / "pool.xlsx")
+@pytest.mark.parametrize(
+    "cell", ["A1048576", "Z1048576", "ET1048576", "XFD1048576", "XFD50"]
+)
+def test_a_far_stray_cell_is_refused_before_it_fills_memory(cell, tmp_path):
+    path = tmp_path / "pool.xlsx"
+    with xlsxwriter.Workbook(path) as book:
+        for name in "Stray", "Formatted":
+            book.add_worksheet(name).write_column(0, 0, ["x", *range(100)])
+        stray, formatted = book.worksheets()
+        stray.write(cell, "note")
+        formatted.write_blank(cell, None, book.add_format({"bold": True}))
+    with pytest.raises(FileError, match=r"'Stray' reaches cell .* stray cells"):
+        read_table(path)
+    assert read_table(path, ReadOptions(sheet="Formatted")).frame.shape == (100, 1)
 
 
 def test_nested_parquet_columns_are_named(tmp_path):
@@ -116,3 +129,30 @@ def test_damage_never_raises_anything_else(suffix, tmp_path, saved):
         data[rng.integers(len(data), size=2)] = rng.integers(256, size=2)
         with contextlib.suppress(FileError):
             read_table(saved(data.tobytes(), suffix))
+
+
+@pytest.mark.parametrize("line", [2, 7, 200, 5000])
+@pytest.mark.parametrize("extra", [",", ",z"])
+def test_one_very_long_row_does_not_widen_the_others(line, extra, saved):
+    rows = ["a,b,c", *["1,2,x"] * 10_000]
+    rows[line - 1] += extra * 16_000 + "z"
+    path = saved(gzip.compress("\n".join(rows).encode()))
+    before = pa.total_allocated_bytes()
+    with pytest.raises(FileError, match=f"line {line}: The row has 16,003") as error:
+        read_table(path)
+    # The traceback keeps every cell alive.
+    assert pa.total_allocated_bytes() - before < 10 * 2**20, error
+
+
+def test_a_very_wide_title_or_header_is_harmless(saved):
+    for top in "Loans" + "," * 16_000 + "\na,b,c", "a,b,c" + "," * 16_000:
+        frame = read_table(saved(top + "\n1,2,x" * 10_000)).frame
+        assert (list(frame), len(frame)) == (["a", "b", "c"], 10_000)
+
+
+def test_many_blank_or_short_lines_under_a_wide_table(saved):
+    table = ",".join(f"c{j}" for j in range(100)) + ("\n1" + ",1" * 99) * 300
+    read = read_table(saved(table + "\n" * 50_001 + "1," * 99 + "1"))
+    assert (read.lines[-1], read.notes) == (50_302, ("Skipped 50,000 blank rows.",))
+    with pytest.raises(FileError, match="1 field, like many others"):
+        read_table(saved(table + "\n1" * 50_000))

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skactiverank._files._cells import Column, mask, matching, text_array
+from skactiverank._table._strings import Text, mask, matching, text_array
 
 _MONTHS = [
     "jan",
@@ -41,11 +41,11 @@ _EITHER_WAY = (rf"{_DAY}/{_MONTH}/{_YEAR}", rf"{_DAY}-{_MONTH}-(?P<year>\d{{4}})
 _NO_DATE = np.datetime64("NaT", "us")
 
 
-def read_dates(text: Column, stated: str | None) -> dict[str, np.ndarray]:
+def read_dates(text: Text, dots_vary: bool) -> dict[str, np.ndarray]:
     """Return the dates with the day first and with the month first, NaT if unfit.
 
     Times with an offset become UTC. Dates with dots start with the day unless
-    `stated` is "mdy". Two-digit years are 1930 to 2029, as in spreadsheets.
+    `dots_vary`. Two-digit years are 1930 to 2029, as in spreadsheets.
     """
     try:
         text[:100].cast(pa.timestamp("us"))
@@ -60,13 +60,19 @@ def read_dates(text: Column, stated: str | None) -> dict[str, np.ndarray]:
         pattern = f"^{form}{_TIME}$"
         if (fits := matching(text, pattern)).any():
             parts = pc.extract_regex(text.filter(pa.array(fits)), pattern)
-            swap = form in _EITHER_WAY or (form in _DOTTED and stated == "mdy")
+            swap = form in _EITHER_WAY or (form in _DOTTED and dots_vary)
             readings["dmy"][fits] = dates = _assemble(parts, "day", "month")
             readings["mdy"][fits] = _assemble(parts, "month", "day") if swap else dates
     return readings
 
 
-def _assemble(parts: Column, day_field: str, month_field: str) -> np.ndarray:
+def has_dotted_dates(column: Text) -> bool:
+    """Tell whether a column holds text such as 31.01.2024."""
+    is_text = pa.types.is_large_string(column.type)
+    return is_text and bool(matching(column, r"^\d\d?\.\d\d?\.\d\d").any())
+
+
+def _assemble(parts: Text, day_field: str, month_field: str) -> np.ndarray:
     year, month, day = (
         _number(parts, name).astype(np.int64)
         for name in ("year", month_field, day_field)
@@ -87,7 +93,7 @@ def _assemble(parts: Column, day_field: str, month_field: str) -> np.ndarray:
     return np.where(valid, days + np.rint(seconds * 1e6).astype("m8[us]"), _NO_DATE)
 
 
-def _number(parts: Column, name: str) -> np.ndarray:
+def _number(parts: Text, name: str) -> np.ndarray:
     text = parts.field(name)
     if text[0].as_py() in _MONTHS:
         return np.asarray(pc.index_in(text, value_set=text_array(_MONTHS))) + 1.0
