@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skactiverank._arrays import Floats, Ints
+from skactiverank._arrays import Bools, Floats, Ints
 from skactiverank.metrics._curves import area, running_share
 
 _FEWEST_OF_A_CLASS = 2
@@ -91,8 +91,6 @@ class Draws:
     labels: Ints
     ks_cut: float
     """The score where the predicted rate passes the pool's, which is where KS peaks."""
-    spread: float = 1.0
-    """How much more they vary than independent draws would."""
 
 
 def no_estimate(labels: Ints, reason: str) -> Estimate:
@@ -106,30 +104,36 @@ def no_estimate(labels: Ints, reason: str) -> Estimate:
     )
 
 
+def too_few_draws(labels: Ints, n_rows: Ints, seen: Ints | Bools) -> str | None:
+    """Say why draws from the cells `seen` support no estimate, if they do not."""
+    n_events = int(labels.sum())
+    if min(n_events, labels.size - n_events) < _FEWEST_OF_A_CLASS:
+        return (
+            f"the {labels.size:,} random draws held {n_events:,} events, and it "
+            f"takes {_FEWEST_OF_A_CLASS} of each class. More labels would help, or "
+            "with learned cells a larger holdout."
+        )
+    if (unseen := 1 - n_rows[seen].sum() / n_rows.sum()) > _MOST_UNSEEN_MASS:
+        return (
+            f"cells with {unseen:.0%} of the rows had no draw. That takes more labels, "
+            "or fewer cells."
+        )
+    return None
+
+
 def estimate(draws: Draws, n_rows: Ints, rng: np.random.Generator) -> Estimate:
     """Estimate from draws out of `n_rows` rows per cell."""
     n_events = int(draws.labels.sum())
-    if min(n_events, draws.labels.size - n_events) < _FEWEST_OF_A_CLASS:
-        return no_estimate(
-            draws.labels,
-            f"the {draws.labels.size:,} random draws held {n_events:,} events, and it "
-            f"takes {_FEWEST_OF_A_CLASS} of each class. More labels would help, or "
-            "with learned cells a larger holdout.",
-        )
     seen, cells = np.unique(draws.cells, return_inverse=True)
-    if (unseen := 1 - n_rows[seen].sum() / n_rows.sum()) > _MOST_UNSEEN_MASS:
-        return no_estimate(
-            draws.labels,
-            f"cells with {unseen:.0%} of the rows had no draw. That takes more labels, "
-            "or fewer cells.",
-        )
+    if reason := too_few_draws(draws.labels, n_rows, seen):
+        return no_estimate(draws.labels, reason)
     levels = _levels(draws.scores)
     sample = _Sample(cells, levels, draws.labels)
     fpr, tpr = sample.curves(sample.counts[None], n_rows[seen][None])
 
     # A Dirichlet over n draws has (n - 1) / (n + 1) of the unbiased variance.
     n_draws = np.bincount(cells)[sample.cell]
-    spread_by_group = draws.spread * (n_draws + 1) / np.maximum(n_draws - 1, 1)
+    spread_by_group = (n_draws + 1) / np.maximum(n_draws - 1, 1)
     doubt = (
         _DOUBT * (n_rows[seen] / n_rows[seen].sum())[sample.cell] * sample.doubt_share
     )

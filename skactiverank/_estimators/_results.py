@@ -13,7 +13,14 @@ from skactiverank._engine._frozen import Frozen
 from skactiverank._engine._ledger import SKIPPED
 from skactiverank._engine._pool_loop import PoolLoop
 from skactiverank._engine._ranking import smoothed_rates
-from skactiverank._estimate import Draws, Estimate, cross_fitted, estimate, no_estimate
+from skactiverank._estimate import (
+    Draws,
+    Estimate,
+    draw_rates,
+    estimate,
+    estimate_cell_order,
+    no_estimate,
+)
 from skactiverank._estimators._labels import LabelSource
 
 _STATUS = np.array(["labelled", "labelled", "pending", "skipped"])
@@ -127,7 +134,7 @@ def certificate(loop: PoolLoop, frozen: Frozen) -> Certificate:
 
 
 def auc_estimate(loop: PoolLoop, frozen: Frozen) -> Estimate:
-    """Judge the frozen scorer on the set-aside draws, or fixed cells by cross-fitting."""
+    """Judge the frozen scorer on the set-aside draws, or the order of fixed cells."""
     ledger, of_row = loop.ledger, frozen.cells.of_row
     used = ledger.counted & (ledger.label >= 0)
     rows, labels = ledger.row[used], ledger.label[used]
@@ -138,10 +145,12 @@ def auc_estimate(loop: PoolLoop, frozen: Frozen) -> Estimate:
         reason = "the training labels held one class, so no scorer was there to judge."
         return no_estimate(labels, reason)
     if (scores := loop.frozen_log_odds) is None:
-        draws = cross_fitted(frozen.loop.evidence, of_row[rows], labels, rng)
-        n_rows = frozen.cells.n_rows
-    else:
-        # Training rows would distort the masses: the scorer has seen their labels.
-        n_rows = np.bincount(of_row[loop.set_aside], minlength=frozen.cells.keys.size)
-        draws = Draws(of_row[rows], scores[rows], labels, logit(expit(scores).mean()))
+        evidence, rank = frozen.loop.evidence, getattr(loop.rules.policy, "rank", None)
+        nothing = np.zeros_like(evidence.n_labels)
+        first = None if rank is None else np.asarray(rank(nothing, nothing, {}), float)
+        rates = draw_rates(evidence, rng, first)
+        return estimate_cell_order(evidence, rates, frozen.cells.n_rows, rng)
+    # Training rows would distort the masses: the scorer has seen their labels.
+    n_rows = np.bincount(of_row[loop.set_aside], minlength=frozen.cells.keys.size)
+    draws = Draws(of_row[rows], scores[rows], labels, logit(expit(scores).mean()))
     return estimate(draws, n_rows, rng)

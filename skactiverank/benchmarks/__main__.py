@@ -8,6 +8,7 @@ from skactiverank.benchmarks._options import Options
 
 _BENCHMARKS = {
     "cells": "every policy on cells with known rates",
+    "coverage": "how often the intervals on fixed cells hold the truth",
     "tables": "learning curves against the peers on six public tables",
     "rare": "0.3% events in 200,000 simulated rows",
     "speed": "time and memory against peers",

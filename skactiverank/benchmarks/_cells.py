@@ -7,11 +7,9 @@ import numpy as np
 import pandas as pd
 
 from skactiverank import scenarios
-from skactiverank._estimators import ActiveBipartiteRanker
 from skactiverank._simulation import simulate
 from skactiverank.benchmarks._options import Options
 from skactiverank.benchmarks._parallel import run_jobs
-from skactiverank.metrics._curves import area, roc_corners
 
 SCENARIOS = {
     **{str(number): scenarios.paper(number) for number in (1, 2, 3, 4)},
@@ -29,11 +27,6 @@ _TO_STOP = {
 _AT_BUDGET = {
     policy: {"policy": policy, "budget": 2000}
     for policy in ("passive", "adaptive", "track-and-stop", "sticky")
-}
-_FOR_ESTIMATES = {
-    "credit": SCENARIOS["credit"],
-    "4": SCENARIOS["4"],
-    "pure noise": np.full(16, 0.3),
 }
 
 
@@ -56,17 +49,6 @@ def run(options: Options) -> None:
     print("\nMean regret at 2,000 labels; the ratio is a geometric mean")
     print(regrets.round(4).to_string())
 
-    jobs = list(
-        product(
-            _FOR_ESTIMATES, ("adaptive", "passive"), range(1 if options.quick else 100)
-        )
-    )
-    estimates = pd.DataFrame(run_jobs(_one_estimate, jobs, options.n_jobs, show=True))
-    print("\nThe cross-fitted AUC estimate against the true AUC, at 1,000 labels")
-    print(
-        estimates.groupby(["cells", "policy"], sort=False).mean().round(3).to_string()
-    )
-
 
 def _runs(
     methods: dict[str, Any], names: list[str], n_seeds: int, options: Options
@@ -85,28 +67,6 @@ def _one_run(name: str, settings: dict[str, Any], seed: int) -> tuple[int, float
         SCENARIOS[name], epsilon=0.05, delta=0.01, random_state=seed, **settings
     )
     return result.n_labels, result.regret
-
-
-def _one_estimate(name: str, policy: str, seed: int) -> dict[str, Any]:
-    means = _FOR_ESTIMATES[name]
-    cells = np.arange(means.size)[:, None]
-    rng = np.random.default_rng(seed)
-    ranker = ActiveBipartiteRanker(
-        "segments", policy=policy, stop="budget", random_state=seed
-    )
-    X = np.repeat(cells, 1000, axis=0)
-    ranker.fit(X, rng.random(len(X)) < means[X[:, 0]])
-    auc = float(
-        area(*roc_corners(ranker.decision_function(cells), means, np.ones(means.size)))
-    )
-    low, high = ranker.estimate_.auc_interval
-    return {
-        "cells": name,
-        "policy": policy,
-        "coverage": low <= auc <= high,
-        "signed error": ranker.estimate_.auc - auc,
-        "width": high - low,
-    }
 
 
 def _means(runs: pd.DataFrame, column: str) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from skactiverank.benchmarks.__main__ import main
     ("name", "printed", "n_figures"),
     [
         ("cells", "ratio to passive", 0),
+        ("coverage", "AUC coverage", 0),
         ("rare", "prior score alone", 0),
         ("paper", "active-rank", 4),
         ("scale", "Slope", 1),
