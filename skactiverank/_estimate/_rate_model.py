@@ -5,7 +5,7 @@ leave the likelihood as it is. The posterior therefore needs no correction for e
 where an average of each cell's labels keeps the luck that made the policy look away.
 
 A cell's rate comes from one of two Beta distributions, whose log-odds move with what
-was known of the cell before its first draw. `Evidence.posterior` would not do: it
+is known of the cell besides its labels. `Evidence.posterior` would not do: it
 takes its fitted prior as certain, and cannot believe that all cells are alike.
 """
 
@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, gammaln, logit, ndtri
-from scipy.stats import rankdata
+from scipy.special import expit, gammaln, logit
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._certificate import Evidence
+from skactiverank._estimate._blind_scores import Rank, blind_scores
 from skactiverank._estimate._tempering import sample_posterior
 
 QUANTILES = (0.01, 0.5, 0.99)
@@ -38,15 +38,18 @@ _EDGE = 1e-12
 
 
 def draw_rates(
-    evidence: Evidence, rng: np.random.Generator, first_scores: Floats | None = None
+    evidence: Evidence, rng: np.random.Generator, rank: Rank | None = None
 ) -> Floats:
     """Return posterior draws of the rates, with shape (n_draws, n_cells).
 
-    `first_scores` is what a policy's own `rank` returned before any draw. It lets the
-    prior use what that policy knew from elsewhere.
+    `rank` is the policy's own, if it has one. It lets the prior use what that policy
+    knows of a cell from elsewhere.
     """
     events, labels = evidence.n_events, evidence.n_labels
-    traits = _traits(evidence, first_scores)
+    blind = (
+        None if rank is None else blind_scores(rank, labels, events, rng.spawn(1)[0])
+    )
+    traits = _traits(evidence, blind)
     centre = float(logit((events.sum() + 0.5) / (labels.sum() + 1)))
     kinds, n_alike = _kinds(np.column_stack([events, labels, traits])[labels > 0], rng)
 
@@ -103,15 +106,14 @@ class _Prior:
         return np.asarray(self.log_shares + after - gammaln(a + b + labels) - before)
 
 
-def _traits(evidence: Evidence, first_scores: Floats | None) -> Floats:
-    """Return what tells cells apart before any draw, one centred column each."""
+def _traits(evidence: Evidence, blind: Floats | None) -> Floats:
+    """Return what tells cells apart besides their own labels, one centred column each."""
     sizes = np.log(evidence.weights)
     columns = [_SIZE_SCALE * sizes / max(sizes.std(), 1)]
     if evidence.hint is not None:
         columns += _line_and_bend(evidence.hint.log_odds, evidence.weights)
-    if first_scores is not None and not np.isnan(first_scores).any():
-        normal_scores = ndtri((rankdata(first_scores) - 0.5) / sizes.size)
-        columns += _line_and_bend(normal_scores, evidence.weights)
+    if blind is not None:
+        columns += _line_and_bend(blind, evidence.weights)
     traits = np.column_stack(columns)
     # Rounded, so that many cells fall into few kinds.
     traits = _TRAIT_STEP * np.round((traits - evidence.weights @ traits) / _TRAIT_STEP)

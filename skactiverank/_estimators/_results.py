@@ -145,10 +145,8 @@ def auc_estimate(loop: PoolLoop, frozen: Frozen) -> Estimate:
         reason = "the training labels held one class, so no scorer was there to judge."
         return no_estimate(labels, reason)
     if (scores := loop.frozen_log_odds) is None:
-        evidence, rank = frozen.loop.evidence, getattr(loop.rules.policy, "rank", None)
-        nothing = np.zeros_like(evidence.n_labels)
-        first = None if rank is None else np.asarray(rank(nothing, nothing, {}), float)
-        rates = draw_rates(evidence, rng, first)
+        evidence = frozen.loop.evidence
+        rates = draw_rates(evidence, rng, getattr(loop.rules.policy, "rank", None))
         return estimate_cell_order(evidence, rates, frozen.cells.n_rows, rng)
     # Training rows would distort the masses: the scorer has seen their labels.
     n_rows = np.bincount(of_row[loop.set_aside], minlength=frozen.cells.keys.size)

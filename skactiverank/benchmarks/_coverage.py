@@ -2,19 +2,21 @@
 
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri
 
 from skactiverank import scenarios
-from skactiverank._arrays import Floats
+from skactiverank._arrays import Floats, Ints
 from skactiverank._certificate import Evidence, Goal, Hint
 from skactiverank._engine._cell_loop import UNLIMITED, CellLoop, Rules
 from skactiverank._estimate import draw_rates, estimate_cell_order, estimate_event_rates
 from skactiverank.benchmarks._options import Options
 from skactiverank.benchmarks._parallel import run_jobs
 from skactiverank.metrics._curves import area, roc_corners
+from skactiverank.policies import Passive, Policy
 from skactiverank.policies._by_name import check_policy
 
 # The prior and the quantiles were chosen on seeds below this.
@@ -29,7 +31,7 @@ class Case:
 
     rates: Floats
     budget: int
-    policy: str = "adaptive"
+    policy: str | Policy = "adaptive"
     bands: bool = False
     """Whether the cells are a score's bands, whose order is a hint."""
     size_exponent: float = 0.0
@@ -53,6 +55,17 @@ class Case:
             draws = loop.ask(loop.batch_size(left), left, np.full(n_cells, UNLIMITED))
             loop.tell(draws, rng.binomial(draws, self.rates))
         return loop.evidence
+
+
+class Smoothing(Passive):
+    """A user's policy, which ranks a cell by the labels of the nine around it."""
+
+    def rank(self, n_labels: Ints, n_events: Ints, memory: dict[str, Any]) -> Floats:
+        """Return the smoothed rates."""
+        events, labels = (
+            np.convolve(n, np.ones(9), "same") for n in (n_events, n_labels)
+        )
+        return (events + 0.5) / (labels + 1)
 
 
 def _normal(n_cells: int) -> Floats:
@@ -83,6 +96,8 @@ CASES = {
     "40 bands, top tenth safest": Case(
         expit(np.roll(_normal(40), -4) - 2), 1000, bands=True
     ),
+    "a wave, own smoothing rank": Case(expit(np.sin(_STEPS / 6) - 1), 300, Smoothing()),
+    "noise, own smoothing rank": Case(np.full(60, 0.3), 300, Smoothing()),
 }
 
 
@@ -105,7 +120,7 @@ def measure(case: Case, seed: int) -> dict[str, float]:
     evidence, rng = case.sample(seed), np.random.default_rng([seed, 7])
     truth = float(area(*roc_corners(evidence.scores, case.rates, case.weights)))
     n_rows = (_POOL_SIZE * case.weights).round().astype(np.int64)
-    drawn = draw_rates(evidence, rng)
+    drawn = draw_rates(evidence, rng, getattr(check_policy(case.policy), "rank", None))
     result = estimate_cell_order(evidence, drawn, n_rows, rng)
     rates = estimate_event_rates(evidence, drawn)
     low, high = result.auc_interval

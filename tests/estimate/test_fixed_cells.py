@@ -19,7 +19,7 @@ from skactiverank._estimate import (
 from skactiverank._estimate._tempering import sample_posterior
 from skactiverank.benchmarks._coverage import CASES, Case, measure
 from skactiverank.partitions import ScoreBins
-from skactiverank.policies import Passive
+from skactiverank.policies import ActiveRank, Passive
 
 GOAL = Goal(0.05, 0.05, "roc")
 BANDS = stats.norm.ppf((np.arange(40) + 0.5) / 40)
@@ -118,6 +118,30 @@ def test_a_policys_own_order_is_the_one_judged(policy, bins, budget):
         covered.append(low <= truth <= high)
     assert abs(np.mean(errors)) < 0.025
     assert np.mean(covered) >= 0.85
+
+
+def test_a_rank_that_borrows_from_neighbours_gets_the_credit():
+    case = CASES["a wave, own smoothing rank"]
+    means = pd.DataFrame(measure(case, seed) for seed in range(200, 220)).mean()
+    assert abs(means["signed error"]) < 0.04
+    assert means["AUC coverage"] >= 0.85
+
+
+@pytest.mark.parametrize(
+    "rank",
+    [
+        ActiveRank().rank,
+        lambda labels, events, memory: events / labels,
+        lambda labels, events, memory: memory["rates"] if labels.any() else labels,
+    ],
+    ids=["observed rates", "undefined without labels", "needs its memory"],
+)
+def test_a_cells_own_labels_never_reach_its_prior(rank):
+    evidence = CASES["noise, 16 cells"].sample(0)
+    with_rank, without = (
+        draw_rates(evidence, np.random.default_rng(0), given) for given in (rank, None)
+    )
+    assert np.array_equal(with_rank, without)
 
 
 def binormal_draws(rng, n_per_cell):
