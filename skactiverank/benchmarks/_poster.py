@@ -19,6 +19,7 @@ from skactiverank.exploration import (
     EpsilonBestArm,
     EpsilonRanking,
     Exploration,
+    Gaussian,
     MinimumThreshold,
     Problem,
     track_and_stop,
@@ -32,11 +33,12 @@ _UNEQUAL = (0.45, 0.4, 0.3, 0.3)
 
 
 def run(options: Options) -> None:
-    """Print four tables, and save two figures in `options.out`."""
+    """Print five tables, and save two figures in `options.out`."""
     _plain_against_sticky(options)
     _c_against_d(options)
     _published_best_arm(options)
     _error_rates(options)
+    _gaussian_arms(options)
 
 
 def _plain_against_sticky(options: Options) -> None:
@@ -129,13 +131,34 @@ def _error_rates(options: Options) -> None:
     ]
     rows = []
     for problem, means in cases:
-        row: dict[str, Any] = {"problem": problem, "means": means}
+        row: dict[str, Any] = {"problem": type(problem).__name__, "means": means}
         for threshold in ("proven", "heuristic"):
             settings = {"threshold": threshold, "max_draws": 2000, "growth": 0.3}
             runs = _repeat(options, 300, problem, means, 0.1, **settings)
             row |= {"runs": len(runs), threshold: _share_wrong(problem, means, runs)}
         rows.append(row)
     _show("Share of runs with a wrong answer within 2,000 draws, delta = 0.1", rows)
+
+
+def _gaussian_arms(options: Options) -> None:
+    family, rows = Gaussian(sigma=1), []
+    low, best = AnyLowArm(0, family=family), BestArm(family=family)
+    for problem, means, sticky in [
+        (low, (-0.4,) * 4, False),
+        (low, (-0.4,) * 4, True),
+        (best, (1, 0.5, 0.4, 0), False),
+    ]:
+        runs = _repeat(options, 200, problem, means, _DELTA, sticky=sticky)
+        row = {"problem": type(problem).__name__, "means": means, "sticky": sticky}
+        rows.append({**row, **_summary(runs), "bound": _lower_bound(problem, means)})
+    _show("Gaussian arms, sigma = 1, delta = exp(-80)", rows)
+
+    close = (0.001, 0.001)
+    for threshold in ("proven", "heuristic"):
+        settings = {"threshold": threshold, "max_draws": 2000, "growth": 0.3}
+        runs = _repeat(options, 300, low, close, 0.1, **settings)
+        wrong = _share_wrong(low, close, runs)
+        print(f"Any Low Arm of {close}, delta = 0.1, {threshold}: {wrong:.1%} wrong")
 
 
 def _repeat(

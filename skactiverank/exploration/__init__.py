@@ -1,10 +1,11 @@
-"""Pure exploration: answer a question about Bernoulli arms with few draws.
+"""Pure exploration: answer a question about Bernoulli or Gaussian arms with few draws.
 
 It follows Degenne and Koolen (2019), *Pure Exploration with Multiple Correct Answers*.
 """
 
 from skactiverank.exploration._arms import ArmError
 from skactiverank.exploration._best_arm import BestArm, EpsilonBestArm
+from skactiverank.exploration._gaussian import Gaussian
 from skactiverank.exploration._low_arms import AnyLowArm, MinimumThreshold
 from skactiverank.exploration._problem import Problem
 from skactiverank.exploration._ranking import EpsilonRanking
@@ -17,6 +18,7 @@ __all__ = [
     "EpsilonBestArm",
     "EpsilonRanking",
     "Exploration",
+    "Gaussian",
     "MinimumThreshold",
     "Problem",
     "track_and_stop",

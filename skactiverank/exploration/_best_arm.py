@@ -1,15 +1,14 @@
 """The arm with the highest mean, exactly or nearly."""
 
 from dataclasses import dataclass
-from math import log1p
 from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
 
-from skactiverank._arguments import check_fraction
 from skactiverank._arrays import Floats, Ints
 from skactiverank.exploration._checks import check_arm, check_counts
+from skactiverank.exploration._family import Family, check_family
 from skactiverank.exploration._pairs import PairProblem
 from skactiverank.exploration._projection import distances_to_top
 
@@ -30,7 +29,9 @@ class _HighArm(PairProblem):
     def oracle_distances(self, means: Floats, counts: Floats) -> dict[int, float]:
         """Say how far each arm is from being the highest; see `Problem`."""
         means = self._checked(means)
-        distances = distances_to_top(means, check_counts(counts, means.size))
+        distances = distances_to_top(
+            self.family, means, check_counts(counts, means.size)
+        )
         return dict(enumerate(distances.tolist()))
 
     def _pairs(self, answer: Any, n_arms: int) -> tuple[Ints, Ints]:
@@ -43,6 +44,11 @@ class BestArm(_HighArm):
     """Find the arm with the highest mean. The answer is its position.
 
     A tie for the highest mean has no finite answer time: use `EpsilonBestArm`.
+
+    Parameters
+    ----------
+    family : Gaussian, optional
+        How the draws are distributed. By default they are 0 or 1.
 
     Examples
     --------
@@ -63,8 +69,10 @@ class BestArm(_HighArm):
         means = self._checked(means)
         rivals = self._pairs(answer, means.size)[1]
         weights, best = np.ones(means.size), float(means[answer])
-        if best - means[rivals].max() > 1e-9 * best:
-            weights[rivals] = _rival_ratios(best, means[rivals].tolist(), rtol)
+        if best - means[rivals].max() > 1e-9 * abs(best):
+            weights[rivals] = _rival_ratios(
+                self.family, best, means[rivals].tolist(), rtol
+            )
         return weights / weights.sum()
 
 
@@ -75,7 +83,10 @@ class EpsilonBestArm(_HighArm):
     Parameters
     ----------
     eps : float
-        How far below the highest mean an answer may be, between 0 and 1.
+        How far below the highest mean an answer may be: above 0, and below 1 for
+        draws of 0 or 1.
+    family : Gaussian, optional
+        How the draws are distributed. By default they are 0 or 1.
 
     Examples
     --------
@@ -90,25 +101,27 @@ class EpsilonBestArm(_HighArm):
     eps: float
 
     def __post_init__(self) -> None:
-        check_fraction("eps", self.eps)
+        check_family(self.family)._check_margin("eps", self.eps)
 
     @property
     def _margin(self) -> float:
         return float(self.eps)
 
 
-def _rival_ratios(best: float, rivals: list[float], rtol: float) -> list[float]:
+def _rival_ratios(
+    family: Family, best: float, rivals: list[float], rtol: float
+) -> list[float]:
     """Return each rival's draws per draw of the best arm.
 
     At the optimum every pair has the same cost, and the pairs' ratios of divergences
     sum to 1 (Garivier and Kaufmann, 2016). Plain floats make this several times
     faster than the linear programme.
     """
-    runner_up = max(rivals)
+    runner_up, divergence = max(rivals), family._shift_divergence
 
     def divergences(rival: float, ratio: float) -> tuple[float, float]:
         rise = (best - rival) / (1 + ratio)
-        return _divergence(best, -ratio * rise), _divergence(rival, rise)
+        return divergence(best, -ratio * rise), divergence(rival, rise)
 
     def cost(ratio: float, rival: float, less: float = 0.0) -> float:
         if ratio == 0:
@@ -131,10 +144,3 @@ def _rival_ratios(best: float, rivals: list[float], rtol: float) -> list[float]:
 
     # With one rival the ratio is at most e - 1, and more rivals only lower it.
     return matching(brentq(imbalance, 0.01 / len(rivals), 2, rtol=rtol))
-
-
-def _divergence(mean: float, shift: float) -> float:
-    """Return d(mean, mean + shift), keeping its digits when the shift is small."""
-    events = mean * log1p(max(shift / mean, 1e-16 - 1)) if mean > 0 else 0.0
-    others = (1 - mean) * log1p(max(shift / (mean - 1), 1e-16 - 1)) if mean < 1 else 0.0
-    return -events - others

@@ -6,19 +6,22 @@ from typing import Any
 import numpy as np
 
 from skactiverank._arrays import Floats
+from skactiverank.exploration._family import Family
 
 
-def check_means(means: Any, fewest: int = 1, name: str = "means") -> Floats:
+def check_means(
+    family: Family, means: Any, fewest: int = 1, name: str = "means"
+) -> Floats:
     """Return the means of at least `fewest` arms as an array."""
     values = _numbers(name, means)
     if values.size < fewest:
         raise ValueError(
             f"This problem needs {fewest} or more arms; got {values.size} in {name}."
         )
-    if not (values.min() >= 0 and values.max() <= 1):
-        arm = int(np.argmin((values >= 0) & (values <= 1)))
+    if not (valid := family._are_means(values)).all():
+        arm = int(valid.argmin())
         raise ValueError(
-            f"{name} must lie between 0 and 1; got {values[arm]} for arm {arm}."
+            f"{name} must {family._valid_means}; got {values[arm]} for arm {arm}."
         )
     return values
 

@@ -1,14 +1,15 @@
 """Whether any mean is below a threshold, and which."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from skactiverank._arguments import check_flag, check_fraction
+from skactiverank._arguments import check_flag
 from skactiverank._arrays import Floats
-from skactiverank._confidence import kl
+from skactiverank.exploration._bernoulli import BERNOULLI
 from skactiverank.exploration._checks import check_arm, check_counts
+from skactiverank.exploration._family import Family, check_family
 from skactiverank.exploration._problem import Problem
 from skactiverank.exploration._projection import distances_to_top
 
@@ -18,9 +19,10 @@ class _Threshold(Problem):
     """The two problems differ only when some arm is low."""
 
     gamma: float
+    family: Family = field(default=BERNOULLI, kw_only=True)
 
     def __post_init__(self) -> None:
-        check_fraction("gamma", self.gamma)
+        check_family(self.family)._check_level("gamma", self.gamma)
 
     def _contenders(self, means: Floats) -> list[Any]:
         return self._correct(means)[:1]
@@ -29,16 +31,18 @@ class _Threshold(Problem):
         """Return the nearest means at which some arm is low."""
         point = means.copy()
         if means.min() > self.gamma:
-            point[np.argmin(counts * kl(means, self.gamma))] = self.gamma
+            costs = counts * self.family._divergence(means, self.gamma)
+            point[costs.argmin()] = self.gamma
         return point
 
     def _weights_for_none_low(self, means: Floats) -> Floats:
-        divergences = kl(means, self.gamma) * (means > self.gamma)
+        divergences = self.family._divergence(means, self.gamma) * (means > self.gamma)
         weights = 1 / divergences if divergences.all() else np.ones(means.size)
         return weights / weights.sum()
 
     def _distance_to_none_low(self, means: Floats, counts: Floats) -> float:
-        return float(counts @ kl(means, np.maximum(means, self.gamma)))
+        raised = np.maximum(means, self.gamma)
+        return float(counts @ self.family._divergence(means, raised))
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,10 @@ class MinimumThreshold(_Threshold):
     Parameters
     ----------
     gamma : float
-        The threshold, between 0 and 1. A lowest mean equal to it has no finite
-        answer time.
+        The threshold, which for draws of 0 or 1 lies between them. A lowest mean equal
+        to it has no finite answer time.
+    family : Gaussian, optional
+        How the draws are distributed. By default they are 0 or 1.
 
     Examples
     --------
@@ -98,8 +104,10 @@ class AnyLowArm(_Threshold):
     Parameters
     ----------
     gamma : float
-        The threshold, between 0 and 1. A lowest mean equal to it has no finite
-        answer time.
+        The threshold, which for draws of 0 or 1 lies between them. A lowest mean equal
+        to it has no finite answer time.
+    family : Gaussian, optional
+        How the draws are distributed. By default they are 0 or 1.
 
     Examples
     --------
@@ -139,7 +147,7 @@ class AnyLowArm(_Threshold):
         """Say how far each arm is from being low and the lowest; see `Problem`."""
         means = self._checked(means)
         counts = check_counts(counts, means.size)
-        lowest = distances_to_top(1 - means, counts, 1 - self.gamma)
+        lowest = distances_to_top(self.family, 1 - means, counts, 1 - self.gamma)
         distances: dict[int | None, float] = dict(enumerate(lowest.tolist()))
         distances[None] = self._distance_to_none_low(means, counts)
         return distances

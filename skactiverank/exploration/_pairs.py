@@ -1,6 +1,7 @@
 """Problems whose answers claim that some arms do not overtake some others."""
 
 from abc import abstractmethod
+from dataclasses import dataclass, field
 from math import log
 from typing import Any
 
@@ -8,67 +9,48 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._confidence import kl, mixture_cost
+from skactiverank.exploration._bernoulli import BERNOULLI
 from skactiverank.exploration._cutting_planes import maximin_weights
+from skactiverank.exploration._family import Family, check_family
 from skactiverank.exploration._problem import Problem
 
-_EDGE = 1e-15
 _FIRST_SHARES = np.array([0.01, 0.05, 0.12, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9])
 # Below this a divergence is rounding error, and its inverse no count to plan with.
 _NEGLIGIBLE = 1e-15
 
 
 def overtaking_point(
-    ahead: Floats, behind: Floats, share: Floats | float, margin: float
+    family: Family, ahead: Floats, behind: Floats, share: Floats | float, margin: float
 ) -> tuple[Floats, Floats]:
     """Return the nearest means at which `behind` leads `ahead` by `margin`.
 
     They minimise share d(ahead, x) + (1 - share) d(behind, x + margin). A pair that
     already has that lead stays where it is.
     """
-    x = share * ahead + (1 - share) * (behind - margin)
-    if margin > 0:
-        x = _middle_root(ahead, behind, share, margin)
-        x = np.minimum(np.maximum(x, behind - margin), ahead)
-    # Rounding onto 0 or 1 would make a finite divergence infinite.
-    x = np.minimum(np.maximum(x, _EDGE), 1 - margin - _EDGE)
+    x = family._meeting_point(ahead, behind, share, margin)
     holds = behind - ahead < margin
     return np.where(holds, x, ahead), np.where(holds, x + margin, behind)
 
 
-def _middle_root(a: Floats, b: Floats, s: Floats | float, margin: float) -> Floats:
-    """Solve s (x - a) y (y - 1) + (1 - s) (y - b) x (x - 1) = 0 for y = x + margin.
-
-    This cubic is the first-order condition. Its signs at -margin, 0, 1 - margin and 1
-    alternate, so the middle of its three real roots is the minimiser.
-    """
-    rest, spread = 1 - s, margin * (margin - 1)
-    c2 = s * (2 * margin - 1 - a) + rest * (margin - b - 1)
-    c1 = s * (spread - a * (2 * margin - 1)) - rest * (margin - b)
-    c0 = -s * a * spread
-    radius = np.sqrt(np.maximum(c2 * c2 / 9 - c1 / 3, 1e-30))
-    cosine = (c2 * c1 / 6 - c2**3 / 27 - c0 / 2) / radius**3
-    angle = np.arccos(np.minimum(np.maximum(cosine, -1), 1))
-    x = 2 * radius * np.cos((angle - 2 * np.pi) / 3) - c2 / 3
-    # Viète's formula loses half its digits where two roots nearly meet, as they do
-    # for rare events. A Newton step restores them.
-    slope = (3 * x + 2 * c2) * x + c1
-    return np.asarray(x - (((x + c2) * x + c1) * x + c0) / np.minimum(slope, -1e-9))
-
-
 def pair_divergences(
-    ahead: Floats, behind: Floats, share: Floats | float, margin: float
+    family: Family, ahead: Floats, behind: Floats, share: Floats | float, margin: float
 ) -> tuple[Floats, Floats]:
     """Return each arm's divergence to the pair's overtaking point."""
-    x, y = overtaking_point(ahead, behind, share, margin)
-    return kl(ahead, x), kl(behind, y)
+    x, y = overtaking_point(family, ahead, behind, share, margin)
+    return family._divergence(ahead, x), family._divergence(behind, y)
 
 
+@dataclass(frozen=True)
 class PairProblem(Problem):
     """An answer is wrong when, in one of its pairs, the arm behind leads by a margin."""
 
+    family: Family = field(default=BERNOULLI, kw_only=True)
+
     _fewest_arms = 2
     _rtol = 1e-9
+
+    def __post_init__(self) -> None:
+        check_family(self.family)
 
     @property
     @abstractmethod
@@ -93,7 +75,11 @@ class PairProblem(Problem):
             weakest = self._costs(ahead, behind, point, counts).argmin()
             i, j = ahead[[weakest]], behind[[weakest]]
             point[i], point[j] = overtaking_point(
-                point[i], point[j], _share(counts[i], counts[j]), self._margin
+                self.family,
+                point[i],
+                point[j],
+                _share(counts[i], counts[j]),
+                self._margin,
             )
         return point
 
@@ -107,7 +93,9 @@ class PairProblem(Problem):
 
         def planes(pairs: Ints, share: Floats) -> csr_array:
             i, j = ahead[pairs], behind[pairs]
-            divergences = pair_divergences(means[i], means[j], share, self._margin)
+            divergences = pair_divergences(
+                self.family, means[i], means[j], share, self._margin
+            )
             where = np.tile(np.arange(pairs.size), 2), np.concatenate([i, j])
             shape = pairs.size, means.size
             return csr_array((np.concatenate(divergences), where), shape=shape)
@@ -135,7 +123,11 @@ class PairProblem(Problem):
     ) -> Floats:
         n_ahead, n_behind = counts[ahead], counts[behind]
         down, up = pair_divergences(
-            means[ahead], means[behind], _share(n_ahead, n_behind), self._margin
+            self.family,
+            means[ahead],
+            means[behind],
+            _share(n_ahead, n_behind),
+            self._margin,
         )
         return n_ahead * down + n_behind * up
 
@@ -151,8 +143,8 @@ class PairProblem(Problem):
         claims. For an arm, those are the pairs that include the best arm.
         """
         ahead, behind = self._pairs(answer, means.size)
-        costs = self._costs(ahead, behind, means, counts)
-        price = mixture_cost(means * counts, counts)
+        usable, price = self.family._mixture(means, counts)
+        costs = self._costs(ahead, behind, means, usable)
         thresholds = price[ahead] + price[behind] + (log(ahead.size) - log(delta))
         weakest = (costs / thresholds).argmin()
         return float(costs[weakest]), float(thresholds[weakest])

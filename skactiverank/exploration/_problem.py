@@ -10,21 +10,27 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from skactiverank._arrays import Floats
-from skactiverank._confidence import kl, mixture_cost
+from skactiverank.exploration._bernoulli import BERNOULLI
 from skactiverank.exploration._checks import check_counts, check_means
 from skactiverank.exploration._cutting_planes import maximin_weights
+from skactiverank.exploration._family import Family, check_family
 
 # Stands in for an infinite divergence, which a count of 0 must cancel.
 _FAR = 1e100
 
 
 class Problem(ABC):
-    """A question about the means of Bernoulli arms, with one or more correct answers.
+    """A question about the means of some arms, with one or more correct answers.
 
     A subclass defines `answers` and `closest_alternative`, and gets the rest. It may
     add `weights_for` for speed and `oracle_distances` for the exact sticky rule.
     Answers are hashable values. Those four methods are given float arrays with one
     entry per arm, which they must leave unchanged.
+
+    Attributes
+    ----------
+    family : Gaussian, optional
+        How the draws are distributed. They are 0 or 1 unless a subclass sets this.
 
     Examples
     --------
@@ -41,6 +47,7 @@ class Problem(ABC):
     [1.0, 0.0]
     """
 
+    family: Family = BERNOULLI
     _fewest_arms: ClassVar[int] = 1
     _rtol: ClassVar[float] = 1e-6
 
@@ -54,7 +61,7 @@ class Problem(ABC):
     ) -> ArrayLike:
         """Return the means λ nearest to `means` at which `answer` is wrong.
 
-        The distance is Σ N_k d(μ_k, λ_k), with N the counts and d the Bernoulli
+        The distance is Σ N_k d(μ_k, λ_k), with N the counts and d the family's
         divergence. A point on the border will do. If `answer` is already wrong,
         return `means`. The error guarantee holds only if no alternative is nearer.
         """
@@ -149,7 +156,7 @@ class Problem(ABC):
         return self._oracle(means, self._rtol)[1]
 
     def _checked(self, means: Any) -> Floats:
-        return check_means(means, self._fewest_arms)
+        return check_means(check_family(self.family), means, self._fewest_arms)
 
     def _check_answerable(self, means: Floats, advice: str = "") -> None:
         ones = np.ones(means.size)
@@ -192,12 +199,12 @@ class Problem(ABC):
 
     def _divergences(self, answer: Any, means: Floats, counts: Floats) -> Floats:
         point = np.asarray(self.closest_alternative(answer, means, counts), float)
-        if point.shape != means.shape or not (point.min() >= 0 and point.max() <= 1):
+        if point.shape != means.shape or not self.family._are_means(point).all():
             raise ValueError(
                 f"{type(self).__name__}.closest_alternative must return {means.size} "
-                f"means between 0 and 1; got {point.tolist()}."
+                f"means, which must {self.family._valid_means}; got {point.tolist()}."
             )
-        return np.minimum(kl(means, point), _FAR)
+        return np.minimum(self.family._divergence(means, point), _FAR)
 
     def _statistic(self, answer: Any, means: Floats, counts: Floats) -> float:
         return float(counts @ self._divergences(answer, means, counts))
@@ -209,5 +216,5 @@ class Problem(ABC):
 
         Above it, the arms' joint confidence sequence excludes every alternative.
         """
-        price = float(mixture_cost(means * counts, counts).sum())
-        return self._statistic(answer, means, counts), price - log(delta)
+        usable, price = self.family._mixture(means, counts)
+        return self._statistic(answer, means, usable), float(price.sum()) - log(delta)

@@ -3,10 +3,12 @@
 import numpy as np
 
 from skactiverank._arrays import Floats
-from skactiverank._confidence import kl
+from skactiverank.exploration._family import Family
 
 
-def distances_to_top(means: Floats, counts: Floats, floor: float = 0.0) -> Floats:
+def distances_to_top(
+    family: Family, means: Floats, counts: Floats, floor: float = -np.inf
+) -> Floats:
     """Return, per arm, the least Σ N_k d(μ_k, λ_k) that makes it the highest.
 
     The arm must also reach `floor`. It meets the arms above it at their pooled mean,
@@ -18,8 +20,9 @@ def distances_to_top(means: Floats, counts: Floats, floor: float = 0.0) -> Float
     pooled = ((m * n)[:, None] + np.r_[0, np.cumsum(m * n)[:-1]]) / (
         n[:, None] + np.r_[0, np.cumsum(n)[:-1]]
     )
-    level = np.clip(np.tril(pooled).max(axis=1), max(floor, 1e-15), 1 - 1e-15)[:, None]
+    level = pooled.max(axis=1, where=np.tri(m.size, dtype=bool), initial=floor)
+    level = np.clip(level, *family._mean_range)[:, None]
     moves = (m > level) | np.eye(m.size, dtype=bool)
     distances = np.empty(m.size)
-    distances[order] = np.where(moves, kl(m, level), 0) @ n
+    distances[order] = np.where(moves, family._divergence(m, level), 0) @ n
     return distances

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from skactiverank._arguments import check_fraction
 from skactiverank._arrays import Floats, Ints
+from skactiverank.exploration._bernoulli import BERNOULLI
+from skactiverank.exploration._family import check_family
 from skactiverank.exploration._pairs import PairProblem, pair_divergences
 
 
@@ -22,7 +23,9 @@ class EpsilonRanking(PairProblem):
     Parameters
     ----------
     tolerance : float
-        The largest inversion to accept, between 0 and 1.
+        The largest inversion to accept: above 0, and below 1 for draws of 0 or 1.
+    family : Gaussian, optional
+        How the draws are distributed. By default they are 0 or 1.
 
     Examples
     --------
@@ -39,7 +42,7 @@ class EpsilonRanking(PairProblem):
     _rtol = 1e-6
 
     def __post_init__(self) -> None:
-        check_fraction("tolerance", self.tolerance)
+        check_family(self.family)._check_margin("tolerance", self.tolerance)
 
     @property
     def _margin(self) -> float:
@@ -65,7 +68,7 @@ class EpsilonRanking(PairProblem):
 
 
 def sufficient_counts(order: Ints, means: Floats, tolerance: float) -> Floats:
-    """Return counts that give `order` a statistic of at least 1, in linear time.
+    """Return Bernoulli counts that give `order` a statistic of 1 or more, in linear time.
 
     Each arm gets the inverse of its cheapest pair's cost at one draw each. That pair
     is with the lowest arm before it or the highest after it. Counts are infinite
@@ -74,8 +77,12 @@ def sufficient_counts(order: Ints, means: Floats, tolerance: float) -> Floats:
     ranked = means[order]
     lowest_before = np.minimum.accumulate(ranked)[:-1]
     highest_after = np.maximum.accumulate(ranked[::-1])[::-1][1:]
-    as_later = np.add(*pair_divergences(lowest_before, ranked[1:], 0.5, tolerance))
-    as_earlier = np.add(*pair_divergences(ranked[:-1], highest_after, 0.5, tolerance))
+    as_later = np.add(
+        *pair_divergences(BERNOULLI, lowest_before, ranked[1:], 0.5, tolerance)
+    )
+    as_earlier = np.add(
+        *pair_divergences(BERNOULLI, ranked[:-1], highest_after, 0.5, tolerance)
+    )
     counts = np.empty(means.size)
     with np.errstate(divide="ignore"):
         counts[order] = 1 / np.minimum(

@@ -6,7 +6,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from skactiverank._arrays import Floats
-from skactiverank._confidence import mixture_cost
 from skactiverank.exploration._problem import Problem
 
 PATIENCE = 2.0
@@ -52,7 +51,8 @@ class FirstInRegion:
         distances = problem.oracle_distances(means, counts) or {}
         if self._order is None:
             self._order = self._order_from_pilot(means, counts, distances)
-        radius = 3 * np.log1p(counts.sum()) + mixture_cost(means * counts, counts).sum()
+        price = problem.family._mixture(means, counts)[1]
+        radius = 3 * np.log1p(counts.sum()) + price.sum()
         for answer in self._order or ():
             if distances[answer] <= radius:
                 weights = problem._weights(answer, means, rtol)

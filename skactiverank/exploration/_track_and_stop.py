@@ -16,9 +16,10 @@ from skactiverank._arguments import (
     check_optional_count,
     check_seed,
 )
-from skactiverank._arrays import Ints
+from skactiverank._arrays import Floats, Ints
 from skactiverank.exceptions import RankingWarning
 from skactiverank.exploration._arms import Arms
+from skactiverank.exploration._family import check_family
 from skactiverank.exploration._problem import Problem
 from skactiverank.exploration._stopping import StopRule
 from skactiverank.exploration._targets import Target, make_target
@@ -44,7 +45,7 @@ class Exploration:
         "answered" if the statistic passed the threshold. "limit" if the draws ran
         out first, and then `answer` is only the best guess.
     counts, events : ndarray of shape (n_arms,)
-        The draws from each arm, and the ones among them.
+        The draws from each arm, and their sum: for draws of 0 or 1, the ones.
 
     Examples
     --------
@@ -58,7 +59,7 @@ class Exploration:
     n_draws: int
     stop_reason: str
     counts: Ints = field(repr=False)
-    events: Ints = field(repr=False)
+    events: Ints | Floats = field(repr=False)
 
 
 def track_and_stop(
@@ -74,15 +75,17 @@ def track_and_stop(
     max_draws: int | None = None,
     random_state: Any = 0,
 ) -> Exploration:
-    """Draw from Bernoulli arms until one answer to `problem` is safe to give.
+    """Draw from arms until one answer to `problem` is safe to give.
 
     Parameters
     ----------
     problem : Problem
-        The question, such as ``BestArm()``.
+        The question, such as ``BestArm()``. Its `family` says how draws are
+        distributed.
     arms : sequence of float, or of callable
         Means to simulate, or functions that take no argument and return one
-        independent draw, 0 or 1. Every call is counted in the result.
+        independent draw: 0 or 1, or any number if the family is `Gaussian`. Every call
+        is counted in the result.
     delta : float, default=0.1
         The largest chance of a wrong answer.
     sticky : bool, default=False
@@ -112,7 +115,7 @@ def track_and_stop(
     Raises
     ------
     ArmError
-        If an arm raises or returns anything but 0 or 1. It carries the counts.
+        If an arm raises or returns anything but a draw. It carries the counts.
     ValueError
         If simulated means have no finite answer time and `max_draws` is not given.
 
@@ -133,7 +136,12 @@ def track_and_stop(
     check_choice("threshold", threshold, ("proven", "heuristic"))
     if isinstance(growth, bool) or not isinstance(growth, Real) or not 0 <= growth <= 1:
         raise ValueError(f"growth must be a number from 0 to 1; got {growth!r}.")
-    source = Arms(arms, problem._fewest_arms, check_seed(random_state))
+    source = Arms(
+        arms,
+        check_family(problem.family),
+        problem._fewest_arms,
+        check_seed(random_state),
+    )
     n_arms = source.counts.size
     max_draws = check_optional_count("max_draws", max_draws, n_arms)
     target = make_target(problem, n_arms, check_flag("sticky", sticky), order, delta)

@@ -11,8 +11,7 @@ from skactiverank.exploration import (
     EpsilonBestArm,
     EpsilonRanking,
     MinimumThreshold,
-    _pairs,
-    _problem,
+    _bernoulli,
     track_and_stop,
 )
 
@@ -52,8 +51,7 @@ def test_error_rate_is_at_most_delta(problem, means, wrong, monkeypatch):
 
     assert error_rate() <= delta
     # The means are hard enough to expose a threshold of ln(1/δ) alone.
-    for module in (_problem, _pairs):
-        monkeypatch.setattr(module, "mixture_cost", lambda events, counts: 0 * counts)
+    monkeypatch.setattr(_bernoulli, "mixture_cost", lambda events, counts: 0 * counts)
     assert error_rate() > delta
 
 
