@@ -1,6 +1,24 @@
-"""How good a ranking is, estimated from random draws within cells."""
+"""How good a ranking is, and the random draws that it takes to tell."""
 
+from skactiverank._estimate._assessment import Assessment, assess
+from skactiverank._estimate._calibration import Calibration
+from skactiverank._estimate._chances import draw_chances, draw_systematic, n_to_draw
 from skactiverank._estimate._cross_fit import cross_fitted
 from skactiverank._estimate._estimate import Draws, Estimate, estimate, no_estimate
+from skactiverank._estimate._weights import WeightedLabels, label_weights
 
-__all__ = ["Draws", "Estimate", "cross_fitted", "estimate", "no_estimate"]
+__all__ = [
+    "Assessment",
+    "Calibration",
+    "Draws",
+    "Estimate",
+    "WeightedLabels",
+    "assess",
+    "cross_fitted",
+    "draw_chances",
+    "draw_systematic",
+    "estimate",
+    "label_weights",
+    "n_to_draw",
+    "no_estimate",
+]

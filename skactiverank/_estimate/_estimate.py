@@ -27,8 +27,8 @@ _NO_INTERVAL = (np.nan, np.nan)
 class Estimate:
     """How well the ranking separates the classes, judged from the labels bought.
 
-    Only random draws that did not shape the score are used, each weighted by its
-    cell's mass over its cell's draws. The 95% intervals are approximate, not proven.
+    Each label is judged by a score that it did not shape, and weighted by the chance
+    that its row had of being asked. The 95% intervals are approximate, not proven.
 
     Attributes
     ----------
@@ -40,9 +40,18 @@ class Estimate:
     roc_band : pandas.DataFrame
         `fpr`, `tpr`, and the `lower` and `upper` ends of a pointwise 95% band.
     n_labels, n_events : int
-        The draws used, and the events among them.
+        The labels used, and the events among them.
     reason : str or None
         Why the figures are NaN, if they are.
+    event_rate, average_precision, events_left : float
+        The share of rows that are events, the mean precision at an event, and the
+        number of events among the rows still unlabelled.
+    event_rate_interval, average_precision_interval, events_left_interval : (float, float)
+        Their 95% intervals.
+    population : str
+        The rows described. Rows whose labels were owned from the start are left out.
+    whole_pool : Estimate or None
+        With owned labels, the same figures for all rows.
 
     Examples
     --------
@@ -64,6 +73,14 @@ class Estimate:
     n_labels: int
     n_events: int
     reason: str | None = None
+    event_rate: float = np.nan
+    event_rate_interval: tuple[float, float] = _NO_INTERVAL
+    average_precision: float = np.nan
+    average_precision_interval: tuple[float, float] = _NO_INTERVAL
+    events_left: float = np.nan
+    events_left_interval: tuple[float, float] = _NO_INTERVAL
+    population: str = "all rows"
+    whole_pool: "Estimate | None" = field(default=None, repr=False)
 
     def __str__(self) -> str:
         if self.reason is not None:

@@ -50,7 +50,6 @@ def _effort(n_labels: int, final: bool) -> _Effort:
     return _Effort(20_000, n_updates=5, n_trees=60, n_folds=3, n_rounds=200, rate=0.12)
 
 
-@one_blas_thread()
 def fit_scorer(
     features: Features,
     X: Floats,
@@ -60,6 +59,20 @@ def fit_scorer(
     final: bool,
     n_jobs: int | None = None,
 ) -> Scorer:
+    """Return the scorer of `fit_with_held_out` alone."""
+    return fit_with_held_out(features, X, y, rng, final=final, n_jobs=n_jobs)[0]
+
+
+@one_blas_thread()
+def fit_with_held_out(
+    features: Features,
+    X: Floats,
+    y: Ints,
+    rng: np.random.Generator,
+    *,
+    final: bool,
+    n_jobs: int | None = None,
+) -> tuple[Scorer, Floats]:
     """Fit a logistic model, a forest and boosted trees, and blend their log-odds.
 
     Parameters
@@ -78,13 +91,16 @@ def fit_scorer(
 
     Returns
     -------
-    Scorer
+    scorer : Scorer
+    held_out : ndarray of shape (n,)
+        Each row's log-odds on the scorer's scale, from members that did not see its
+        label. Only the blend's weights and the boosters' stopping round did.
     """
     y = np.asarray(y, dtype=np.intp)
     base = float(logit(y.mean()))
     inputs = features.tree_inputs
     if not len(inputs):
-        return _constant_scorer(features, base)
+        return _constant_scorer(features, base), np.full(len(y), base)
 
     effort = _effort(len(y), final)
     codes = features.bins.codes(X)
@@ -117,11 +133,12 @@ def fit_scorer(
     # Only the logistic model has a prior to fall back on when events are few.
     n_rare = min(y.sum(), len(y) - y.sum())
     on_trees = _TREE_WEIGHT * n_rare / (n_rare + _TREE_HALF_TRUST)
-    intercept, (on_logistic, on_forest, on_boosted) = blend(
-        np.column_stack([by_logistic, by_forest, by_boosted]),
-        y,
-        np.array([1 - 2 * on_trees, on_trees, on_trees]),
+    by_member = np.column_stack([by_logistic, by_forest, by_boosted])
+    intercept, weights = blend(
+        by_member, y, np.array([1 - 2 * on_trees, on_trees, on_trees])
     )
+    held_out = intercept + by_member @ weights
+    on_logistic, on_forest, on_boosted = weights
     coef = on_logistic * coef
     coef[0] += intercept + on_boosted * base
     scorer = Scorer(
@@ -135,12 +152,12 @@ def fit_scorer(
     )
     column = features.prior_column
     if column is None:
-        return scorer
+        return scorer, held_out
     event_rate = float(expit(scorer.coded_log_odds(features.sample)).mean())
     fallback = Fallback.fit(
         column, features.counts[column], codes[:, column], y, event_rate
     )
-    return replace(scorer, fallback=fallback)
+    return replace(scorer, fallback=fallback), fallback.mix(codes, held_out)
 
 
 def _fit_logistic_member(

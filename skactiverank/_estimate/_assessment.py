@@ -1,0 +1,248 @@
+"""How good a ranking is, judged from every label that was asked for."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import expit
+
+from skactiverank._arrays import Bools, Floats
+from skactiverank._estimate import _measures
+from skactiverank._estimate._calibration import Calibration
+from skactiverank._estimate._estimate import (
+    _FEWEST_OF_A_CLASS,
+    _FPR_GRID,
+    Estimate,
+    _on_grid,
+    no_estimate,
+)
+from skactiverank._estimate._intervals import observed_interval, share_interval
+from skactiverank._estimate._population import Population
+from skactiverank._estimate._tables import cutoff_table, grade_table
+from skactiverank._estimate._weights import WeightedLabels
+
+# Each label helps to score the others, so held-out scores vary together.
+HELD_OUT_SPREAD = 1.0
+_WHOLE_POOL = "all rows"
+_UNOWNED = "the rows that had no label"
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """All that the estimates need, in a size that does not grow with the pool.
+
+    Attributes
+    ----------
+    population : Population or None
+        None if it has no rows.
+    calibration : Calibration
+        Turns its scores into the delivered log-odds.
+    n_labels, n_events : int
+        The labels that count, and the events among them.
+    reason : str or None
+        Why there are no estimates, if there are none.
+    whole_pool : Assessment or None
+        The same with the owned rows, if there are any.
+    """
+
+    population: Population | None
+    calibration: Calibration
+    n_labels: int
+    n_events: int
+    reason: str | None
+    whole_pool: "Assessment | None" = None
+
+    def auc(self) -> tuple[float, float, float]:
+        """Return the AUC and the ends of its interval, or three NaNs."""
+        if self.population is None or self.reason is not None:
+            return np.nan, np.nan, np.nan
+        value, ends = _figure(_measures.auc(*self.population.amounts()))
+        return value, *ends
+
+    def estimate(self) -> Estimate:
+        """Return the headline figures with their intervals."""
+        whole = self.whole_pool
+        about: dict[str, Any] = {
+            "n_labels": self.n_labels,
+            "n_events": self.n_events,
+            "population": _WHOLE_POOL if whole is None else _UNOWNED,
+            "whole_pool": None if whole is None else whole.estimate(),
+        }
+        if self.population is None or self.reason is not None:
+            return replace(no_estimate(np.zeros(0, int), str(self.reason)), **about)
+        events, others = self.population.amounts()
+        auc, (low, high) = _figure(_measures.auc(events, others))
+        fpr, tpr = _measures.roc(events, others)
+        # The cut is the estimate's: each plausible curve's own best would flatter.
+        gaps = (tpr - fpr)[:, _best_cut(tpr[0] - fpr[0])]
+        half, halves = _figure((1 + gaps) / 2)
+        ks, ks_low, ks_high = (max(2 * x - 1, 0.0) for x in (half, *halves))
+        curves = _on_grid(fpr, tpr)
+        lower, upper = share_interval(curves[0], curves[1:])
+        precision, precision_interval = _figure(
+            _measures.average_precision(events, others)
+        )
+        return Estimate(
+            auc=auc,
+            auc_interval=(low, high),
+            gini=2 * auc - 1,
+            gini_interval=(2 * low - 1, 2 * high - 1),
+            ks=ks,
+            ks_interval=(ks_low, ks_high),
+            roc_band=pd.DataFrame(
+                {"fpr": _FPR_GRID, "tpr": curves[0], "lower": lower, "upper": upper}
+            ),
+            average_precision=precision,
+            average_precision_interval=precision_interval,
+            **_event_counts(self.population),
+            **about,
+        )
+
+    def grades(self, edges: ArrayLike) -> pd.DataFrame:
+        """Return the rows and the event rate in each band of delivered probability.
+
+        `edges` rise strictly within [0, 1], and k + 1 of them give k bands, each closed
+        below. Labelled rows are placed by their held-out scores.
+        """
+        cuts = np.asarray(edges, dtype=float)
+        inside = cuts.ndim == 1 and cuts.size > 1 and cuts[0] >= 0 and cuts[-1] <= 1
+        if not inside or not np.all(np.diff(cuts) > 0):
+            raise ValueError(
+                "edges must be two or more rising probabilities from 0 to 1, such as "
+                f"[0, 0.05, 0.2, 1]; got {edges!r}."
+            )
+        table = grade_table(self._rows(), self.calibration, cuts)
+        return self._without_guesses(table, table.columns.get_loc("rate"))
+
+    def cutoffs(self, shares: ArrayLike) -> pd.DataFrame:
+        """Return what flagging each top share of the rows would catch and leave."""
+        tops = np.atleast_1d(np.asarray(shares, dtype=float))
+        if tops.ndim != 1 or not tops.size or not np.all((tops > 0) & (tops <= 1)):
+            raise ValueError(
+                "shares must be shares of the rows, above 0 and at most 1, such as "
+                f"[0.01, 0.1]; got {shares!r}."
+            )
+        table = cutoff_table(self._rows(), self.calibration, tops)
+        return self._without_guesses(table, table.columns.get_loc("precision"))
+
+    def _rows(self) -> Population:
+        if self.population is None:
+            raise ValueError(f"There is no estimate: {self.reason}")
+        return self.population
+
+    def _without_guesses(self, table: pd.DataFrame, first: int) -> pd.DataFrame:
+        """Blank the estimated columns if they would show only the prior."""
+        if self.reason is not None:
+            table.iloc[:, first:] = np.nan
+        return table
+
+
+def assess(
+    scores: Floats,
+    labels: WeightedLabels,
+    *,
+    trusted: bool,
+    calibration: Calibration | None = None,
+    population: Bools | None = None,
+    multiplicity: Floats | float = 1.0,
+    spread: float = HELD_OUT_SPREAD,
+) -> Assessment:
+    """Estimate the event rate at every score, from which all other figures follow.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (n_rows,)
+        Finite and before calibration. A labelled row has its held-out score.
+    labels : WeightedLabels
+    trusted : bool
+        Whether the scores are our own scorer's log-odds. Nothing is assumed of others,
+        not even their direction.
+    calibration : Calibration, optional
+        By default the scores are the delivered log-odds.
+    population : ndarray of shape (n_rows,), optional
+        The rows to describe; by default all. Labelled rows outside it are owned, and
+        are added for `whole_pool`.
+    multiplicity : float or ndarray of shape (n_rows,)
+        How many rows each score stands for, if it is of a sampled row or of a cell.
+    spread : float
+        How much more the labels vary than independent ones would: 1 for scores that
+        no label has shaped.
+
+    Returns
+    -------
+    Assessment
+    """
+    sizes = np.broadcast_to(np.asarray(multiplicity, dtype=float), scores.shape)
+    inside = (sizes > 0) & (True if population is None else population)
+
+    def describe(rows: Bools, held: WeightedLabels) -> Assessment:
+        y = held.y[held.weights > 0]
+        fitted = (
+            Population.fit(scores, sizes, rows, held, trusted=trusted, spread=spread)
+            if rows.any()
+            else None
+        )
+        return Assessment(
+            fitted,
+            calibration or Calibration.identity(),
+            n_labels=y.size,
+            n_events=int(y.sum()),
+            reason=_shortfall(held) if rows.any() else "every row had a label already.",
+        )
+
+    owned = ~inside[labels.rows]
+    assessment = describe(inside, labels.where(~owned))
+    if not owned.any():
+        return assessment
+    everything = inside.copy()
+    everything[labels.rows] = True
+    whole = describe(everything, replace(labels, asked=labels.asked & ~owned))
+    return replace(assessment, whole_pool=whole)
+
+
+def _shortfall(labels: WeightedLabels) -> str | None:
+    """Return why these labels cannot give an estimate, or None if they can."""
+    y = labels.y[labels.asked & (labels.weights > 0)]
+    if min(y.sum(), y.size - y.sum()) >= _FEWEST_OF_A_CLASS:
+        return None
+    advice = (
+        "Labels count once their round and all earlier ones are answered."
+        if np.any(labels.weights == 0)
+        else "More labels would help."
+    )
+    return (
+        f"the {y.size:,} labels that count held {y.sum():,} events, and it takes "
+        f"{_FEWEST_OF_A_CLASS} of each class. {advice}"
+    )
+
+
+def _figure(values: Floats) -> tuple[float, tuple[float, float]]:
+    """Return the first value, and an interval from the plausible ones after it."""
+    low, high = share_interval(values[0], values[1:])
+    return float(values[0]), (float(low), float(high))
+
+
+def _best_cut(gaps: Floats) -> int:
+    """Return the widest gap's place; not an end, where no curve has any doubt."""
+    return int(gaps[1:-1].argmax()) + 1 if gaps.size > 2 else 0
+
+
+def _event_counts(population: Population) -> dict[str, Any]:
+    """Return the event rate and the events left in these very rows."""
+    n_unknown = population.unknown.sum()
+    hidden = np.zeros(3)
+    if n_unknown > 0:
+        rates = expit(population.log_odds()) @ population.unknown[:, None] / n_unknown
+        ends = observed_interval(rates[0], rates[1:], np.array([n_unknown]))
+        hidden = n_unknown * np.concatenate([rates[0], *ends])
+    waiting = population.found_events - population.counted_events
+    left = np.clip(hidden - waiting, 0, population.n_unlabelled)
+    rate = (population.found_events + left) / population.levels.sizes.sum()
+    return {
+        "event_rate": float(rate[0]),
+        "event_rate_interval": tuple(rate[1:].tolist()),
+        "events_left": float(left[0]),
+        "events_left_interval": tuple(left[1:].tolist()),
+    }

@@ -1,0 +1,90 @@
+"""From a scorer's output to delivered log-odds, in the same order."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+from scipy.special import expit, logit
+
+from skactiverank._arrays import Bools, Floats
+from skactiverank._estimate._levels import Levels, positions
+from skactiverank._estimate._rate_curve import RateCurve
+from skactiverank._estimate._weights import WeightedLabels
+
+_N_KNOTS = 32
+# Where the labels show no rise, this much over the whole axis keeps the order.
+_LEAST_RISE = 0.05
+# Past this, a user's log-odds say more about rounding than about the rate.
+_RATE_LIMIT = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A strictly increasing broken line, continued straight at both ends.
+
+    Attributes
+    ----------
+    scores, log_odds : ndarray of shape (n_knots,)
+        At least two knots. Both rise strictly.
+    """
+
+    scores: Floats
+    log_odds: Floats
+
+    @classmethod
+    def identity(cls) -> Self:
+        """Return the calibration that changes nothing."""
+        return cls(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
+
+    @classmethod
+    def fit(
+        cls,
+        scores: Floats,
+        labels: WeightedLabels,
+        *,
+        trusted: bool,
+        population: Bools | None = None,
+    ) -> Self:
+        """Fit the closest increasing line to the estimated event rates.
+
+        The arguments are those of `assess`. While no asked label counts, the given
+        ones are all there is to go by, and are used.
+        """
+        labels = labels.where(labels.weights > 0)
+        if labels.asked.any():
+            labels = labels.where(labels.asked)
+        if not labels.rows.size:
+            return cls.identity()
+        described = scores if population is None else scores[population]
+        described = described if described.size else scores
+        levels = Levels.from_scores(described, np.ones(described.size))
+        curve = RateCurve.fit(
+            levels, scores[labels.rows], labels.y, labels.weights, trusted=trusted
+        )
+        rates = isotonic_regression(expit(curve.log_odds), weights=levels.sizes).x
+        log_odds = logit(rates.clip(_RATE_LIMIT, 1 - _RATE_LIMIT))
+        if log_odds.size == 1:
+            steps = np.array([0.0, 1.0])
+            return cls(levels.mean + steps, log_odds + _LEAST_RISE * steps)
+        axis = positions(levels.mean, levels.sizes)
+        # Both sides of a wide gap are knots, so a heavy tie keeps its own rate.
+        after = np.searchsorted(axis, np.linspace(axis[0], axis[-1], _N_KNOTS))
+        knots = np.union1d(after, after - 1).clip(0, axis.size - 1)
+        knots = np.unique(knots)
+        rise = _LEAST_RISE * (axis - np.average(axis, weights=levels.sizes))
+        return cls(levels.mean[knots], (log_odds + rise)[knots])
+
+    def __call__(self, scores: Floats) -> Floats:
+        """Return the delivered log-odds of scores."""
+        return _broken_line(scores, self.scores, self.log_odds)
+
+    def inverse(self, log_odds: Floats) -> Floats:
+        """Return the scores that are delivered as these log-odds."""
+        return _broken_line(log_odds, self.log_odds, self.scores)
+
+
+def _broken_line(x: Floats, knots: Floats, values: Floats) -> Floats:
+    """Interpolate. Outside, follow the overall slope: an end piece may be steep."""
+    slope = (values[-1] - values[0]) / (knots[-1] - knots[0])
+    return np.interp(x, knots, values) + slope * (x - np.clip(x, knots[0], knots[-1]))

@@ -1,0 +1,100 @@
+"""What the labels say of a set of rows: the events and non-events at each score."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from skactiverank._arrays import Bools, Floats
+from skactiverank._estimate._levels import Levels
+from skactiverank._estimate._rate_curve import RateCurve
+from skactiverank._estimate._weights import WeightedLabels
+
+# Pairs of opposite curves. Their covariance is made exact, so few are enough; there
+# must be more than a curve has factors.
+_N_PAIRS = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """A set of rows by level of the score. Its size does not grow with theirs.
+
+    Attributes
+    ----------
+    levels : Levels
+    curve : RateCurve
+        The event rate of the rows whose labels were not given.
+    given_events, given_others : ndarray of shape (n_levels,)
+        Rows whose labels were given, which stand for themselves.
+    unknown : ndarray of shape (n_levels,)
+        Rows with no label that counts.
+    counted_events, found_events : float
+        The events among the labels that count, and among all labels.
+    n_unlabelled : float
+    """
+
+    levels: Levels
+    curve: RateCurve
+    given_events: Floats
+    given_others: Floats
+    unknown: Floats
+    counted_events: float
+    found_events: float
+    n_unlabelled: float
+
+    @classmethod
+    def fit(
+        cls,
+        scores: Floats,
+        multiplicity: Floats,
+        inside: Bools,
+        labels: WeightedLabels,
+        *,
+        trusted: bool,
+        spread: float,
+    ) -> Self:
+        """Describe the rows `inside`, from labels that all belong to them."""
+        levels = Levels.from_scores(scores[inside], multiplicity[inside])
+        own, y, counted = scores[labels.rows], labels.y, labels.weights > 0
+        used = labels.asked & counted
+        curve = RateCurve.fit(
+            levels, own[used], y[used], labels.weights[used], trusted=trusted
+        )
+        # Repeated labels of a row share it, and cannot use up more than it holds.
+        _, index, repeats = np.unique(
+            labels.rows, return_inverse=True, return_counts=True
+        )
+        rows = np.minimum(multiplicity[labels.rows] / repeats[index], 1)
+        given = rows * ~labels.asked
+        return cls(
+            levels,
+            RateCurve(curve.log_odds, np.sqrt(spread) * curve.factors),
+            given_events=levels.total(own, given * y),
+            given_others=levels.total(own, given * (1 - y)),
+            unknown=np.maximum(levels.sizes - levels.total(own, rows * counted), 0),
+            counted_events=float(np.sum(rows * y * counted)),
+            found_events=float(rows @ y),
+            n_unlabelled=max(float(levels.sizes.sum() - rows.sum()), 0.0),
+        )
+
+    def log_odds(self) -> Floats:
+        """Return the estimated curve and then plausible ones, (1 + n, n_levels)."""
+        factors = self.curve.factors
+        normal = np.random.default_rng(0).normal(size=(_N_PAIRS, factors.shape[1]))
+        errors = np.sqrt(_N_PAIRS) * np.linalg.qr(normal)[0] @ factors.T
+        return self.curve.log_odds + np.vstack([0 * errors[:1], errors, -errors])
+
+    def amounts(self) -> tuple[Floats, Floats]:
+        """Return the events and the non-events per level, shaped as `log_odds`.
+
+        The first row is the estimate. The others vary as the curve may, and as the
+        rows themselves would in another pool from the same source.
+        """
+        log_odds, rng = self.log_odds(), np.random.default_rng(1)
+        sizes = self.levels.sizes - self.given_events - self.given_others
+        rest, events, others = (
+            np.vstack([mean, rng.gamma(mean, size=log_odds[1:].shape)])
+            for mean in (sizes.clip(0), self.given_events, self.given_others)
+        )
+        return events + rest * expit(log_odds), others + rest * expit(-log_odds)
