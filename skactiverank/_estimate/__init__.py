@@ -1,19 +1,31 @@
-"""How good a ranking is, estimated from random draws within cells."""
+"""How good a ranking is, and the random draws that it takes to tell."""
 
+from skactiverank._estimate._assessment import Assessment, assess
+from skactiverank._estimate._calibration import Calibration
 from skactiverank._estimate._cell_order import estimate_cell_order
+from skactiverank._estimate._chances import draw_chances, draw_systematic, n_to_draw
 from skactiverank._estimate._estimate import Draws, Estimate, estimate, no_estimate
 from skactiverank._estimate._event_rates import EventRates, estimate_event_rates
 from skactiverank._estimate._rate_model import draw_rates
 from skactiverank._estimate._reordering import rates_fall_somewhere
+from skactiverank._estimate._weights import WeightedLabels, label_weights
 
 __all__ = [
+    "Assessment",
+    "Calibration",
     "Draws",
     "Estimate",
     "EventRates",
+    "WeightedLabels",
+    "assess",
+    "draw_chances",
     "draw_rates",
+    "draw_systematic",
     "estimate",
     "estimate_cell_order",
     "estimate_event_rates",
+    "label_weights",
+    "n_to_draw",
     "no_estimate",
     "rates_fall_somewhere",
 ]
