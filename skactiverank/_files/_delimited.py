@@ -212,6 +212,11 @@ def _regular_block(data: bytes, separator: str, width: int, skip: int) -> Block 
         data.count(b'"', start) % 2 or data.find(f'{separator} "'.encode(), start) >= 0
     ):
         return None
+    n_lines = data.count(b"\n", start) + (not data.endswith((b"\n", b"\r")))
+    if b"\r" in data:
+        n_lines += data.count(b"\r", start) - data.count(b"\r\n", start)
+    if n_lines * width > len(data):  # Arrow would pad each blank line to a full row
+        return None
     names = [str(j) for j in range(width)]
     try:
         table = arrow_csv.read_csv(
@@ -226,9 +231,6 @@ def _regular_block(data: bytes, separator: str, width: int, skip: int) -> Block 
         )
     except pa.ArrowInvalid:
         return None
-    n_lines = data.count(b"\n", start) + (not data.endswith((b"\n", b"\r")))
-    if b"\r" in data:
-        n_lines += data.count(b"\r", start) - data.count(b"\r\n", start)
     longest = max(pc.max(pc.binary_length(c)).as_py() or 0 for c in table.columns)
     if len(table) != n_lines or longest > _limits.MAX_FIELD:
         return None

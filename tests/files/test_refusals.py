@@ -11,6 +11,7 @@ import pytest
 import xlsxwriter
 
 from skactiverank._files import FileError, ReadOptions, _limits, read_table, write_table
+from skactiverank._files._open import open_cells
 
 FEW, MANY = "a,b,c\n" + "1,2,x\n" * 3, "a,b,c\n" + "1,2,x\n" * 300
 REFUSED = {
@@ -152,7 +153,9 @@ def test_a_very_wide_title_or_header_is_harmless(saved):
 
 def test_many_blank_or_short_lines_under_a_wide_table(saved):
     table = ",".join(f"c{j}" for j in range(100)) + ("\n1" + ",1" * 99) * 300
-    read = read_table(saved(table + "\n" * 50_001 + "1," * 99 + "1"))
+    path = saved(table + "\n" * 50_001 + "1," * 99 + "1")
+    assert len(open_cells(path, ReadOptions()).lines) < 400
+    read = read_table(path)
     assert (read.lines[-1], read.notes) == (50_302, ("Skipped 50,000 blank rows.",))
     with pytest.raises(FileError, match="1 field, like many others"):
         read_table(saved(table + "\n1" * 50_000))
