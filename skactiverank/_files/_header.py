@@ -15,6 +15,7 @@ from skactiverank._files._names import folded
 Row = list[str]
 
 _MOST_TITLES = 50
+_NO_UNIT = {"", "-", "--", "–", "—"}
 _VALUE = re.compile(
     r"[-+−(]?[$€£¥]? ?[-−]?[.,]?\d[\d.,:/'\s+-]*(e[-+]?\d+|T[\d:.+Z-]+| ?[AP]M)?"
     r" ?[%$€£¥]?\)?|\d\d?[ -][a-z]{3,9}[ -]\d{2,4}|true|false|-?inf",
@@ -81,6 +82,8 @@ class Head:
         if i >= len(self.rows) - 1:
             return False
         row = self.rows[i]
+        if not row[0] and set(row) <= _NO_UNIT:
+            return True
         words, values = self._contrast(i)
         if values or not words or self._n_recurring(i):
             return False

@@ -51,6 +51,7 @@ SAVED = {
     "group names": "Who,,What,When\n" + CLEAN,
     "codes": "X1,X2,X3,X4\n" + CLEAN,
     "units": HEADER + ",,EUR,\n" + BODY,
+    "dashes for units": HEADER + ",,-,-\n" + BODY,
     "total and note": CLEAN + "Total,,1247.25,\n\nFigures are provisional\n",
     "joined files": CLEAN.replace("\n100", f"\n{HEADER}100"),
     "question mark": CLEAN.replace(",,", ",?,"),
