@@ -1,10 +1,11 @@
 """How good a ranking is, and the random draws that it takes to tell."""
 
-from skactiverank._estimate._assessment import Assessment, assess
+from skactiverank._estimate._assessment import Assessment, assess, with_held_out
 from skactiverank._estimate._calibration import Calibration
 from skactiverank._estimate._chances import draw_chances, draw_systematic, n_to_draw
 from skactiverank._estimate._cross_fit import cross_fitted
 from skactiverank._estimate._estimate import Draws, Estimate, estimate, no_estimate
+from skactiverank._estimate._forecast import Forecast, forecast
 from skactiverank._estimate._weights import WeightedLabels, label_weights
 
 __all__ = [
@@ -12,13 +13,16 @@ __all__ = [
     "Calibration",
     "Draws",
     "Estimate",
+    "Forecast",
     "WeightedLabels",
     "assess",
     "cross_fitted",
     "draw_chances",
     "draw_systematic",
     "estimate",
+    "forecast",
     "label_weights",
     "n_to_draw",
     "no_estimate",
+    "with_held_out",
 ]

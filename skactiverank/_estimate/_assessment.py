@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from skactiverank._arrays import Bools, Floats
+from skactiverank._arrays import Bools, Floats, Ints
 from skactiverank._estimate import _measures
 from skactiverank._estimate._calibration import Calibration
 from skactiverank._estimate._estimate import (
@@ -24,7 +24,12 @@ from skactiverank._estimate._tables import cutoff_table, grade_table
 from skactiverank._estimate._weights import WeightedLabels
 
 # Each label helps to score the others, so held-out scores vary together.
-HELD_OUT_SPREAD = 1.0
+HELD_OUT_SPREAD = 1.5
+# A held-out score comes from fewer trees and labels than the delivered one, and ranks
+# worse. This share of the fitted score offsets that on average.
+_TOWARD_FITTED = 0.05
+# With fewer of a class, our scorer's log-odds are mostly its prior, and no evidence.
+_ENOUGH_TO_TRUST = 10
 _WHOLE_POOL = "all rows"
 _UNOWNED = "the rows that had no label"
 
@@ -139,6 +144,13 @@ class Assessment:
         return table
 
 
+def with_held_out(log_odds: Floats, rows: Ints, held_out: Floats) -> Floats:
+    """Return our scorer's log-odds of a pool, with the labelled rows' made fair."""
+    scores = log_odds.copy()
+    scores[rows] = held_out + _TOWARD_FITTED * (log_odds[rows] - held_out)
+    return scores
+
+
 def assess(
     scores: Floats,
     labels: WeightedLabels,
@@ -179,8 +191,9 @@ def assess(
 
     def describe(rows: Bools, held: WeightedLabels) -> Assessment:
         y = held.y[held.weights > 0]
+        trust = trusted and min(y.sum(), y.size - y.sum()) >= _ENOUGH_TO_TRUST
         fitted = (
-            Population.fit(scores, sizes, rows, held, trusted=trusted, spread=spread)
+            Population.fit(scores, sizes, rows, held, trusted=trust, spread=spread)
             if rows.any()
             else None
         )

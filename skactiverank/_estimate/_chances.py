@@ -10,6 +10,9 @@ from skactiverank._estimate._measures import auc_influence
 
 # Fewer draws leave the chosen rows' bias unchecked; more cost AUC.
 _DRAWN_SHARE = 0.35
+# At first a chosen row teaches most, and a draw tilted by a poor scorer tells least.
+_EARLY_SHARE = 0.2
+_EARLY_LABELS = 150
 # A scorer is likeliest to be wrong where it is surest, so no row's chance falls below
 # this share of the mean, and neither factor of the tilt reaches zero.
 _UNIFORM_SHARE = 0.3
@@ -19,16 +22,22 @@ _LEAST_INFLUENCE = 0.1
 _LOG_ODDS_LIMIT = 30.0
 
 
-def n_to_draw(n: int, n_asked: int, *, informed: bool) -> int:
+def n_to_draw(n: int, n_before: int, *, informed: bool) -> int:
     """Return how many of a round's `n` rows to draw; the others are chosen first.
 
-    `n_asked` counts the questions of earlier rounds. Rounding follows that running
-    total, so rounds of one row get their share too. Unless the sampler is `informed`,
-    by a label or a prior score, it has nothing to choose by and draws every row.
+    `n_before` counts the owned labels and the questions of earlier rounds. Rounding
+    follows that running total, so rounds of one row get their share too. Unless the
+    sampler is `informed`, by a label or a prior score, it has nothing to choose by and
+    draws every row.
     """
     if not informed:
         return n
-    return math.ceil(_DRAWN_SHARE * (n_asked + n)) - math.ceil(_DRAWN_SHARE * n_asked)
+    return _n_drawn_among(n_before + n) - _n_drawn_among(n_before)
+
+
+def _n_drawn_among(n_labels: int) -> int:
+    n_early = min(n_labels, _EARLY_LABELS)
+    return math.ceil(_EARLY_SHARE * n_early + _DRAWN_SHARE * (n_labels - n_early))
 
 
 def draw_chances(log_odds: Floats, n: int) -> Floats:

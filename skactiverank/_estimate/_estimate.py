@@ -85,18 +85,31 @@ class Estimate:
     def __str__(self) -> str:
         if self.reason is not None:
             return textwrap.fill(f"There is no AUC estimate: {self.reason}", 79)
-        figures = "\n".join(
-            f"{name:<4} {value:.3f} ({low:.3f} to {high:.3f})"
-            for name, value, (low, high) in [
-                ("AUC", self.auc, self.auc_interval),
-                ("Gini", self.gini, self.gini_interval),
-                ("KS", self.ks, self.ks_interval),
-            ]
+        figures = [
+            ("AUC", self.auc, self.auc_interval, ".3f"),
+            ("Gini", self.gini, self.gini_interval, ".3f"),
+            ("KS", self.ks, self.ks_interval, ".3f"),
+            (
+                "Average precision",
+                self.average_precision,
+                self.average_precision_interval,
+                ".3f",
+            ),
+            ("Event rate", self.event_rate, self.event_rate_interval, ".2%"),
+            ("Events left", self.events_left, self.events_left_interval, ",.0f"),
+        ]
+        lines = [
+            f"{name:<4} {value:{style}} ({low:{style}} to {high:{style}})"
+            for name, value, (low, high), style in figures
+            if not np.isnan(value)
+        ]
+        source = (
+            f"Estimates with 95% intervals, from {self.n_labels:,} labels that held "
+            f"{self.n_events:,} events."
         )
-        return (
-            f"{figures}\nEstimates with 95% intervals, from {self.n_labels:,} random "
-            f"draws that held {self.n_events:,} events."
-        )
+        if self.whole_pool is not None:
+            source += f" They describe {self.population}."
+        return "\n".join([*lines, textwrap.fill(source, 79)])
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from skactiverank._arrays import Floats, Ints
 
 # Merging this finely moves an AUC by less than 1e-4.
-_MAX_LEVELS = 400
+_MAX_LEVELS = 256
 
 
 def positions(scores: Floats, sizes: Floats) -> Floats:
@@ -42,7 +42,7 @@ class Levels:
     def from_scores(cls, scores: Floats, multiplicity: Floats) -> Self:
         """Summarise finite scores, each standing for a positive number of rows."""
         values, index = np.unique(scores, return_inverse=True)
-        counts = np.bincount(index, multiplicity)
+        counts = np.bincount(index, multiplicity).astype(float)
         starts = np.arange(values.size)
         if values.size > _MAX_LEVELS:
             slots = (positions(values, counts) * _MAX_LEVELS).astype(np.intp)

@@ -11,9 +11,8 @@ from skactiverank._estimate._levels import Levels
 from skactiverank._estimate._rate_curve import RateCurve
 from skactiverank._estimate._weights import WeightedLabels
 
-# Pairs of opposite curves. Their covariance is made exact, so few are enough; there
-# must be more than a curve has factors.
-_N_PAIRS = 128
+# Pairs of opposite curves. Their covariance is made exact, so few are enough.
+_N_PAIRS = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +58,12 @@ class Population:
         own, y, counted = scores[labels.rows], labels.y, labels.weights > 0
         used = labels.asked & counted
         curve = RateCurve.fit(
-            levels, own[used], y[used], labels.weights[used], trusted=trusted
+            levels,
+            own[used],
+            y[used],
+            labels.weights[used],
+            trusted=trusted,
+            spread=spread,
         )
         # Repeated labels of a row share it, and cannot use up more than it holds.
         _, index, repeats = np.unique(
@@ -69,7 +73,7 @@ class Population:
         given = rows * ~labels.asked
         return cls(
             levels,
-            RateCurve(curve.log_odds, np.sqrt(spread) * curve.factors),
+            curve,
             given_events=levels.total(own, given * y),
             given_others=levels.total(own, given * (1 - y)),
             unknown=np.maximum(levels.sizes - levels.total(own, rows * counted), 0),
@@ -81,8 +85,9 @@ class Population:
     def log_odds(self) -> Floats:
         """Return the estimated curve and then plausible ones, (1 + n, n_levels)."""
         factors = self.curve.factors
-        normal = np.random.default_rng(0).normal(size=(_N_PAIRS, factors.shape[1]))
-        errors = np.sqrt(_N_PAIRS) * np.linalg.qr(normal)[0] @ factors.T
+        n_pairs = max(_N_PAIRS, factors.shape[1])
+        normal = np.random.default_rng(0).normal(size=(n_pairs, factors.shape[1]))
+        errors = np.sqrt(n_pairs) * np.linalg.qr(normal)[0] @ factors.T
         return self.curve.log_odds + np.vstack([0 * errors[:1], errors, -errors])
 
     def amounts(self) -> tuple[Floats, Floats]:

@@ -29,7 +29,7 @@ _SEGMENT = 0.4
 # The variance of the bias from unequal chances, over that of the fit. The first is
 # assumed, and each further one must be this many times likelier to be preferred.
 _BIAS_RATIOS = np.array([1.0, 4.0, 16.0, 64.0, 256.0])
-_EVIDENCE_NEEDED = 3.0
+_EVIDENCE_NEEDED = 20.0
 _MAX_STEPS = 50
 
 
@@ -49,13 +49,21 @@ class RateCurve:
 
     @classmethod
     def fit(
-        cls, levels: Levels, scores: Floats, y: Ints, weights: Floats, *, trusted: bool
+        cls,
+        levels: Levels,
+        scores: Floats,
+        y: Ints,
+        weights: Floats,
+        *,
+        trusted: bool,
+        spread: float = 1.0,
     ) -> Self:
         """Fit to labels with their held-out scores and weights, each of shape (n,).
 
         A Bayesian logistic regression on all labels alike is precise, but biased if
         rows of one score differ by how they were picked. The weighted residuals are
         noisy but unbiased. The curve moves toward them as far as their noise allows.
+        `spread` is how much more the labels vary than independent ones would.
         """
         counts = levels.total(scores, np.ones(y.size))
         offset, basis = _prior(levels, trusted)
@@ -63,6 +71,8 @@ class RateCurve:
         if not trusted:
             offset = offset + logit(rate)
         log_odds, factors = _posterior(offset, basis, counts, levels.total(scores, y))
+        if not y.size:
+            return cls(log_odds, factors)
         p, q = expit(log_odds), expit(-log_odds)
         mass = levels.total(scores, weights)
         shift, factors = _debias(
@@ -70,6 +80,7 @@ class RateCurve:
             residuals=levels.total(scores, weights * y) - mass * p,
             response=mass * p * q,
             noise=levels.total(scores, weights**2) * p * q,
+            spread=spread,
         )
         return cls(log_odds + _damped(q * shift) - _damped(-p * shift), factors)
 
@@ -127,18 +138,19 @@ def _posterior(
 
 
 def _debias(
-    factors: Floats, residuals: Floats, response: Floats, noise: Floats
+    factors: Floats, residuals: Floats, response: Floats, noise: Floats, spread: float
 ) -> tuple[Floats, Floats]:
     """Return the shift of the log-odds that the residuals call for, and new factors.
 
-    The other arguments are each level's Σ w(y − p), Σ w p(1 − p) and Σ w² p(1 − p).
+    The three sums are each level's Σ w(y − p), Σ w p(1 − p) and Σ w² p(1 − p).
     Along each of some independent directions, the fit has variance 1 and a bias of
     variance τ. The standardised residual u there is s × bias, plus noise of variance
     1 − s², where s ≤ 1 is the weighted fit's relative precision. So the bias has
 
         mean τ s u / d and variance τ (1 − s²) / d,    d = 1 + (τ − 1) s².
 
-    With equal weights s is 1 wherever labels decide the fit, and nothing is added.
+    With equal weights s is 1 wherever labels decide the fit, and there is no bias. That
+    allowance also covers labels that vary together, so `spread` counts only by s².
     """
     values, vectors = np.linalg.eigh((factors.T * noise) @ factors)
     whiten = vectors / np.sqrt(np.maximum(values, 1e-9 * values[-1]))
@@ -149,7 +161,8 @@ def _debias(
     best = np.argmin(misfit + np.log(_EVIDENCE_NEEDED) * np.arange(misfit.size))
     gain = _BIAS_RATIOS[best] / spreads[best]
     directions = factors @ right.T
-    return directions @ (gain * s * u), directions * np.sqrt(1 + gain * (1 - s**2))
+    variances = 1 + gain * (1 - s**2) + (spread - 1) * s**2
+    return directions @ (gain * s * u), directions * np.sqrt(variances)
 
 
 def _damped(growth: Floats) -> Floats:

@@ -1,0 +1,26 @@
+"""The default scorer's held-out log-odds."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+from skactiverank._estimate import with_held_out
+from skactiverank._scorer import Features, fit_with_held_out
+
+
+@pytest.mark.parametrize("final", [True, False])
+@pytest.mark.parametrize("prior_column", [None, 0])
+def test_held_out_scores_behave_like_those_of_new_rows(final, prior_column):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 10))
+    y = (rng.random(4000) < expit(X[:, 0] - 0.5 * X[:, 1] - 1.5)).astype(int)
+    features = Features.from_pool(X, np.zeros(10, dtype=int), prior_column, rng)
+    scorer, held_out = fit_with_held_out(features, X[:600], y[:600], rng, final=final)
+    fitted = scorer.log_odds(X)
+    fair = with_held_out(fitted, np.arange(600), held_out)
+    truth = roc_auc_score(y[600:], fitted[600:])
+    assert roc_auc_score(y[:600], fitted[:600]) > truth + 0.08
+    assert roc_auc_score(y[:600], fair[:600]) == pytest.approx(truth, abs=0.04)
+    assert held_out.mean() == pytest.approx(fitted[600:].mean(), abs=0.15)
+    assert held_out.std() == pytest.approx(fitted[600:].std(), rel=0.2)
