@@ -1,11 +1,12 @@
 """How good a ranking is, and the random draws that it takes to tell."""
 
-from skactiverank._estimate._assessment import Assessment, assess
+from skactiverank._estimate._assessment import Assessment, assess, with_held_out
 from skactiverank._estimate._calibration import Calibration
 from skactiverank._estimate._cell_order import estimate_cell_order
 from skactiverank._estimate._chances import draw_chances, draw_systematic, n_to_draw
 from skactiverank._estimate._estimate import Draws, Estimate, estimate, no_estimate
 from skactiverank._estimate._event_rates import EventRates, estimate_event_rates
+from skactiverank._estimate._forecast import Forecast, forecast
 from skactiverank._estimate._rate_model import draw_rates
 from skactiverank._estimate._reordering import rates_fall_somewhere
 from skactiverank._estimate._weights import WeightedLabels, label_weights
@@ -16,6 +17,7 @@ __all__ = [
     "Draws",
     "Estimate",
     "EventRates",
+    "Forecast",
     "WeightedLabels",
     "assess",
     "draw_chances",
@@ -24,8 +26,10 @@ __all__ = [
     "estimate",
     "estimate_cell_order",
     "estimate_event_rates",
+    "forecast",
     "label_weights",
     "n_to_draw",
     "no_estimate",
     "rates_fall_somewhere",
+    "with_held_out",
 ]
