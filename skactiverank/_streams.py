@@ -17,8 +17,8 @@ class Stream(IntEnum):
     DECK = 6
     ESTIMATE = 7
     REHEARSAL = 8
-    ADVICE = 9
     DASK_SAMPLE = 10
+    FOLDS = 11
 
     def generator(self, seed: int, *step: int) -> np.random.Generator:
         """Return this stream's generator for a seed and, if given, one step of it."""

@@ -8,18 +8,19 @@ from pathlib import Path
 import skactiverank
 
 LAYERS = [
-    {"_arrays", "_atomic", "_streams"},
+    {"_arrays", "_atomic", "_sqlite", "_streams"},
     {"_arguments", "_bernoulli", "exceptions"},
     {"_table", "datasets", "scenarios"},
     {"_files", "metrics", "_confidence", "partitions", "oracles", "_scorer"},
     {"_certificate", "exploration"},
-    {"policies", "_estimate", "_ranking"},
+    {"policies", "_estimate"},
+    {"_ranking"},
     {"_study"},
     {"_sampling"},
     {"_storage"},
     {"_estimators", "_simulation"},
-    {"_campaign", "benchmarks", "plots"},
-    {"report"},
+    {"_campaign", "plots"},
+    {"benchmarks", "report"},
     {"_cli"},
     {"__main__"},
 ]

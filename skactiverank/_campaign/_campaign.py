@@ -16,7 +16,7 @@ from skactiverank._campaign._create import create_file
 from skactiverank._campaign._status import CampaignStatus, note_on_batch, status_of
 from skactiverank._estimators import ActiveBipartiteRanker, ranker_of
 from skactiverank._storage import CampaignFile, StoredPool
-from skactiverank._study import PENDING
+from skactiverank._study import NO_LABEL, PENDING
 from skactiverank.exceptions import CampaignError
 
 _LOG_COLUMNS = ["time", "action", "id", "label", "note"]
@@ -139,7 +139,11 @@ class Campaign:
         return rows_by_id(self._file.stored, ledger.row[ledger.label == PENDING])
 
     def tell(
-        self, mapping: Mapping[Any, Any] | pd.Series, *, allow_changes: bool = False
+        self,
+        mapping: Mapping[Any, Any] | pd.Series,
+        *,
+        allow_changes: bool = False,
+        unasked: bool = False,
     ) -> int:
         """Save answers for any rows handed out, in any order and in parts.
 
@@ -153,6 +157,9 @@ class Campaign:
             out to keep it pending.
         allow_changes : bool, default=False
             Whether an answer may replace a different, earlier one. Both are logged.
+        unasked : bool, default=False
+            Whether to take labels for rows that were not handed out. They are free and
+            train the scorer. In the estimate each stands only for its own row.
 
         Returns
         -------
@@ -170,8 +177,24 @@ class Campaign:
                 "Use dict(zip(rows.index, labels))."
             )
         check_flag("allow_changes", allow_changes)
+        check_flag("unasked", unasked)
         with self._file.step() as draft:
-            return _steps.tell(draft, self._file.stored.ids, mapping, allow_changes)
+            return _steps.tell(
+                draft, self._file.stored.ids, mapping, allow_changes, unasked
+            )
+
+    def labels(self) -> pd.Series:
+        """Return every label that the campaign holds: owned, bought or unasked.
+
+        Returns
+        -------
+        pandas.Series
+            By id, in the order of the pool. Skipped and open rows are left out.
+        """
+        labels = self._file.read_stored().ledger.by_row()
+        held = labels != NO_LABEL
+        values = self._file.read_classes().by_code[labels[held]]
+        return pd.Series(values, self._file.stored.ids[held], name="label")
 
     def extend(self, budget: int, *, n_rounds: int = 1) -> None:
         """Add to the budget.

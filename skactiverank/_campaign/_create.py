@@ -1,12 +1,15 @@
 """Starting a campaign: the checks that `fit` makes, and then a file."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from skactiverank._arguments import check_seed
+from skactiverank._campaign._carry import Carried
 from skactiverank._estimators import ActiveBipartiteRanker, settings_of
 from skactiverank._estimators._labels import check_ids, read_owned
 from skactiverank._sampling import start_study
@@ -17,15 +20,26 @@ from skactiverank._storage import (
     StoredPool,
     refuse_existing,
 )
+from skactiverank._study import PENDING, SKIPPED
 from skactiverank._table import as_table
 from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import plain
+from skactiverank.oracles._store import to_json
 
 
 def create_file(
-    path: Path, X: Any, y: Any, sample_ids: Any, ranker: Any, sheet: Sheet | None = None
+    path: Path,
+    X: Any,
+    y: Any,
+    sample_ids: Any,
+    ranker: Any,
+    sheet: Sheet | None = None,
+    carried: Carried | None = None,
 ) -> CampaignFile:
-    """Write a new campaign; see `Campaign.create`."""
+    """Write a new campaign; see `Campaign.create`.
+
+    With `carried`, from a campaign on the same pool, it goes on from that ledger.
+    """
     path = path.expanduser().absolute()
     refuse_existing(path)
     ranker = ActiveBipartiteRanker() if ranker is None else ranker
@@ -54,7 +68,29 @@ def create_file(
     spellings = [plain(classes.by_code[code]) for code in (0, 1) if code in owned]
     note = f"{table.n_rows} rows, budget {settings.budget}"
     draft = Draft(study, settings, spellings, entries=[("create", None, None, note)])
+    if carried is not None:
+        _go_on_from(carried, draft)
     return CampaignFile.create(path, StoredPool(study.pool, owned, sheet), draft)
+
+
+def _go_on_from(carried: Carried, draft: Draft) -> None:
+    """Take over the questions and answers, as bought under this campaign's budget."""
+    study = draft.study
+    ledger, budget = carried.renumbered(study.classes), study.ledger.budget
+    assert budget.labels is not None
+    rounds = None if budget.rounds is None else budget.rounds + ledger.n_rounds
+    budget = replace(budget, labels=max(budget.labels, ledger.n_charged), rounds=rounds)
+    study.ledger = replace(ledger, budget=budget, n_before_extension=ledger.row.size)
+    study.tell(np.arange(ledger.row.size), ledger.label)
+    note, spelled = f"from {carried.name}", study.classes.by_code
+    rows = np.append(ledger.row, np.setdiff1d(list(ledger.unasked), ledger.row)).astype(
+        int
+    )
+    labels = np.append(ledger.label, ledger.by_row()[rows[ledger.row.size :]])
+    for key, label in zip(study.pool.ids(rows), labels.tolist(), strict=True):
+        action = {PENDING: "ask", SKIPPED: "skip"}.get(label, "tell")
+        value = to_json(spelled[label]) if label >= 0 else None
+        draft.entries.append((action, to_json(key), value, note))
 
 
 def _is_renumbered(index: pd.Index | None) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from skactiverank._certificate import Certificate
 from skactiverank._estimate import Estimate
-from skactiverank._study import PENDING, SKIPPED, Study
+from skactiverank._study import PENDING, Study
 
 _STOPS = {
     "order_certified": "the order of the cells is certified",
@@ -33,11 +33,11 @@ class CampaignStatus:
     stop_reason : str or None
         As `ActiveBipartiteRanker.stop_reason_`; None while the campaign goes on.
     estimate : Estimate or None
-        AUC, Gini and KS; None while the scorer is in training.
+        As `ActiveBipartiteRanker.estimate_`. None while a scorer is trained for a proof.
     certificate : Certificate or None
-        The bound on the regret; None while the scorer is in training.
+        As `ActiveBipartiteRanker.certificate_`, and None when the estimate is.
     advice : str
-        Whether more labels are likely to help. It is a rule of thumb.
+        What more labels would buy: by default, a forecast for twice as many.
 
     Examples
     --------
@@ -70,6 +70,8 @@ class CampaignStatus:
         )
         if self.stop_reason is not None:
             progress += f" The campaign has stopped: {_STOPS[self.stop_reason]}."
+        elif self.estimate is not None and self.estimate.reason is None:
+            progress += " The figures below are provisional."
         quality: list[object] = [self.estimate, self.certificate]
         if self.estimate is None:
             quality = [
@@ -90,10 +92,10 @@ def status_of(study: Study) -> CampaignStatus:
     study, ledger = study.advanced(), study.ledger
     review = study.sampler.review(study.pool, ledger)
     return CampaignStatus(
-        n_labels=int((ledger.label >= 0).sum()),
-        n_events=int((ledger.label == 1).sum()),
+        n_labels=int(ledger.bought.sum()),
+        n_events=int(ledger.label[ledger.bought].sum()),
         n_pending=int((ledger.label == PENDING).sum()),
-        n_skipped=int((ledger.label == SKIPPED).sum()),
+        n_skipped=ledger.n_skipped,
         n_rounds=ledger.n_rounds,
         budget=ledger.budget.labels,
         phase=study.sampler.phase,

@@ -1,6 +1,5 @@
 """The steps that change a campaign, in the user's ids and labels, each with its log."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,12 +9,16 @@ import pandas as pd
 
 from skactiverank._arrays import Ints
 from skactiverank._storage import Draft
-from skactiverank._study import PENDING, SKIPPED
-from skactiverank.exceptions import CampaignError, RankingWarning
+from skactiverank._study import NO_LABEL, PENDING, SKIPPED
+from skactiverank.exceptions import CampaignError
 from skactiverank.oracles._classes import LabelError, plain
 from skactiverank.oracles._store import to_json
 
 CHANGE_HINT = "To correct it, pass allow_changes=True."
+UNASKED_HINT = "To take labels for such rows too, pass unasked=True."
+_OWNED_HINT = (
+    "A label that the campaign began with cannot change: start a new campaign."
+)
 
 
 class AnswerError(CampaignError):
@@ -35,45 +38,65 @@ def ask(draft: Draft, ids: pd.Index, n: int | None) -> Ints:
 
 
 def tell(
-    draft: Draft, ids: pd.Index, answers: Mapping[Any, Any], allow_changes: bool
+    draft: Draft,
+    ids: pd.Index,
+    answers: Mapping[Any, Any],
+    allow_changes: bool,
+    unasked: bool,
 ) -> int:
     """Take answers by id, and return how many were new or changed."""
-    keys, study = list(answers), draft.study
-    tickets = _tickets(keys, ids, study.ledger.row)
+    keys, study, ledger = list(answers), draft.study, draft.study.ledger
+    rows = _rows(keys, ids)
+    tickets = pd.Index(ledger.row).get_indexer(rows)
+    asked, held = tickets >= 0, ledger.by_row()
+    if not unasked and not asked.all():
+        key = keys[int(asked.argmin())]
+        raise AnswerError(f"Id {key!r} was never asked for. {UNASKED_HINT}", key)
     if allow_changes:
         # A typo that was taken for a class goes, once no answer rests on it.
-        others = np.delete(study.ledger.label, tickets)
+        others = np.unique(np.delete(held, rows))
         draft.respell(
             [v for v in draft.told_spellings if study.classes.code(v) in others]
         )
     labels = np.array([_code(draft, key, answers[key]) for key in keys], dtype=np.int64)
-    before = study.ledger.label[tickets]
+    before = held[rows]
+    before[asked] = ledger.label[tickets[asked]]
     differs = before != labels
-    changed = differs & (before != PENDING)
+    changed = differs & (before != np.where(asked, PENDING, NO_LABEL))
 
     def shown(code: int) -> str:
         return "skip" if code == SKIPPED else repr(plain(study.classes.by_code[code]))
 
-    if changed.any() and not allow_changes:
-        i = int(changed.argmax())
-        raise AnswerError(
-            f"Id {keys[i]!r} was already answered {shown(before[i])}, and is now "
-            f"{shown(labels[i])}. {CHANGE_HINT}",
-            keys[i],
-        )
-    if differs.any():
-        study.tell(tickets, labels)
-    if study.ledger.labels_left < 0:
-        raise CampaignError(
-            "Labelling these skipped rows would exceed the budget. Extend it by "
-            f"{-study.ledger.labels_left} first."
-        )
+    for i in np.flatnonzero(changed).tolist():
+        is_owned = ledger.owned[rows[i]] != NO_LABEL
+        if is_owned or not allow_changes:
+            raise AnswerError(
+                f"Id {keys[i]!r} was already answered {shown(before[i])}, and is now "
+                f"{shown(labels[i])}. {_OWNED_HINT if is_owned else CHANGE_HINT}",
+                keys[i],
+            )
     for i in np.flatnonzero(differs).tolist():
-        action = "change" if changed[i] else "skip" if labels[i] == SKIPPED else "tell"
-        note = f"was {shown(before[i])}" if changed[i] else ""
+        row, label = int(rows[i]), int(labels[i])
+        is_free = not asked[i] or row in ledger.unasked
+        ledger.unasked.pop(row, None)
+        if is_free and label != SKIPPED:
+            ledger.unasked[row] = label
+        action = "change" if changed[i] else "skip" if label == SKIPPED else "tell"
+        note = (
+            f"was {shown(before[i])}" if changed[i] else "" if asked[i] else "unasked"
+        )
         draft.entries.append(
             (action, to_json(keys[i]), to_json(answers[keys[i]]), note)
         )
+    if differs.any():
+        study.tell(tickets[asked], labels[asked])
+    if ledger.labels_left < 0:
+        raise CampaignError(
+            "Labelling these skipped rows would exceed the budget. Extend it by "
+            f"{-ledger.labels_left} first."
+        )
+    if (changed & asked).any() and (caveat := study.sampler.after_corrections(ledger)):
+        draft.warnings.append(caveat)
     return int(differs.sum())
 
 
@@ -86,25 +109,22 @@ def extend(draft: Draft, n_labels: int, n_rounds: int) -> None:
     study.extend(replace(budget, labels=budget.labels + n_labels, rounds=rounds))
     n_left = study.sampler.n_available(study.ledger)
     if study.sampler.phase == "certify" and n_left < study.ledger.labels_left:
-        warnings.warn(
-            f"The cells are frozen and only {n_left:,} rows are left to draw from, "
-            "so the rest of the budget cannot be spent. To go further, start a "
-            "new campaign with these labels as owned labels.",
-            RankingWarning,
-            stacklevel=3,
+        draft.warnings.append(
+            f"The cells are frozen and only {n_left:,} rows are left to draw from, so the "
+            "rest of the budget cannot be spent. To go further, start a new campaign "
+            "with `init --from`, or with `labels()` as owned labels."
         )
     draft.entries.append(("extend", None, None, f"budget {budget.labels + n_labels}"))
 
 
-def _tickets(keys: list[Any], ids: pd.Index, asked: Ints) -> Ints:
-    ticket_of = {key: ticket for ticket, key in enumerate(ids[asked].tolist())}
-    for key in keys:
-        if key not in ticket_of:
-            problem = "was never asked for" if key in ids else "is not in the pool"
-            raise AnswerError(
-                f"Id {key!r} {problem}. Answer only rows that were handed out.", key
-            )
-    return np.array([ticket_of[key] for key in keys], dtype=np.int64)
+def _rows(keys: list[Any], ids: pd.Index) -> Ints:
+    rows = ids.get_indexer(pd.Index(keys, tupleize_cols=False))
+    if (rows < 0).any():
+        key = keys[int(rows.argmin())]
+        raise AnswerError(
+            f"Id {key!r} is not in the pool. Check how it is spelled.", key
+        )
+    return np.asarray(rows)
 
 
 def _code(draft: Draft, key: Any, value: Any) -> int:

@@ -3,9 +3,14 @@
 from skactiverank._certificate._blame import blame_for_bound, blame_for_regret
 from skactiverank._certificate._calibration import fit_line
 from skactiverank._certificate._evidence import Evidence, Goal
-from skactiverank._certificate._forecast import could_certify
+from skactiverank._certificate._forecast import could_certify, draws_to_certify
 from skactiverank._certificate._posterior import Hint
-from skactiverank._certificate._summary import Certificate, summarise
+from skactiverank._certificate._summary import (
+    Certificate,
+    rounded_up,
+    summarise,
+    unproven,
+)
 
 __all__ = [
     "Certificate",
@@ -15,6 +20,9 @@ __all__ = [
     "blame_for_bound",
     "blame_for_regret",
     "could_certify",
+    "draws_to_certify",
     "fit_line",
+    "rounded_up",
     "summarise",
+    "unproven",
 ]

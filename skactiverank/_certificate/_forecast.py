@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from skactiverank._arrays import Floats
+from skactiverank._arrays import Floats, Ints
 from skactiverank._certificate._blame import blame_for_bound
-from skactiverank._certificate._evidence import Evidence
+from skactiverank._certificate._evidence import Evidence, Goal
 
 _MAX_CELLS = 2048
 _MAX_LABELS = 1e10
+# No proof takes fewer, and rounding the events of so many hardly moves a rate.
+_FIRST_DRAWS = 1000
 
 
 def could_certify(evidence: Evidence, n_more: int) -> bool:
@@ -44,6 +46,19 @@ def labels_to_certify(evidence: Evidence) -> int | None:
             )
         later = _after(later, rates, growth * total * shares)
     return None
+
+
+def draws_to_certify(n_rows: Ints, rates: Floats, goal: Goal) -> int | None:
+    """Guess how many draws would certify cells of these sizes and rates, from none."""
+    weights = n_rows / n_rows.sum()
+    start = np.ceil(_FIRST_DRAWS * weights).astype(np.int64)
+    events = np.rint(start * rates).astype(np.int64)
+    more = (
+        labels_to_certify(Evidence(weights, start, events, goal))
+        if rates.size > 1
+        else None
+    )
+    return None if more is None else int(float(f"{more + _FIRST_DRAWS:.2g}"))
 
 
 def _after(evidence: Evidence, rates: Floats, n_more: Floats) -> Evidence:

@@ -1,9 +1,10 @@
 """The certificate that users read."""
 
+import math
 import textwrap
 from dataclasses import dataclass
 
-from skactiverank._certificate._evidence import Evidence
+from skactiverank._certificate._evidence import Evidence, Goal
 from skactiverank._certificate._forecast import labels_to_certify
 
 
@@ -72,12 +73,19 @@ class Certificate:
         )
         paragraphs = [
             f"Estimate: the {kind} of the order of the {self.n_cells:,} cells is "
-            f"below {self.regret_estimate:.3f} with {level} posterior probability.",
-            f"Guarantee: it is at most {self.regret_bound:.3f} with {level} "
+            f"below {rounded_up(self.regret_estimate or 1e-3)} with {level} "
+            "posterior probability.",
+            f"Guarantee: it is at most {rounded_up(self.regret_bound)} with {level} "
             f"confidence, from {self.n_labels:,} random draws.{skips} {verdict}",
             " ".join(self.notes),
         ]
         return "\n".join(textwrap.fill(text, 79) for text in paragraphs if text)
+
+
+def rounded_up(bound: float) -> str:
+    """Write a proven bound to three decimals, in a way that keeps it true."""
+    # The inner rounding keeps 0.07 from going up to 0.071 on a float's last bit.
+    return f"{math.ceil(round(bound * 1000, 9)) / 1000:.3f}"
 
 
 def summarise(
@@ -98,4 +106,30 @@ def summarise(
         n_skipped=n_skipped,
         more_labels=labels_to_certify(evidence),
         notes=notes,
+    )
+
+
+class _Unproven(Certificate):
+    """Prints why there is no proof, in place of a bound that says nothing."""
+
+    def __str__(self) -> str:
+        return textwrap.fill(" ".join(self.notes), 79)
+
+
+def unproven(
+    goal: Goal, n_cells: int, n_skipped: int, why: str, more_labels: int | None = None
+) -> Certificate:
+    """Return the certificate of cells that no draw certifies."""
+    return _Unproven(
+        regret_bound=1.0,
+        regret_estimate=1.0,
+        certified=False,
+        epsilon=goal.epsilon,
+        delta=goal.delta,
+        target=goal.target,
+        n_cells=n_cells,
+        n_labels=0,
+        n_skipped=n_skipped,
+        more_labels=more_labels,
+        notes=(why,),
     )

@@ -8,7 +8,7 @@ import pandas as pd
 from typer import Argument, Option
 
 from skactiverank._campaign import Campaign
-from skactiverank._campaign._steps import CHANGE_HINT, AnswerError
+from skactiverank._campaign._steps import CHANGE_HINT, UNASKED_HINT, AnswerError
 from skactiverank._cli import _options as shared
 from skactiverank._cli._sheets import (
     answers_in,
@@ -44,6 +44,7 @@ def ask(
     Example: skactiverank ask loans.campaign -n 50 --out batch.xlsx
     """
     opened = Campaign(stored := CampaignFile.open(campaign))
+    event, other = label_values(stored)
     overwrite = overwrite or (out.is_file() and is_used_up(stored, out))
     check_output(out, overwrite)
     with working("Choosing rows"):
@@ -66,7 +67,6 @@ def ask(
         raise FileError(
             f"{error} The rows stay open: list them again with --pending."
         ) from error
-    event, other = label_values(stored)
     say(f"Wrote {len(rows):,} rows to {out}.")
     say(f"In the {LABEL} column, put {event} for an event, {other} otherwise, or skip.")
     say(f"Next: skactiverank tell {campaign} {out}")
@@ -80,6 +80,9 @@ def tell(
     allow_changes: Annotated[
         bool,
         Option("--allow-changes", help="Let answers replace earlier, different ones."),
+    ] = False,
+    unasked: Annotated[
+        bool, Option("--unasked", help="Also take labels for rows that were not asked.")
     ] = False,
     separator: shared.Separator = None,
     decimal: shared.Decimal = None,
@@ -96,9 +99,12 @@ def tell(
         stored, file, ReadOptions(separator, decimal, encoding, header, sheet)
     )
     try:
-        n_new = opened.tell(answers.labels, allow_changes=allow_changes)
+        n_new = opened.tell(
+            answers.labels, allow_changes=allow_changes, unasked=unasked
+        )
     except AnswerError as error:
         reason = str(error).replace(CHANGE_HINT, "To correct it, add --allow-changes.")
+        reason = reason.replace(UNASKED_HINT, "To take such labels too, add --unasked.")
         line = answers.lines[error.row_id]
         raise FileError(f"{file}, line {line}: {reason} Nothing was saved.") from None
     n_open = len(opened.pending())

@@ -9,12 +9,24 @@ from typer import Exit, Option, Typer
 
 from skactiverank._cli._answering import ask, extend, label, tell
 from skactiverank._cli._demo import demo
-from skactiverank._cli._results import rank, report, status
+from skactiverank._cli._results import labels, rank, report, status
 from skactiverank._cli._start import compare, init
 from skactiverank._cli._terminal import say
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for _command in (demo, compare, init, ask, tell, label, extend, status, rank, report):
+for _command in (
+    demo,
+    compare,
+    init,
+    ask,
+    tell,
+    label,
+    extend,
+    status,
+    rank,
+    labels,
+    report,
+):
     app.command()(_command)
 
 

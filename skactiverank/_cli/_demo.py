@@ -4,6 +4,8 @@ from itertools import count
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
+import pandas as pd
 from typer import Option
 
 from skactiverank._campaign import Campaign
@@ -18,6 +20,20 @@ from skactiverank.datasets import make_credit
 
 _N_POOL, _N_TEST, _BUDGET = 10_000, 5_000, 1_000
 _FILES = ("loans.csv", "loans.campaign", "ranking.csv", "report.html")
+_CUT_COLUMNS = [
+    "share_above",
+    "threshold",
+    "precision",
+    "recall",
+    "recall_low",
+    "recall_high",
+]
+_SEGMENT_RATES = {
+    "prime": 0.02,
+    "near prime": 0.08,
+    "subprime": 0.2,
+    "in arrears": 0.45,
+}
 
 
 def demo(
@@ -49,7 +65,7 @@ def demo(
     )
 
     ranker = ActiveBipartiteRanker(budget=_BUDGET, random_state=0)
-    layout = sheet_for(loans, "loan", list(pool), None)
+    layout = sheet_for(loans, "loan", list(pool), None, {})
     campaign = Campaign(
         create_file(campaign_path, pool, None, loans["loan"], ranker, layout)
     )
@@ -60,8 +76,35 @@ def demo(
             show(n_labels, "")
 
     say(f"\n{campaign.status()}\n")
-    auc = campaign.ranker().score(X[_N_POOL:], y[_N_POOL:])
+    fitted = campaign.ranker()
+    auc = fitted.score(X[_N_POOL:], y[_N_POOL:])
     say(f"As a check, the AUC on {_N_TEST:,} other simulated loans is {auc:.3f}.\n")
+    curve = fitted.history_[["n_labels", "auc", "auc_low", "auc_high"]].dropna()[::-2][
+        ::-1
+    ]
+    say(f"Learning curve:\n{curve.round(3).to_string(index=False)}\n")
+    grades, cuts = fitted.grades(), fitted.cutoffs([0.05, 0.1, 0.2])
+    say(f"Grades:\n{_percents(grades)}\n\nCut-offs:\n{_percents(cuts[_CUT_COLUMNS])}\n")
+    _certify_segments()
     rank(campaign_path, ranking_path)
     report(campaign_path, report_path, title="Simulated credit portfolio")
     say(f"To try it yourself: skactiverank init my.campaign {table_path} --id loan")
+
+
+def _certify_segments() -> None:
+    """Show the proven guarantee, on a table with few enough cells to afford it."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"segment": rng.choice(list(_SEGMENT_RATES), 40_000)})
+    y = rng.random(len(X)) < X["segment"].map(_SEGMENT_RATES)
+    ranker = ActiveBipartiteRanker("segments", budget=None, random_state=0).fit(X, y)
+    say(
+        f"With few cells, their order can be proven. For {len(X):,} other simulated loans "
+        f"in\n{len(_SEGMENT_RATES)} segments, it bought labels until the proof was done:"
+    )
+    cells = ranker.cells_[["description", "n_labels", "event_rate"]]
+    say(f"{_percents(cells)}\n{ranker.certificate_}\n")
+
+
+def _percents(table: pd.DataFrame) -> str:
+    short = table.rename(columns=lambda name: name.replace("probability_", ""))
+    return str(short.to_string(index=False, float_format="{:.1%}".format))

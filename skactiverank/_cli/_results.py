@@ -1,18 +1,21 @@
-"""The commands that show results: `status`, `rank` and `report`."""
+"""The commands that show results: `status`, `rank`, `labels` and `report`."""
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
+import numpy as np
 import pandas as pd
 from typer import Argument, Option
 
+from skactiverank._arrays import Ints
 from skactiverank._campaign import Campaign
+from skactiverank._campaign._carry import NO_MATCH, rows_in_pool
 from skactiverank._cli import _options as shared
 from skactiverank._cli._sheets import (
     check_output,
     id_column,
-    known_labels,
+    label_values,
     ranking_table,
 )
 from skactiverank._cli._source import LABEL
@@ -24,7 +27,8 @@ from skactiverank._files import (
     read_table,
     write_table,
 )
-from skactiverank._storage import CampaignFile
+from skactiverank._storage import CampaignFile, StoredPool
+from skactiverank._study import NO_LABEL
 
 
 def status(campaign: shared.CampaignPath, as_json: shared.AsJson = False) -> None:
@@ -38,8 +42,10 @@ def status(campaign: shared.CampaignPath, as_json: shared.AsJson = False) -> Non
         say(result)
         return
     fields = asdict(result)
-    if fields["estimate"] is not None:
-        del fields["estimate"]["roc_band"]
+    estimate = fields["estimate"]
+    while estimate is not None:
+        del estimate["roc_band"]
+        estimate = estimate["whole_pool"]
     say_json(fields)
 
 
@@ -72,22 +78,26 @@ def rank(
     """
     opened = CampaignFile.open(campaign)
     check_output(out, overwrite)
-    X, ids, ids_match = opened.stored.pool.table, opened.stored.ids, True
+    stored, held = opened.stored, opened.read_stored().ledger.by_row()
+    if not {0, 1} <= set(np.unique(held)):
+        raise FileError(
+            f"Nothing can be ranked yet: the {(held != NO_LABEL).sum():,} labels so far "
+            "do not hold both classes. Ask for more rows and tell their labels."
+        )
+    X, ids = stored.pool.table, stored.ids
     if table is not None:
         options = ReadOptions(separator, decimal, encoding, header, sheet, dates)
-        X, ids, ids_match = _new_rows(opened, table, options)
+        X, ids = _new_rows(opened, table, options)
+        held = _labels_of(X, ids, stored, held)
+    event, other = label_values(opened)
+    spelled = np.array([other, event, None], dtype=object)[held]
     with working("Ranking"):
         ranker = Campaign(opened).ranker()
-        known = known_labels(opened, ranker)
-        if known.nunique() < 2:
-            raise FileError(
-                f"Nothing can be ranked yet: the {known.size:,} labels so far do not hold "
-                "both classes. Ask for more rows and tell their labels."
-            )
-        ranking = ranking_table(
-            ranker, X, ids, known if ids_match else known[:0], id_column(opened)
-        )
-    ranking = (ranking[ranking[LABEL].isna()] if unlabelled else ranking)[:top]
+        ranking = ranking_table(ranker, X, ids, spelled, id_column(opened))
+    if unlabelled:
+        ranking = ranking[ranking[LABEL].isna()]
+        say(f"Left out {len(ids) - len(ranking):,} labelled rows.")
+    ranking = ranking[:top]
     write_table(ranking, out, text_columns=[ranking.columns[0]], overwrite=overwrite)
     midway = (
         " The campaign is not finished, so the order may change."
@@ -95,6 +105,25 @@ def rank(
         else ""
     )
     say(f"Wrote {len(ranking):,} rows to {out}, most likely events first.{midway}")
+
+
+def labels(
+    campaign: shared.CampaignPath,
+    out: Annotated[
+        Path, Option(help="The file to write: .csv, .xlsx, .tsv or .parquet.")
+    ],
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Write every label that the campaign holds, with its id.
+
+    Example: skactiverank labels loans.campaign --out labels.csv
+    """
+    opened = CampaignFile.open_for_labels(campaign)
+    check_output(out, overwrite)
+    name = id_column(opened)
+    held = Campaign(opened).labels().rename_axis(name).reset_index(name=LABEL)
+    write_table(held, out, text_columns=[name], overwrite=overwrite)
+    say(f"Wrote {len(held):,} labels to {out}.")
 
 
 def report(
@@ -126,14 +155,18 @@ def report(
 
 def _new_rows(
     campaign: CampaignFile, path: Path, options: ReadOptions
-) -> tuple[Any, pd.Index, bool]:
-    """Read rows with the pool's columns; also say whether their ids are the pool's kind."""
+) -> tuple[pd.DataFrame, pd.Index]:
+    """Read rows with the pool's columns, and their ids."""
     pool, name = campaign.stored.pool.table.data, id_column(campaign)
     if not isinstance(pool, pd.DataFrame) or not all(isinstance(c, str) for c in pool):
         raise FileError(
             "This campaign's columns have no names, so a file cannot be matched to them."
         )
-    loaded = read_table(path, options, text_columns=[name], like=pool)
+    sheet = campaign.stored.sheet
+    conventions = None if sheet is None else sheet.conventions
+    loaded = read_table(
+        path, options, text_columns=[name], like=pool, conventions=conventions
+    )
     say(loaded.describe())
     frame = loaded.frame
     X = frame[[find_column(frame, column) for column in pool]].set_axis(
@@ -143,6 +176,19 @@ def _new_rows(
         column = find_column(frame, name)
     except FileError:
         say(f"It has no column {name!r}, so the ids are its row numbers from 0.")
-        return X, frame.index, False
-    by_position = campaign.stored.ids.equals(pd.RangeIndex(len(pool)))
-    return X, pd.Index(frame[column]), not by_position
+        return X, frame.index
+    return X, pd.Index(frame[column])
+
+
+def _labels_of(X: pd.DataFrame, ids: pd.Index, stored: StoredPool, held: Ints) -> Ints:
+    """Return the labels of new rows that are rows of the pool, in id and in values."""
+    if stored.ids.equals(pd.RangeIndex(held.size)):  # row numbers name no row elsewhere
+        return np.full(len(X), NO_LABEL)
+    rows = rows_in_pool(stored, X, ids)
+    labelled_ids = stored.ids[held != NO_LABEL].astype(str)
+    if n_namesakes := (ids.astype(str).isin(labelled_ids) & (rows == NO_MATCH)).sum():
+        say(
+            f"{n_namesakes:,} rows have the id of a labelled row of the pool but other "
+            "values, so they count as new and get no label."
+        )
+    return np.append(held, NO_LABEL)[rows]

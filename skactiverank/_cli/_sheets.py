@@ -7,20 +7,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from skactiverank._campaign import Campaign
 from skactiverank._campaign._campaign import rows_by_id
-from skactiverank._cli._source import LABEL, is_label_name
+from skactiverank._cli._source import LABEL, RANKING_COLUMNS, is_label_name
 from skactiverank._estimators import ActiveBipartiteRanker, checked_table, ranking_of
 from skactiverank._files import (
     Answers,
+    Conventions,
     FileError,
     ReadOptions,
     check_writable,
+    holds_only,
     read_answers,
-    read_table,
 )
 from skactiverank._storage import CampaignFile, Sheet
-from skactiverank._study import NO_LABEL
+from skactiverank._study import SKIPPED
 from skactiverank.oracles._classes import plain
 
 
@@ -74,23 +74,23 @@ def answers_in(campaign: CampaignFile, path: Path, options: ReadOptions) -> Answ
 
 
 def is_used_up(campaign: CampaignFile, path: Path) -> bool:
-    """Say whether a file is a batch whose every answer is already in the campaign."""
+    """Say whether a file holds nothing but a batch, with every answer already saved."""
     try:
         answers = answers_in(campaign, path, ReadOptions())
-        columns = read_table(path).frame.columns
     except FileError:
         return False
-    log = Campaign(campaign).log()
-    told = log[log["action"].isin(["tell", "skip", "change"])]
-    saved = dict(zip(told["id"], told["label"], strict=True))
-    expected = question_table(
-        campaign, rows_by_id(campaign.stored, np.zeros(0, dtype=int))
-    ).columns
-    return (
-        not answers.n_blank
-        and answers.labels.items() <= saved.items()
-        and list(columns) == list(expected)
-    )
+    ledger, ids = campaign.read_stored().ledger, campaign.stored.ids
+    event, other = label_values(campaign)
+    spelled = {1: event, 0: other, SKIPPED: None}
+    saved = {
+        key: spelled[label]
+        for key, label in zip(ids[ledger.row], ledger.label.tolist(), strict=True)
+        if label in spelled
+    }
+    if answers.n_blank or not answers.labels.items() <= saved.items():
+        return False
+    rows = rows_by_id(campaign.stored, ids.get_indexer(list(answers.labels)))
+    return holds_only(path, question_table(campaign, rows))
 
 
 def check_output(out: Path, overwrite: bool, suffixes: tuple[str, ...] = ()) -> None:
@@ -112,37 +112,31 @@ def check_output(out: Path, overwrite: bool, suffixes: tuple[str, ...] = ()) -> 
 
 
 def ranking_table(
-    ranker: ActiveBipartiteRanker, X: Any, ids: pd.Index, known: pd.Series, id_name: str
+    ranker: ActiveBipartiteRanker, X: Any, ids: pd.Index, labels: Any, id_name: str
 ) -> pd.DataFrame:
-    """Return the rows from most to least likely to be the event."""
-    ranking = ranking_of(ranker)
-    scores = ranking.log_odds(checked_table(ranker, X))
+    """Return the rows and their `labels`, from most to least likely to be the event."""
+    ranking, rows = ranking_of(ranker), checked_table(ranker, X)
+    assert ranking.cells is not None
+    scores = ranking.log_odds(rows)
+    values = (
+        scores.round(6),
+        expit(scores).round(6),
+        ranking.rank(scores),
+        ranking.cells.apply(rows),
+    )
     table = pd.DataFrame(
-        {
-            "score": scores.round(6),
-            "probability": expit(scores).round(6),
-            "rank": ranking.rank(scores),
-            "cell": ranker.apply(X),
-            LABEL: known.set_axis(known.index.astype(str))
-            .reindex(ids.astype(str))
-            .to_numpy(),
-        }
+        dict(zip(RANKING_COLUMNS, values, strict=True)) | {LABEL: labels}
     )
     table.insert(0, f"{id_name} (id)" if id_name in table else id_name, ids)
     return table.iloc[np.argsort(-scores, kind="stable")]
 
 
-def known_labels(campaign: CampaignFile, ranker: ActiveBipartiteRanker) -> pd.Series:
-    """Return the owned and the bought labels, by id."""
-    stored, (event, other) = campaign.stored, label_values(campaign)
-    owned = stored.owned != NO_LABEL
-    values = np.array([other, event], dtype=object)[stored.owned[owned]]
-    parts = pd.Series(values, stored.ids[owned]), ranker.labels_.astype(object)
-    return pd.concat([part for part in parts if part.size] or parts[:1])
-
-
 def sheet_for(
-    frame: pd.DataFrame, id_name: str, features: list[str], label: str | None
+    frame: pd.DataFrame,
+    id_name: str,
+    features: list[str],
+    label: str | None,
+    conventions: Conventions,
 ) -> Sheet:
     """Keep the columns that are shown with each question but not scored."""
     shown = [
@@ -151,7 +145,10 @@ def sheet_for(
         if name not in (id_name, label) and not is_label_name(name)
     ]
     return Sheet(
-        id_name, shown, frame[[name for name in shown if name not in features]]
+        id_name,
+        shown,
+        frame[[name for name in shown if name not in features]],
+        conventions,
     )
 
 

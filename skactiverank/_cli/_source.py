@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._files import (
+    Conventions,
     FileError,
     LoadedTable,
     ReadOptions,
@@ -19,6 +20,7 @@ from skactiverank._files import (
 from skactiverank._table._columns import category_name
 
 LABEL = "label"
+RANKING_COLUMNS = ("score", "probability", "rank", "cell")
 _OPPOSITES = {"1": "0", "0": "1", "yes": "no", "true": "false"}
 
 
@@ -32,10 +34,16 @@ class Labels:
 
 
 def read_with_ids(
-    path: Path, options: ReadOptions, id_name: str | None, drop: list[str] | None
+    path: Path,
+    options: ReadOptions,
+    id_name: str | None,
+    drop: list[str] | None,
+    conventions: Conventions | None = None,
 ) -> tuple[LoadedTable, str | None]:
     """Read a table, keeping its id column as exact text. By default that is `id`."""
-    table = read_table(path, options, text_columns=[id_name or "id"])
+    table = read_table(
+        path, options, text_columns=[id_name or "id"], conventions=conventions
+    )
     present, dropped = (
         any(_same("id", n) for n in names) for names in (table.frame, drop or ())
     )
@@ -87,6 +95,23 @@ def feature_columns(
     if not features:
         raise FileError("No column is left to score on. Drop fewer columns.")
     return features
+
+
+def refuse_outcomes_as_features(
+    frame: pd.DataFrame, features: list[str], path: Path
+) -> None:
+    """Refuse columns that hold the answer, or an earlier ranking of these rows."""
+    if set(RANKING_COLUMNS) <= set(frame) and set(RANKING_COLUMNS) & set(features):
+        raise FileError(
+            f"{path} is a ranking that `rank` wrote, so a campaign would learn from its "
+            "score, rank and cell. To use its labels, give init the original table and "
+            "add --from with the earlier campaign."
+        )
+    for name in filter(is_label_name, features):
+        raise FileError(
+            f"{path} has a column named {name!r}. If it holds outcomes that you already "
+            f"know, add --label {name}. To leave it out, add --drop {name}."
+        )
 
 
 def is_label_name(name: str) -> bool:

@@ -7,20 +7,23 @@ import numpy as np
 import pandas as pd
 from typer import Option
 
+from skactiverank._campaign._carry import Carried
 from skactiverank._campaign._create import create_file
 from skactiverank._cli import _options as shared
+from skactiverank._cli._earlier import spellings, take_labels
 from skactiverank._cli._sheets import check_output, sheet_for
 from skactiverank._cli._source import (
     check_ids,
     feature_columns,
-    is_label_name,
     read_labels,
     read_with_ids,
+    refuse_outcomes_as_features,
 )
 from skactiverank._cli._terminal import say, say_json, working
 from skactiverank._estimators import ActiveBipartiteRanker
-from skactiverank._files import FileError, ReadOptions, find_column
-from skactiverank._storage import refuse_existing
+from skactiverank._files import ReadOptions, find_column
+from skactiverank._sampling import MOST_LABELS_TO_RECUT
+from skactiverank._storage import CampaignFile, refuse_existing
 from skactiverank.benchmarks import compare as compare_methods
 
 
@@ -62,6 +65,22 @@ def init(
             help="A score you already have; higher means more likely an event.",
         ),
     ] = None,
+    source: Annotated[
+        Path | None,
+        Option(
+            "--from",
+            metavar="CAMPAIGN",
+            help="An earlier campaign whose labels to keep.",
+        ),
+    ] = None,
+    holdout: Annotated[
+        int | None,
+        Option(
+            min=0,
+            metavar="N",
+            help="Keep N labels of the budget to certify the order of the cells.",
+        ),
+    ] = None,
     epsilon: Annotated[float, Option(help="The regret to certify.")] = 0.05,
     delta: Annotated[
         float, Option(help="The chance that the certificate is wrong.")
@@ -80,34 +99,51 @@ def init(
     refuse_existing(campaign)
     options = ReadOptions(separator, decimal, encoding, header, sheet, dates)
     with working("Reading the table"):
-        loaded, id_column = read_with_ids(table, options, id_name, drop)
+        earlier = None if source is None else CampaignFile.open_for_labels(source)
+        before = None if earlier is None else earlier.stored.sheet
+        if before is not None and before.id_column != "id":
+            id_name = id_name or before.id_column
+        conventions = None if before is None else before.conventions
+        loaded, id_column = read_with_ids(table, options, id_name, drop, conventions)
     say(loaded.describe())
     frame = loaded.frame
     if id_column is not None:
         check_ids(loaded, id_column, table)
     label_column = None if label is None else find_column(frame, label)
     features = feature_columns(frame, drop, id_column, label_column)
-    for name in filter(is_label_name, features):
-        raise FileError(
-            f"{table} has a column named {name!r}. If it holds outcomes that you already "
-            f"know, add --label {name}. To leave it out, add --drop {name}."
+    refuse_outcomes_as_features(frame, features, table)
+    ids = None if id_column is None else frame[id_column]
+    carried = None
+    if earlier is not None:
+        carried = Carried.match(
+            earlier, frame, frame.index if ids is None else pd.Index(ids)
         )
+        positive, negative = spellings(earlier, positive, negative)
     labels = read_labels(loaded, label_column, positive, negative)
+    if carried is not None:
+        can_go_on = holdout is None and budget <= MOST_LABELS_TO_RECUT
+        labels, carried = take_labels(carried, labels, loaded, can_go_on)
     ranker = ActiveBipartiteRanker(
+        partition="auto" if carried is None else "learned",
         budget=budget,
+        holdout="auto" if holdout is None else holdout,
         n_rounds=rounds,
         epsilon=epsilon,
         delta=delta,
         prior_score=None if score is None else find_column(frame[features], score),
         classes=[labels.other, labels.event],
-        pos_label=labels.event,
+        pos_label=None if positive is None and labels.other == -1 else labels.event,
         random_state=seed,
     )
-    ids = None if id_column is None else frame[id_column]
-    layout = sheet_for(frame, id_column or "id", features, label_column)
+    layout = sheet_for(
+        frame, id_column or "id", features, label_column, loaded.conventions
+    )
     with working("Writing the campaign"):
-        create_file(campaign, frame[features], labels.values, ids, ranker, layout)
+        create_file(
+            campaign, frame[features], labels.values, ids, ranker, layout, carried
+        )
 
+    n_carried = 0 if carried is None else carried.ledger.n_charged
     n_owned = 0 if labels.values is None else int(pd.notna(labels.values).sum())
     say(
         f"\nCreated {campaign}: {len(frame):,} rows, scored on {len(features)} columns."
@@ -115,14 +151,16 @@ def init(
     say(f"Ids: column {id_column!r}." if id_column else "Ids: row numbers from 0.")
     say(
         f"Labels: {labels.event} for the event, {labels.other} otherwise. "
-        f"Budget: {budget:,}."
+        f"Budget: {max(budget, n_carried):,}."
     )
-    if label_column is not None:
+    if n_owned or label_column is not None:
         say(f"Already labelled: {n_owned:,} rows, which are free.")
     if n_owned == len(frame):
         say(
             f"Nothing is left to ask. Next: skactiverank rank {campaign} --out ranking.csv"
         )
+    elif n_carried >= budget:
+        say(f"The budget is spent. Next: skactiverank status {campaign}, or extend it.")
     else:
         say(f"Next: skactiverank ask {campaign} --out batch.xlsx")
 

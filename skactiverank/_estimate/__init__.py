@@ -2,9 +2,14 @@
 
 from skactiverank._estimate._assessment import Assessment, assess, with_held_out
 from skactiverank._estimate._calibration import Calibration
+from skactiverank._estimate._cell_assessment import (
+    CellCounts,
+    assess_cells,
+    with_curve_of,
+)
 from skactiverank._estimate._cell_order import estimate_cell_order
 from skactiverank._estimate._chances import draw_chances, draw_systematic, n_to_draw
-from skactiverank._estimate._estimate import Draws, Estimate, estimate, no_estimate
+from skactiverank._estimate._estimate import Draws, Estimate, no_estimate, too_few_note
 from skactiverank._estimate._event_rates import EventRates, estimate_event_rates
 from skactiverank._estimate._forecast import Forecast, forecast
 from skactiverank._estimate._rate_model import draw_rates
@@ -14,16 +19,17 @@ from skactiverank._estimate._weights import WeightedLabels, label_weights
 __all__ = [
     "Assessment",
     "Calibration",
+    "CellCounts",
     "Draws",
     "Estimate",
     "EventRates",
     "Forecast",
     "WeightedLabels",
     "assess",
+    "assess_cells",
     "draw_chances",
     "draw_rates",
     "draw_systematic",
-    "estimate",
     "estimate_cell_order",
     "estimate_event_rates",
     "forecast",
@@ -31,5 +37,7 @@ __all__ = [
     "n_to_draw",
     "no_estimate",
     "rates_fall_somewhere",
+    "too_few_note",
+    "with_curve_of",
     "with_held_out",
 ]

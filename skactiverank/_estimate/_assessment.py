@@ -132,10 +132,19 @@ class Assessment:
         table = cutoff_table(self._rows(), self.calibration, tops)
         return self._without_guesses(table, table.columns.get_loc("precision"))
 
+    def lacking(self, reason: str | None) -> "Assessment":
+        """Return this assessment with no estimates, if there is a `reason` for that."""
+        if reason is None:
+            return self
+        whole = None if self.whole_pool is None else self.whole_pool.lacking(reason)
+        return replace(self, reason=reason, whole_pool=whole)
+
     def _rows(self) -> Population:
-        if self.population is None:
-            raise ValueError(f"There is no estimate: {self.reason}")
-        return self.population
+        """Return the rows described, or all rows if every label was owned."""
+        if self.population is not None:
+            return self.population
+        assert self.whole_pool is not None
+        return self.whole_pool._rows()
 
     def _without_guesses(self, table: pd.DataFrame, first: int) -> pd.DataFrame:
         """Blank the estimated columns if they would show only the prior."""

@@ -36,7 +36,7 @@ def estimate_cell_order(
 
     `rates` comes from `draw_rates`, and `n_rows` gives the cells' masses. If a
     score orders the rows within a cell, `within` holds the draws that `evidence`
-    counts, each with that score; its `ks_cut` is not used. KS is taken
+    counts, each with that score. KS is taken
     at the best cut between two cells.
     """
     n_labels, n_events = int(evidence.n_labels.sum()), int(evidence.n_events.sum())

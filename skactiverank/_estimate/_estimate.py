@@ -1,24 +1,17 @@
-"""AUC, Gini, KS and a ROC band from a stratified sample, by a Bayesian bootstrap."""
+"""The figures that say how good a ranking is."""
 
 import textwrap
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from skactiverank._arrays import Bools, Floats, Ints
-from skactiverank.metrics._curves import area, running_share
 
 _FEWEST_OF_A_CLASS = 2
 _MOST_UNSEEN_MASS = 0.1
-_MAX_SCORE_LEVELS = 400
-_N_RESAMPLES = 800
-_MAX_WEIGHTS = 1_000_000
-# Made-up labels of each class, spread over the cells. Without them, a sample with no
-# misplaced row would claim an interval of no width.
-_DOUBT = 0.5
+# With fewer labels of a class, one more or less moves the AUC by several points.
+_FEW_OF_A_CLASS = 20
 _FPR_GRID = np.linspace(0, 1, 101)
 _NO_INTERVAL = (np.nan, np.nan)
 
@@ -86,30 +79,46 @@ class Estimate:
         if self.reason is not None:
             return textwrap.fill(f"There is no AUC estimate: {self.reason}", 79)
         figures = [
-            ("AUC", self.auc, self.auc_interval, ".3f"),
-            ("Gini", self.gini, self.gini_interval, ".3f"),
-            ("KS", self.ks, self.ks_interval, ".3f"),
-            (
-                "Average precision",
-                self.average_precision,
-                self.average_precision_interval,
-                ".3f",
-            ),
-            ("Event rate", self.event_rate, self.event_rate_interval, ".2%"),
-            ("Events left", self.events_left, self.events_left_interval, ",.0f"),
-        ]
-        lines = [
-            f"{name:<4} {value:{style}} ({low:{style}} to {high:{style}})"
-            for name, value, (low, high), style in figures
+            f"{name:<17} {value:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+            for name, value, (low, high), digits in [
+                ("AUC", self.auc, self.auc_interval, 3),
+                ("Gini", self.gini, self.gini_interval, 3),
+                ("KS", self.ks, self.ks_interval, 3),
+                (
+                    "Average precision",
+                    self.average_precision,
+                    self.average_precision_interval,
+                    3,
+                ),
+                (
+                    "Event rate",
+                    self.event_rate,
+                    self.event_rate_interval,
+                    3 + (self.event_rate < 0.01),
+                ),
+            ]
             if not np.isnan(value)
         ]
-        source = (
-            f"Estimates with 95% intervals, from {self.n_labels:,} labels that held "
-            f"{self.n_events:,} events."
-        )
-        if self.whole_pool is not None:
-            source += f" They describe {self.population}."
-        return "\n".join([*lines, textwrap.fill(source, 79)])
+        notes = [
+            f"Estimates with 95% intervals for {self.population}, from {self.n_labels:,} "
+            f"labels that held {self.n_events:,} events.",
+            too_few_note(self) or "",
+        ]
+        if (whole := self.whole_pool) is not None and whole.reason is None:
+            notes.append(
+                f"With the owned rows too, the AUC is {whole.auc:.3f} and the event rate "
+                f"{whole.event_rate:.3f}."
+            )
+        return "\n".join([*figures, textwrap.fill(" ".join(filter(None, notes)), 79)])
+
+
+def too_few_note(estimate: Estimate) -> str | None:
+    """Return a warning to put beside figures that rest on few labels of one class."""
+    n_others = estimate.n_labels - estimate.n_events
+    if min(estimate.n_events, n_others) >= _FEW_OF_A_CLASS:
+        return None
+    n, kind = min((estimate.n_events, "events"), (n_others, "non-events"))
+    return f"Only {n} {kind} are too few to rely on: the truth may be far from this."
 
 
 @dataclass(frozen=True)
@@ -119,8 +128,6 @@ class Draws:
     cells: Ints
     scores: Floats
     labels: Ints
-    ks_cut: float
-    """The score where the predicted rate passes the pool's, which is where KS peaks."""
 
 
 def no_estimate(labels: Ints, reason: str) -> Estimate:
@@ -151,97 +158,7 @@ def too_few_draws(labels: Ints, n_rows: Ints, seen: Ints | Bools) -> str | None:
     return None
 
 
-def estimate(draws: Draws, n_rows: Ints, rng: np.random.Generator) -> Estimate:
-    """Estimate from draws out of `n_rows` rows per cell."""
-    n_events = int(draws.labels.sum())
-    seen, cells = np.unique(draws.cells, return_inverse=True)
-    if reason := too_few_draws(draws.labels, n_rows, seen):
-        return no_estimate(draws.labels, reason)
-    levels = _levels(draws.scores)
-    sample = _Sample(cells, levels, draws.labels)
-    fpr, tpr = sample.curves(sample.counts[None], n_rows[seen][None])
-
-    # A Dirichlet over n draws has (n - 1) / (n + 1) of the unbiased variance.
-    n_draws = np.bincount(cells)[sample.cell]
-    spread_by_group = (n_draws + 1) / np.maximum(n_draws - 1, 1)
-    doubt = (
-        _DOUBT * (n_rows[seen] / n_rows[seen].sum())[sample.cell] * sample.doubt_share
-    )
-    # The doubt only ever lowers a good curve, so it sets the lower ends alone.
-    plain, doubted = (
-        sample.resample(counts / spread_by_group, n_rows[seen], rng)
-        for counts in (sample.counts, sample.counts + doubt)
-    )
-
-    auc = float(area(fpr, tpr)[0])
-    low, high = _ends(auc, area(*plain), area(*doubted))
-    # The widest of many noisy gaps would flatter, so the cut is the one predicted.
-    corner = levels[draws.scores > draws.ks_cut].max(initial=-1) + 1
-    gaps = [np.maximum((y - x)[:, corner], 0) for x, y in ((fpr, tpr), plain, doubted)]
-    ks = float(gaps[0][0])
-    ks_interval = _ends(ks, *gaps[1:])
-    curve = np.interp(_FPR_GRID, fpr[0], tpr[0])
-    lower, upper = _ends(curve, _on_grid(*plain), _on_grid(*doubted))
-    band = pd.DataFrame(
-        {"fpr": _FPR_GRID, "tpr": curve, "lower": lower, "upper": upper}
-    )
-    gini = (2 * auc - 1, (2 * low - 1, 2 * high - 1))
-    return Estimate(
-        auc, (low, high), *gini, ks, ks_interval, band, cells.size, n_events
-    )
-
-
-class _Sample:
-    """The draws, merged into groups that share a cell, a score level and a label.
-
-    Every (cell, level) has a group for each label, even if no draw fell in it.
-    """
-
-    def __init__(self, cells: Ints, levels: Ints, labels: Ints) -> None:
-        n_levels = int(levels.max()) + 1
-        keys, group = np.unique(cells * n_levels + levels, return_inverse=True)
-        self.counts = np.bincount(2 * group + labels, minlength=2 * keys.size).astype(
-            float
-        )
-        self.cell, level = np.divmod(np.repeat(keys, 2), n_levels)
-        self.doubt_share = (
-            np.repeat(np.bincount(group), 2) / np.bincount(cells)[self.cell]
-        )
-        groups, ones = np.arange(self.cell.size), np.ones(self.cell.size)
-        self._to_cells = sparse.csr_array((ones, (groups, self.cell)))
-        self._to_levels = sparse.csr_array((ones, (groups, 2 * level + groups % 2)))
-
-    def curves(self, weights: Floats, masses: Floats | Ints) -> tuple[Floats, Floats]:
-        """Return one ROC curve per row of group weights and of cell masses."""
-        per_weight = masses / (weights @ self._to_cells)
-        amounts = (weights * per_weight[:, self.cell]) @ self._to_levels
-        return running_share(amounts[:, ::2]), running_share(amounts[:, 1::2])
-
-    def resample(
-        self, shape: Floats, n_rows: Ints, rng: np.random.Generator
-    ) -> tuple[Floats, Floats]:
-        """Return curves under random weights, and masses: the pool is a sample too."""
-        n = int(np.clip(_MAX_WEIGHTS // shape.size, 200, _N_RESAMPLES))
-        weights = rng.gamma(shape, size=(n, shape.size)) + 1e-300
-        return self.curves(weights, rng.gamma(n_rows, size=(n, n_rows.size)))
-
-
-def _levels(scores: Floats) -> Ints:
-    """Rank the distinct scores from the highest, merging neighbours if too many."""
-    levels = np.unique(-scores, return_inverse=True)[1]
-    return levels * _MAX_SCORE_LEVELS // max(int(levels.max()) + 1, _MAX_SCORE_LEVELS)
-
-
 def _on_grid(fprs: Floats, tprs: Floats) -> Floats:
     return np.array(
         [np.interp(_FPR_GRID, x, y) for x, y in zip(fprs, tprs, strict=True)]
     )
-
-
-def _ends(value: Any, plain: Floats, doubted: Floats) -> tuple[Any, Any]:
-    """Return the range that holds the value and the middle 95% of both resamples."""
-    ends = [
-        np.quantile(resampled, [0.025, 0.975], axis=0) for resampled in (plain, doubted)
-    ]
-    every = np.clip(np.concatenate([*ends, [value]]), 0, 1)
-    return every.min(axis=0).tolist(), every.max(axis=0).tolist()

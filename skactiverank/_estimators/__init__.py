@@ -6,6 +6,7 @@ from skactiverank._estimators._active import (
     settings_of,
 )
 from skactiverank._estimators._baselines import PassiveRanker, UncertaintySamplingRanker
+from skactiverank._estimators._judged import doubts_of
 from skactiverank._estimators._predictor import checked_table, event_of, ranking_of
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "PassiveRanker",
     "UncertaintySamplingRanker",
     "checked_table",
+    "doubts_of",
     "event_of",
     "ranker_of",
     "ranking_of",

@@ -6,8 +6,9 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from skactiverank._arrays import Ints
-from skactiverank._estimators._base import BaseRanker, warn_if_nothing_is_ranked
 from skactiverank._estimators._distributed import lazy_on_dask
+from skactiverank._estimators._doubts import warn_of_doubts
+from skactiverank._estimators._judged import JudgedRanker
 from skactiverank._estimators._labels import LabelSource
 from skactiverank._sampling import start_study
 from skactiverank._study import Result, Settings, Study
@@ -16,7 +17,7 @@ from skactiverank.partitions import Partition
 from skactiverank.policies import Policy
 
 
-class ActiveBipartiteRanker(BaseRanker):
+class ActiveBipartiteRanker(JudgedRanker):
     """Rank a pool while buying few labels, and say how good the ranking is.
 
     A partition turns rows into cells, and a policy chooses the cells to draw labels
@@ -210,13 +211,11 @@ class ActiveBipartiteRanker(BaseRanker):
         index, cells = result.findings.ranking.cells, result.findings.cells
         assert index is not None
         assert cells is not None
-        assert result.findings.estimate is not None
         self.partition_ = index.partition
         self.cells_ = cells.table
         self.queries_ = result.queries
         self.history_ = result.history
         self.certificate_ = cells.certificate
-        self.estimate_ = result.findings.estimate
         super()._adopt(result)
 
 
@@ -232,5 +231,5 @@ def ranker_of(study: Study, settings: Settings) -> ActiveBipartiteRanker:
     ranker._note_columns(study.pool.table)
     ranker._adopt(result)
     if result.stop_reason is not None:  # until then it is too early to tell
-        warn_if_nothing_is_ranked(study, result)
+        warn_of_doubts(study, result)
     return ranker

@@ -9,12 +9,12 @@ from typing import Any, ClassVar, Self
 from numpy.typing import ArrayLike
 
 from skactiverank._arguments import check_count, check_seed
+from skactiverank._certificate import rounded_up
 from skactiverank._estimators._distributed import working_sample
+from skactiverank._estimators._doubts import warn_of_doubts
 from skactiverank._estimators._labels import LabelSource, read_labels
 from skactiverank._estimators._predictor import Predictor
 from skactiverank._estimators._progress import progress_bar
-from skactiverank._ranking import LearnedCells
-from skactiverank._sampling._cell_loop import warn_if_one_cell
 from skactiverank._study import MOST_SKIPS_IN_A_ROW, Result, Study
 from skactiverank._table import Table, as_table
 from skactiverank._table._dask import is_dask
@@ -89,7 +89,7 @@ class BaseRanker(Predictor):
             self._buy(study, source)
             result = study.result()
             self._adopt(result)
-            warn_if_nothing_is_ranked(study, result)
+            warn_of_doubts(study, result)
         return self
 
     def _forget_fit(self) -> None:
@@ -119,7 +119,9 @@ class BaseRanker(Predictor):
             while (tickets := study.ask()).size:
                 study.tell(tickets, source.purchases.buy(ledger.row[tickets]))
                 bound = study.history[ledger.n_rounds].get("regret_bound")
-                note = "training" if bound is None else f"regret bound {bound:.3f}"
+                note = (
+                    "training" if bound is None else f"regret bound {rounded_up(bound)}"
+                )
                 report(ledger.n_charged, note)
         if ledger.row.size and not ledger.n_charged:
             raise OracleError(
@@ -141,22 +143,6 @@ class BaseRanker(Predictor):
         self.stop_reason_ = result.stop_reason
         self.estimator_ = result.findings.ranking.estimator
         super()._adopt(result)
-
-
-def warn_if_nothing_is_ranked(study: Study, result: Result) -> None:
-    """Say so if a finished study found one class, or learned one cell."""
-    known, cells = study.ledger.labelled(), result.findings.ranking.cells
-    if known.n_rarer == 0:
-        found = "Only events were" if known.y.any() else "No event was"
-        warnings.warn(
-            f"{found} found in {known.y.size:,} labels, so every row gets the same "
-            "score and nothing is certified. Check pos_label, raise the budget, or "
-            "give ActiveBipartiteRanker a prior_score to start from.",
-            RankingWarning,
-            stacklevel=3,
-        )
-    elif cells is not None and isinstance(cells.partition, LearnedCells):
-        warn_if_one_cell(cells.keys.size)
 
 
 @contextmanager

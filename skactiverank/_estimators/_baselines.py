@@ -6,6 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from skactiverank._estimators._base import BaseRanker
+from skactiverank._estimators._judged import JudgedRanker
 from skactiverank._estimators._labels import LabelSource
 from skactiverank._sampling import RandomLabels, ScorerTrainer, UncertainLabels
 from skactiverank._sampling._choosing import ModalStrategy
@@ -28,13 +29,16 @@ class _Baseline(BaseRanker):
             self.budget, rounds=None, batch_size=self.batch_size, repeat=False
         )
         pool = Pool.learn(table, source.sample_ids, None, seed)
-        trainer = ScorerTrainer(self.estimator, self.n_jobs)
+        trainer = ScorerTrainer(self.estimator, self.n_jobs, source.classes.event)
+        ledger = Ledger(source.owned, budget)
+        if ledger.most_labels:
+            pool.refuse_if_useless(own_code=self.estimator is not None)
         trainer.check(pool)
         sampler = self._sampler(trainer, pool)
-        return Study(pool, Ledger(source.owned, budget), sampler, source.classes)
+        return Study(pool, ledger, sampler, source.classes)
 
 
-class PassiveRanker(_Baseline):
+class PassiveRanker(_Baseline, JudgedRanker):
     """Label rows at random, and fit a scorer on them.
 
     With the default scorer, it shows what `ActiveBipartiteRanker` gains by choosing

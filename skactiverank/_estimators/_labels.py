@@ -40,7 +40,10 @@ def read_labels(
     if oracle is not None:
         owned, coder = read_owned(y, n_rows, classes, pos_label)
         return LabelSource(
-            ids, owned, coder, Purchases(oracle, coder, n_rows, ids, table.index)
+            ids,
+            owned,
+            coder,
+            Purchases(oracle, coder, owned == NO_LABEL, ids, table.index),
         )
 
     values = _check_y(y, n_rows)
@@ -56,7 +59,9 @@ def read_labels(
         return values[asked if index is None else index.get_indexer(asked)]
 
     owned = np.full(n_rows, NO_LABEL, dtype=np.int8)
-    return LabelSource(ids, owned, coder, Purchases(look_up, coder, n_rows, ids, None))
+    return LabelSource(
+        ids, owned, coder, Purchases(look_up, coder, owned == NO_LABEL, ids, None)
+    )
 
 
 def read_owned(

@@ -1,5 +1,6 @@
 """The prediction methods of a fitted ranker."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,11 @@ from skactiverank._ranking import Ranking
 from skactiverank._storage._released import upgrade_pickled_ranker
 from skactiverank._study import Result
 from skactiverank._table import Table, as_table
+from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import plain
 
 _PICKLE_FORMAT = 2
+_MOST_LISTED = 10
 
 
 class Predictor(ClassifierMixin, BaseEstimator):
@@ -43,6 +46,19 @@ class Predictor(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         table = as_table(X)
         self._note_columns(table, reset=False)
+        profile = self._ranking.profile
+        if misfits := [] if profile is None else profile.misfits(table):
+            more = (
+                f"; and {len(misfits) - _MOST_LISTED} more"
+                if misfits[_MOST_LISTED:]
+                else ""
+            )
+            warnings.warn(
+                "These rows are unlike the pool, so their scores may be wrong. Check how "
+                f"they were saved: {'; '.join(misfits[:_MOST_LISTED])}{more}.",
+                RankingWarning,
+                stacklevel=2,
+            )
         return table
 
     @lazy_on_dask

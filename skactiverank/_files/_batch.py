@@ -50,6 +50,8 @@ def _has_only_rows_of(path: Path, blank: Path, table: pd.DataFrame) -> bool:
         or our_text.shape[1] != their_text.shape[1]
     ):
         return False
+    for ids in (our_text[1:, 0], their_text[1:, 0]):  # spreadsheets drop leading zeros
+        ids[:] = [key.lstrip("0") if key.isdigit() else key for key in ids]
     places = {key: row for row, key in enumerate(our_text[:, 0])}
     rows = np.array([places.get(key, -1) for key in their_text[:, 0]])
     if (our_text[0] != their_text[0]).any() or (rows[1:] < 1).any():

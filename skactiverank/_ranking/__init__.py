@@ -7,10 +7,14 @@ from skactiverank._ranking._cells import (
     find_cells,
     locate,
 )
-from skactiverank._ranking._models import DefaultModel, Model, UserModel
+from skactiverank._ranking._models import (
+    CalibratedModel,
+    DefaultModel,
+    Model,
+    UserModel,
+)
 from skactiverank._ranking._ranking import PoolScores, Ranking
 from skactiverank._ranking._rules import (
-    EXTREME,
     Bands,
     ByCell,
     ByScore,
@@ -18,12 +22,14 @@ from skactiverank._ranking._rules import (
     OwnedCells,
     WithinBands,
 )
+from skactiverank._ranking._squeeze import EXTREME
 
 __all__ = [
     "EXTREME",
     "Bands",
     "ByCell",
     "ByScore",
+    "CalibratedModel",
     "CellIndex",
     "DefaultModel",
     "Flat",

@@ -1,13 +1,14 @@
 """Which cell a row falls in."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._ranking._models import Model
+from skactiverank._ranking._models import CalibratedModel, Model
 from skactiverank._table import Table, as_table
 from skactiverank.partitions import Partition
 from skactiverank.partitions._product import ProductPartition
@@ -39,10 +40,16 @@ class LearnedCells:
             return np.zeros(table.n_rows)
         return self.model.decision_function(table)
 
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether the bands are of the very probabilities that are delivered."""
+        return isinstance(self.model, CalibratedModel)
+
     def describe(self) -> list[str]:
         """Return one line of text per cell."""
         ends = [f"{value:.3g}" for value in (0, *expit(self.edges), 1)]
-        return [f"model score {ends[i]} to {ends[i + 1]}" for i in range(len(ends) - 1)]
+        what = "probability" if self.is_calibrated else "model score"
+        return [f"{what} {low} to {high}" for low, high in pairwise(ends)]
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,19 @@
 """A rule for scores, the pool's distribution of them, and the cells."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import expit
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._ranking._cells import CellIndex
-from skactiverank._ranking._models import UserModel
+from skactiverank._ranking._cells import CellIndex, LearnedCells
+from skactiverank._ranking._models import CalibratedModel, UserModel
 from skactiverank._ranking._rules import Rule
-from skactiverank._table import Table
+from skactiverank._table import Column, Profile, Schema, Table
+from skactiverank.partitions._fitted import coordinates
+from skactiverank.partitions._product import ProductPartition
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Ranking:
     pool_scores: PoolScores
     cells: CellIndex | None = None
     """None for the baselines, which have no cells."""
+    profile: Profile | None = None
+    """None in a pickle of format 1."""
 
     @property
     def n_pool_rows(self) -> int:
@@ -42,10 +48,31 @@ class Ranking:
         return int(self.pool_scores.n_from[0])
 
     @property
+    def mean_probability(self) -> float:
+        """The pool's mean probability of the event."""
+        pool = self.pool_scores
+        return float(np.average(expit(pool.levels), weights=-np.diff(pool.n_from)))
+
+    @property
     def estimator(self) -> Any:
         """The scorer as users know it: their own fitted object, ours, or None."""
         model = self.rule.model
-        return model.estimator if isinstance(model, UserModel) else model
+        inner = model.model if isinstance(model, CalibratedModel) else model
+        return inner.estimator if isinstance(inner, UserModel) else model
+
+    def remembering(self, pool: Table, schema: Schema) -> Self:
+        """Return this ranking with a profile of the pool's columns that it reads."""
+        partition = None if self.cells is None else self.cells.partition
+        columns: Iterable[Column] = schema.columns
+        if isinstance(partition, ProductPartition):
+            columns, ours = (
+                [along.axis.column for along in coordinates(partition)],
+                True,
+            )
+        else:
+            own_cells = not isinstance(partition, LearnedCells | None)
+            ours = self.estimator is self.rule.model and not own_cells
+        return replace(self, profile=Profile.learn(pool, columns, respelled=ours))
 
     def log_odds(self, table: Table) -> Floats:
         """Return each row's log-odds of the event."""

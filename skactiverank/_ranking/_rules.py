@@ -8,11 +8,9 @@ import numpy as np
 from skactiverank._arrays import Floats, Ints
 from skactiverank._ranking._cells import LearnedCells, apply_partition, find_cells
 from skactiverank._ranking._models import Model
+from skactiverank._ranking._squeeze import squeeze
 from skactiverank._table import Table
 from skactiverank.partitions import Partition
-
-EXTREME = 16.0
-"""Log-odds stay within this, where a float can still tell their probabilities apart."""
 
 
 class Rule(Protocol):
@@ -76,7 +74,7 @@ class ByScore:
 
     def log_odds(self, table: Table) -> Floats:
         """Return each row's log-odds of the event."""
-        return squeeze(self.model.decision_function(table), -EXTREME, EXTREME)
+        return self.model.decision_function(table)
 
 
 @dataclass(frozen=True)
@@ -115,12 +113,3 @@ class WithinBands:
             scores if self.cells.model is self.model else self.cells.log_odds(table)
         )
         return self.bands.place(scores, self.cells.band_of(frozen))
-
-
-def squeeze(wanted: Floats, low: Floats | float, high: Floats | float) -> Floats:
-    """Keep the values that fit a range, and press the rest into its margins, in order."""
-    margin = np.minimum((high - low) / 10, 0.05)
-    inside = np.clip(wanted, low + margin, high - margin)
-    return np.asarray(
-        inside + margin * (wanted - inside) / (1 + np.abs(wanted - inside))
-    )

@@ -1,13 +1,17 @@
 """The samplers: each way to choose rows, and to conclude from their labels."""
 
 from skactiverank._sampling._baselines import RandomLabels, UncertainLabels
-from skactiverank._sampling._start import SAMPLERS, start_study
-from skactiverank._sampling._trainer import ScorerTrainer
+from skactiverank._sampling._cell_draws import with_known_chances
+from skactiverank._sampling._start import MOST_LABELS_TO_RECUT, SAMPLERS, start_study
+from skactiverank._sampling._trainer import ScorerTrainer, another_scorer
 
 __all__ = [
+    "MOST_LABELS_TO_RECUT",
     "SAMPLERS",
     "RandomLabels",
     "ScorerTrainer",
     "UncertainLabels",
+    "another_scorer",
     "start_study",
+    "with_known_chances",
 ]

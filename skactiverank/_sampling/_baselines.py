@@ -1,4 +1,4 @@
-"""The usual ways to buy labels, to compare against. Every label goes to training."""
+"""The usual ways to buy labels, to compare against."""
 
 import warnings
 from abc import abstractmethod
@@ -6,11 +6,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skactiverank._arrays import Ints
+from skactiverank._arrays import Floats, Ints
+from skactiverank._estimate import Calibration
+from skactiverank._ranking import ByScore, CalibratedModel, Model, PoolScores, Ranking
+from skactiverank._sampling._appraisal import Appraisal
 from skactiverank._sampling._choosing import ModalStrategy, answerable, next_batch_size
-from skactiverank._sampling._rankings import scorer_ranking
-from skactiverank._sampling._trainer import ScorerTrainer
-from skactiverank._study import Findings, LabelledRows, Ledger, Pool, Proposal, Sampler
+from skactiverank._sampling._rankings import flat_ranking
+from skactiverank._sampling._trainer import HeldOutFit, ScorerTrainer
+from skactiverank._study import (
+    NO_LABEL,
+    Findings,
+    LabelledRows,
+    Ledger,
+    Pool,
+    Proposal,
+    Purpose,
+    Sampler,
+)
 
 
 @dataclass
@@ -28,7 +40,7 @@ class _Baseline(Sampler):
         free: Ints,
         n: int,
         rng: np.random.Generator,
-    ) -> Ints: ...
+    ) -> Proposal: ...
 
     def propose(
         self, pool: Pool, ledger: Ledger, n: int | None, rng: np.random.Generator
@@ -43,11 +55,7 @@ class _Baseline(Sampler):
         if not size:
             return Proposal.nothing()
         free = answerable(pool, ledger, free, size, rng)
-        return Proposal.chosen(self._choose(pool, ledger.labelled(), free, size, rng))
-
-    def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
-        model = self.trainer.fit(pool, ledger.labelled(), final=True)
-        return Findings(scorer_ranking(model, pool, ledger))
+        return self._choose(pool, ledger.labelled(), free, size, rng)
 
 
 class RandomLabels(_Baseline):
@@ -65,8 +73,18 @@ class RandomLabels(_Baseline):
         free: Ints,
         n: int,
         rng: np.random.Generator,
-    ) -> Ints:
-        return rng.choice(free, n, replace=False)
+    ) -> Proposal:
+        chance = n / (free.size + pool.n_whole - pool.n_rows)
+        return Proposal.of(rng.choice(free, n, replace=False), Purpose.DRAWN, chance)
+
+    def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
+        """Deliver the scorer as it is, and judge it on its held-out scores."""
+        fit = self.trainer.fit_held_out(pool, ledger.labelled(), final=True)
+        scores = fit.scores(pool.table)
+        assessment = Appraisal.of_pool(fit, scores, pool, ledger).assessment()
+        return Findings(
+            _ranking(fit.model, scores, pool, ledger), assessment.estimate(), assessment
+        )
 
 
 @dataclass
@@ -104,6 +122,23 @@ class UncertainLabels(_Baseline):
         free: Ints,
         n: int,
         rng: np.random.Generator,
-    ) -> Ints:
+    ) -> Proposal:
         model = self.trainer.fit(pool, known, final=False)
-        return self.strategy.choose(pool, model, free, n, rng)
+        return Proposal.chosen(self.strategy.choose(pool, model, free, n, rng))
+
+    def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
+        """Deliver the scorer as it is. Chosen labels alone cannot judge it."""
+        fit = HeldOutFit(self.trainer.fit(pool, ledger.labelled(), final=True), None)
+        return Findings(_ranking(fit.model, fit.scores(pool.table), pool, ledger))
+
+
+def _ranking(
+    model: Model | None, scores: Floats, pool: Pool, ledger: Ledger
+) -> Ranking:
+    if model is None:
+        return flat_ranking(pool, ledger)
+    as_it_is = CalibratedModel(model, Calibration.identity())
+    stands_for = pool.rows_stood_for(ledger.owned == NO_LABEL)
+    return Ranking(
+        ByScore(as_it_is), PoolScores.tally(as_it_is.calibrated(scores), stands_for)
+    )

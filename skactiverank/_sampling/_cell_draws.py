@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skactiverank._arrays import Bools, Ints
+from skactiverank._arrays import Bools, Floats, Ints
 from skactiverank._certificate import Certificate, Evidence, Hint, summarise
+from skactiverank._estimate import draw_rates, estimate_event_rates
 from skactiverank._ranking import CellIndex, OwnedCells
 from skactiverank._sampling._cell_loop import CellLoop, DrawingRules
 from skactiverank._sampling._cells import Cells
 from skactiverank._sampling._deck import Deck
-from skactiverank._sampling._rankings import smoothed_rates
+from skactiverank._sampling._rankings import cell_table, smoothed_rates
 from skactiverank._streams import Stream
 from skactiverank._study import (
     NO_LABEL,
@@ -59,7 +60,6 @@ class CellDraws(Sampler):
         draws, counted = ledger.certifying, self.counted(ledger)
         events, labels, skips = every = self._tally(ledger, draws)
         if skips.any():
-            self.deck.withdraw(ledger.row[ledger.label == SKIPPED], self.cells.of_row)
             # The oracle all but never labels the rows of such a cell.
             self.deck.close(skips >= _SKIPS_TO_GIVE_UP * (1 + labels))
         waiting = np.bincount(
@@ -114,28 +114,38 @@ class CellDraws(Sampler):
         cells = self.cells
         return CellIndex.ordered_by(self.evidence.scores, cells.partition, cells.keys)
 
-    def cell_findings(self, ledger: Ledger) -> CellFindings:
-        """Describe the cells, weigh the draws and write the certificate."""
-        evidence, index = self.evidence, self.index
-        table = pd.DataFrame(
-            {
-                "description": index.describe(),
-                "n_rows": self.cells.n_rows,
-                "n_labels": evidence.n_labels,
-                "n_events": evidence.n_events,
-                "observed_rate": pd.Series(evidence.n_events) / evidence.n_labels,
-                "event_rate": smoothed_rates(evidence),
-                "lower": evidence.intervals[0],
-                "upper": evidence.intervals[1],
-            }
+    def plausible_rates(self, rng: np.random.Generator) -> Floats:
+        """Return posterior draws of the cells' rates, of shape (n_draws, n_cells)."""
+        return draw_rates(
+            self.evidence, rng, getattr(self.loop.rules.policy, "rank", None)
         )
-        cells = self.cells.of_row[ledger.row]
-        weights = (evidence.weights / np.maximum(evidence.n_labels, 1))[cells]
+
+    def weights(self, ledger: Ledger) -> Floats:
+        """Return the share of the pool that each counted draw stands for; else NaN."""
+        per_draw = self.evidence.weights / np.maximum(self.evidence.n_labels, 1)
+        used = self.counted(ledger) & (ledger.label >= 0)
+        return np.where(used, per_draw[self.cells.of_row[ledger.row]], np.nan)
+
+    def cell_findings(
+        self, ledger: Ledger, rates: Floats, held_out: Floats
+    ) -> CellFindings:
+        """Describe the cells from their `plausible_rates`, and write the certificate."""
+        evidence, index = self.evidence, self.index
+        likely = estimate_event_rates(evidence, rates)
+        unchecked = 0 if evidence.n_labels.any() else np.nan
+        table = cell_table(
+            index,
+            n_rows=self.cells.n_rows,
+            n_labels=evidence.n_labels,
+            n_events=evidence.n_events,
+            observed_rate=(pd.Series(evidence.n_events) / evidence.n_labels).to_numpy(),
+            event_rate=smoothed_rates(evidence),
+            proven=evidence.intervals,
+            likely=(likely.lower + unchecked, likely.upper + unchecked),
+        )
+        cells = index.numbers[self.cells.of_row[ledger.row]]
         return CellFindings(
-            table.iloc[index.order].reset_index(drop=True).rename_axis("cell"),
-            index.numbers[cells],
-            np.where(self.counted(ledger) & (ledger.label >= 0), weights, np.nan),
-            self.certificate(ledger),
+            table, cells, self.weights(ledger), held_out, self.certificate(ledger)
         )
 
     def certificate(self, ledger: Ledger) -> Certificate:
@@ -154,7 +164,7 @@ class CellDraws(Sampler):
             notes.append(
                 "With repeated queries, the population is this pool's own rows."
             )
-        if n_skipped := int((ledger.label == SKIPPED).sum()):
+        if n_skipped := ledger.n_skipped:
             notes.append(
                 "Skips are assumed to be unrelated to the label within a cell."
             )
@@ -214,7 +224,8 @@ def shuffled(
 ) -> tuple[Cells, Deck, CellLoop]:
     """Return the fields of a new `CellDraws`; rows already asked about stay out."""
     undrawn, repeat = drawable.copy(), ledger.budget.repeat
-    undrawn[ledger.row[ledger.label == SKIPPED] if repeat else ledger.row] = False
+    # With repeats even a skipped row stays in: without it, its cell's rate would change.
+    undrawn[ledger.row] &= repeat
     rng = Stream.DECK.generator(rules.seed)
     deck = Deck.shuffle(undrawn, cells.of_row, cells.keys.size, repeat, rng)
     return cells, deck, CellLoop(cells.weights, rules, cells.hint)
@@ -260,3 +271,29 @@ def under(prefix: str, state: State) -> dict[str, Any]:
         for name, value in state.items()
         if name.startswith(prefix)
     }
+
+
+def with_known_chances(ledger: Ledger, state: State) -> Ledger:
+    """Restate draws within frozen cells as one last round of draws from the pool.
+
+    `state` is that of the sampler that made them. Before any cell was frozen, they
+    were a simple random sample.
+    """
+    draws = ledger.certifying
+    if not draws.any():
+        return ledger
+    of_row = state.get("cell_of_row", np.zeros(ledger.owned.size, dtype=np.int64))
+    cells, free = of_row[ledger.row], of_row[ledger.free()]
+    n_drawn, n_free = (
+        np.bincount(c, minlength=of_row.max() + 1) for c in (cells[draws], free)
+    )
+    chance = (n_drawn / np.maximum(n_drawn + n_free, 1))[cells]
+    order = np.argsort(draws, kind="stable")
+    return replace(
+        ledger,
+        row=ledger.row[order],
+        round=np.where(draws, ledger.n_rounds, ledger.round)[order],
+        purpose=np.where(draws, Purpose.DRAWN, ledger.purpose)[order],
+        chance=np.where(draws, chance, ledger.chance)[order],
+        label=ledger.label[order],
+    )

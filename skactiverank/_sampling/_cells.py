@@ -120,13 +120,11 @@ def learned_cells(
     n_cells: int | None,
 ) -> Cells:
     """Cut the pool's frozen scores into at most `n_cells` bands."""
-    assert n_cells is not None
     counted = _unlabelled_or_all(owned)
     # Cutting among the set-aside rows gives every cell some to draw.
-    edges = _cut(log_odds[set_aside if set_aside.any() else counted], n_cells)
-    of_row = np.searchsorted(edges, log_odds)
-    n_rows = np.bincount(of_row[counted])
-    rates = np.bincount(of_row[counted], expit(log_odds[counted])) / n_rows
+    edges = cut_evenly(log_odds[set_aside if set_aside.any() else counted], n_cells)
+    cells = cells_between(LearnedCells(model, edges), log_odds, owned)
+    rates = np.bincount(cells.of_row[counted], expit(log_odds[counted])) / cells.n_rows
     # The second term keeps the bands in order where the rates round to 0 or 1.
     guess = logit(np.clip(rates, 1e-6, 1 - 1e-6)) + 1e-3 * np.arange(rates.size)
     hint = (
@@ -134,9 +132,14 @@ def learned_cells(
         if model is None
         else Hint(guess, isinstance(model, DefaultModel), learned=True)
     )
-    return Cells(
-        LearnedCells(model, edges), np.arange(n_rows.size), of_row, n_rows, hint
-    )
+    return replace(cells, hint=hint)
+
+
+def cells_between(partition: LearnedCells, log_odds: Floats, owned: Ints) -> Cells:
+    """Sort the pool's scores into bands, each of which holds some of them."""
+    of_row = partition.band_of(log_odds)
+    n_rows = np.bincount(of_row[_unlabelled_or_all(owned)])
+    return Cells(partition, np.arange(n_rows.size), of_row, n_rows, None)
 
 
 def _unlabelled_or_all(owned: Ints) -> Bools:
@@ -147,11 +150,12 @@ def _unlabelled_or_all(owned: Ints) -> Bools:
     )
 
 
-def _cut(log_odds: Floats, n_cells: int) -> Floats:
+def cut_evenly(log_odds: Floats, n_cells: int | None) -> Floats:
     """Give each cell an equal length of the ROC curve that the scores predict.
 
     Half of that length is the events, so rare events get narrow cells at the top.
     """
+    assert n_cells is not None
     values, counts = np.unique(log_odds, return_counts=True)
     events, others = counts * expit(values), counts * expit(-values)
     length = np.cumsum(events / events.sum() + others / others.sum()) / 2

@@ -58,11 +58,3 @@ class Deck:
     def close(self, cells: Bools) -> None:
         """Deal no more rows from these cells."""
         self.starts = np.where(cells, self.ends, self.starts)
-
-    def withdraw(self, rows: Ints, cell_of_row: Ints) -> None:
-        """Make sure that these rows are never dealt again."""
-        for cell in np.unique(cell_of_row[rows]) if self.repeat else ():
-            held = self.rows[self.starts[cell] : self.ends[cell]]
-            kept = held[~np.isin(held, rows)]
-            self.starts[cell] = self.ends[cell] - kept.size
-            self.rows[self.starts[cell] : self.ends[cell]] = kept

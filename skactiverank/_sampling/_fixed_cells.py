@@ -1,16 +1,35 @@
 """Cells that are fixed before any label is bought, so that every label is a draw."""
 
+from dataclasses import replace
 from typing import Self
 
-from skactiverank._estimate import Estimate, cross_fitted, estimate
+import numpy as np
+
+from skactiverank._estimate import (
+    CellCounts,
+    assess_cells,
+    estimate_cell_order,
+    rates_fall_somewhere,
+    with_curve_of,
+)
+from skactiverank._ranking import ByCell, Ranking
 from skactiverank._sampling._advice import when_stuck
 from skactiverank._sampling._cell_draws import CellDraws, restored, shuffled, under
 from skactiverank._sampling._cell_loop import DrawingRules, warn_if_one_cell
 from skactiverank._sampling._cells import fixed_cells
 from skactiverank._sampling._rankings import cell_ranking, flat_ranking
 from skactiverank._streams import Stream
-from skactiverank._study import Findings, Ledger, Pool, Review, Settings, State
-from skactiverank.partitions import Partition
+from skactiverank._study import (
+    NO_LABEL,
+    Findings,
+    Ledger,
+    Pool,
+    Review,
+    Settings,
+    State,
+)
+from skactiverank.metrics._curves import area, roc_corners
+from skactiverank.partitions import Partition, ScoreBins
 from skactiverank.partitions._fitted import fitted_facts, with_facts
 
 
@@ -29,18 +48,29 @@ class FixedCells(CellDraws):
         return cls(*shuffled(cells, ledger.free(), ledger, rules))
 
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
-        """Order the cells by their draws."""
+        """Order the cells by their draws, and judge that order."""
+        cells, evidence = self.cells, self.evidence
         if ledger.labelled().n_rarer == 0:
             ranking = flat_ranking(pool, ledger, self.index)
         else:
-            ranking = cell_ranking(self.cells, self.evidence, self.index, ledger.owned)
-        return Findings(
-            ranking, self._estimate(pool, ledger), self.cell_findings(ledger)
+            ranking = cell_ranking(cells, evidence, self.index, ledger.owned)
+        rng = Stream.ESTIMATE.generator(pool.seed)
+        rates = self.plausible_rates(rng)
+        order = estimate_cell_order(evidence, rates, cells.n_rows, rng)
+        counts = self._counts(ranking, pool, ledger)
+        padded = np.pad(rates, [(0, 0), (0, counts.n_rows.size - cells.keys.size)])
+        assessment = assess_cells(counts, padded, order)
+        estimate = replace(
+            with_curve_of(order, assessment), ks=order.ks, ks_interval=order.ks_interval
         )
+        findings = self.cell_findings(ledger, rates, np.full(ledger.row.size, np.nan))
+        return Findings(ranking, estimate, assessment, findings, self._doubts())
 
     def review(self, pool: Pool, ledger: Ledger) -> Review:
         """Say whether the order of the cells is still in doubt."""
-        certificate = self.certificate(ledger)
+        findings = self.conclude(pool, ledger)
+        assert findings.cells is not None
+        certificate = findings.cells.certificate
         if certificate.regret_estimate > certificate.epsilon:
             advice = (
                 "More labels are likely to help: the order of the cells is in doubt."
@@ -50,8 +80,8 @@ class FixedCells(CellDraws):
                 "More labels are unlikely to improve the ranking much, as the order of the "
                 "cells looks settled. They would narrow the intervals."
             )
-        advice = when_stuck(self, ledger) or advice
-        return Review(self._estimate(pool, ledger), certificate, advice)
+        advice = " ".join([*findings.doubts, when_stuck(self, ledger) or advice])
+        return Review(findings.estimate, certificate, advice)
 
     def state(self) -> State:
         """Return the draws' state, and the partition as it was fitted."""
@@ -66,11 +96,52 @@ class FixedCells(CellDraws):
         partition = with_facts(settings.partition, under("partition/", state))
         return cls(*restored(state, partition, ledger, DrawingRules.of(settings)))
 
-    def _estimate(self, pool: Pool, ledger: Ledger) -> Estimate:
-        used = self.counted(ledger) & (ledger.label >= 0)
-        cells, rng = (
-            self.cells.of_row[ledger.row[used]],
-            Stream.ESTIMATE.generator(pool.seed),
+    def _counts(self, ranking: Ranking, pool: Pool, ledger: Ledger) -> CellCounts:
+        """Count rows and labels by cell. Owned rows in no such cell follow, by score."""
+        cells, known, rule = self.cells, ledger.labelled(), ranking.rule
+        of_label = cells.of_row[known.rows].astype(np.int64)
+        log_odds = np.full(cells.keys.size, ranking.pool_scores.levels[0])
+        if isinstance(rule, ByCell):
+            log_odds = rule.of_cell[:-1]
+        if (outside := of_label < 0).any():
+            scores = ranking.log_odds(pool.table.take(known.rows[outside]))
+            further, places = np.unique(scores, return_inverse=True)
+            of_label[outside], log_odds = (
+                log_odds.size + places,
+                np.r_[log_odds, further],
+            )
+        owned = ledger.owned[known.rows] != NO_LABEL
+        # A row that was asked about again counts once.
+        first = np.zeros(owned.size, dtype=bool)
+        first[np.unique(known.rows, return_index=True)[1]] = True
+        n_rows = np.pad(cells.n_rows, (0, log_odds.size - cells.keys.size))
+        tallies = (
+            np.bincount(
+                of_label[kind & first & (any_label | (known.y == 1))],
+                minlength=log_odds.size,
+            )
+            for kind in (~owned, owned)
+            for any_label in (True, False)
         )
-        draws = cross_fitted(self.evidence, cells, ledger.label[used], rng)
-        return estimate(draws, self.cells.n_rows, rng)
+        return CellCounts(log_odds, n_rows * (ledger.n_unlabelled > 0), *tallies)
+
+    def _doubts(self) -> tuple[str, ...]:
+        """Say so if the draws have put the bands of a user's score in another order."""
+        partition, evidence = self.cells.partition, self.evidence
+        if not isinstance(partition, ScoreBins):
+            return ()
+        bands = partition._band_numbers()[self.cells.keys]
+        scored = ~np.isnan(bands)
+        both = np.stack([evidence.n_events, evidence.n_labels])
+        counts = both if evidence.in_sequence is None else evidence.in_sequence
+        if not rates_fall_somewhere(*counts[:, scored]):
+            return ()
+        rates, weights = evidence.posterior.mean[scored], evidence.weights[scored]
+        as_given = float(
+            area(*roc_corners(bands[scored], rates, weights / weights.sum()))
+        )
+        return (
+            "The event rate does not rise with the score, so its bands were put in another "
+            "order. The figures judge that new order, not the score. Taken as given, with "
+            f"higher meaning riskier, the bands have an AUC of about {as_given:.2f}.",
+        )

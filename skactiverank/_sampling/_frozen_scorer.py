@@ -1,14 +1,20 @@
 """The scorer behind frozen cells, and the ranking and the estimate that rest on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit
 
 from skactiverank._arrays import Bools, Floats, Ints
 from skactiverank._certificate import fit_line
-from skactiverank._estimate import Draws, Estimate, estimate, no_estimate
+from skactiverank._estimate import (
+    Draws,
+    WeightedLabels,
+    assess,
+    estimate_cell_order,
+    no_estimate,
+    with_curve_of,
+)
 from skactiverank._ranking import (
     Bands,
     DefaultModel,
@@ -16,17 +22,29 @@ from skactiverank._ranking import (
     Model,
     PoolScores,
     Ranking,
+    UserModel,
     WithinBands,
 )
 from skactiverank._sampling._cell_draws import CellDraws, under
 from skactiverank._sampling._cells import Cells
-from skactiverank._sampling._rankings import band_edges, places_of
-from skactiverank._sampling._trainer import ScorerTrainer
+from skactiverank._sampling._rankings import band_edges, flat_ranking, places_of
+from skactiverank._sampling._trainer import HeldOutFit, ScorerTrainer, another_scorer
 from skactiverank._scorer import Scorer
 from skactiverank._streams import Stream
-from skactiverank._study import NO_LABEL, LabelledRows, Ledger, Pool, Settings, State
+from skactiverank._study import (
+    NO_LABEL,
+    Findings,
+    LabelledRows,
+    Ledger,
+    Pool,
+    Settings,
+    State,
+)
 
 _FLATTEST_SCALE = 0.05
+_CHECKED_ROWS = 1000
+# Another processor may stop an iterative fit a little elsewhere.
+_SAME_SCORE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -39,50 +57,104 @@ class FrozenScorer:
     scores: Floats
     """Its log-odds for each row of the pool."""
 
-    def ranking(
-        self, draws: CellDraws, settings: Settings, pool: Pool, ledger: Ledger
-    ) -> Ranking:
-        """Give each cell a band of log-odds, and place rows in it by a scorer."""
+    def findings(
+        self,
+        draws: CellDraws,
+        set_aside: Bools,
+        settings: Settings,
+        pool: Pool,
+        ledger: Ledger,
+    ) -> Findings:
+        """Rank by the cells' order and a scorer within each, and judge just that."""
+        has_draws = bool((ledger.certifying & (ledger.label >= 0)).any())
+        refit = self.model is None or (settings.refit and has_draws)
+        known = ledger.labelled() if refit else self.trained_on
+        trainer = ScorerTrainer.of(settings)
+        if refit or has_draws:
+            fit = trainer.fit_held_out(pool, known, final=True)
+        else:
+            fit = HeldOutFit(self.model, None)
+        model, scores = (
+            (fit.model, fit.scores(pool.table)) if refit else (self.model, self.scores)
+        )
+        if model is None or ledger.labelled().n_rarer == 0:
+            ranking = flat_ranking(pool, ledger, draws.index)
+            fair = np.full(pool.n_rows, ranking.pool_scores.levels[0])
+        else:
+            bands = self._bands(model, scores, draws, ledger)
+            fair = bands.place(scores, draws.cells.of_row)
+            tally = PoolScores.tally(fair, _rows_stood_for(draws.cells, ledger.owned))
+            ranking = Ranking(WithinBands(_partition(draws), bands), tally, draws.index)
+            if fit.held_out is not None:
+                # The frozen scorer placed its own training rows too well.
+                trained = np.isin(known.rows, self.trained_on.rows)
+                cells = np.where(
+                    trained,
+                    _partition(draws).band_of(fit.held_out),
+                    draws.cells.of_row[known.rows],
+                )
+                fair[known.rows] = bands.place(fit.held_out, cells)
+            elif refit:
+                fair = bands.place(self.scores, draws.cells.of_row)
+        return self._judged(ranking, fair, draws, set_aside, pool, ledger)
+
+    def _bands(
+        self, model: Model, scores: Floats, draws: CellDraws, ledger: Ledger
+    ) -> Bands:
+        """Give each cell a band of log-odds, in the order of the draws."""
         cells, places = draws.cells, places_of(draws.evidence)
-        assert isinstance(cells.partition, LearnedCells)
-        model, scores = self.model, self.scores
-        has_draws = (ledger.certifying & (ledger.label >= 0)).any()
-        if model is None or (settings.refit and has_draws):
-            model = ScorerTrainer.of(settings).fit(pool, ledger.labelled(), final=True)
-            assert model is not None
-            scores = model.decision_function(pool.table)
         # Each band takes its cell's share of the scores, which keeps their distribution.
         if model is self.model and np.array_equal(places, cells.keys):
-            inner = cells.partition.edges
+            inner = _partition(draws).edges
         else:
             by_place = np.bincount(places[cells.of_row])
             inner = np.quantile(scores, np.cumsum(by_place)[:-1] / by_place.sum())
         shift, scale = self._calibration(draws, ledger)
         edges = band_edges(shift + scale * inner)
-        bands = Bands(model, shift, scale, edges[places], edges[places + 1])
-        tally = PoolScores.tally(
-            bands.place(scores, cells.of_row), _rows_stood_for(cells, ledger.owned)
-        )
-        return Ranking(WithinBands(cells.partition, bands), tally, draws.index)
+        return Bands(model, shift, scale, edges[places], edges[places + 1])
 
-    def estimate(
-        self, draws: CellDraws, set_aside: Bools, pool: Pool, ledger: Ledger
-    ) -> Estimate:
-        """Judge the scorer on the draws."""
-        used, of_row = draws.counted(ledger) & (ledger.label >= 0), draws.cells.of_row
+    def _judged(
+        self,
+        ranking: Ranking,
+        fair: Floats,
+        draws: CellDraws,
+        set_aside: Bools,
+        pool: Pool,
+        ledger: Ledger,
+    ) -> Findings:
+        """Judge a ranking on the draws. `fair` scores each row without its own label."""
+        cells, rng = draws.cells, Stream.ESTIMATE.generator(pool.seed)
+        weights, rates = draws.weights(ledger), draws.plausible_rates(rng)
+        used = ~np.isnan(weights)
         rows, labels = ledger.row[used], ledger.label[used]
         if not labels.size and not set_aside.any():
-            return no_estimate(labels, "no rows were set aside for random draws.")
-        if self.model is None and labels.size:
-            reason = (
-                "the training labels held one class, so no scorer was there to judge."
+            order = no_estimate(labels, "no rows were set aside for random draws.")
+        elif self.model is None and labels.size:
+            order = no_estimate(
+                labels,
+                "the training labels held one class, so no scorer was there to judge.",
             )
-            return no_estimate(labels, reason)
-        # Training rows would distort the masses: the scorer has seen their labels.
-        n_rows = np.bincount(of_row[set_aside], minlength=draws.cells.keys.size)
-        cut = logit(expit(self.scores).mean())
-        sample = Draws(of_row[rows], self.scores[rows], labels, cut)
-        return estimate(sample, n_rows, Stream.ESTIMATE.generator(pool.seed))
+        else:
+            # Training rows would distort the masses: the scorer has seen their labels.
+            masses = np.bincount(cells.of_row[set_aside], minlength=cells.keys.size)
+            within = Draws(cells.of_row[rows], fair[rows], labels)
+            order = estimate_cell_order(draws.evidence, rates, masses, rng, within)
+        others = ledger.labelled(~used)
+        others = others.where(~np.isin(others.rows, rows))
+        sample = WeightedLabels.bought(rows, labels, cells.n_rows.sum() * weights[used])
+        assessment = assess(
+            fair,
+            sample.with_given(others.rows, others.y),
+            trusted=False,
+            population=ledger.owned == NO_LABEL,
+            multiplicity=_rows_stood_for(cells, ledger.owned),
+        )
+        assessment = assessment.lacking(order.reason)
+        held_out = np.where(used, fair[ledger.row], np.nan)
+        estimate = with_curve_of(order, assessment)
+        return Findings(
+            ranking, estimate, assessment, draws.cell_findings(ledger, rates, held_out)
+        )
 
     def state(self) -> State:
         """Return its labels and scores, and our own scorer whole. A user's is code."""
@@ -106,6 +178,8 @@ class FrozenScorer:
             model: Model | None = DefaultModel(pool.schema, Scorer.from_arrays(arrays))
         else:
             model = ScorerTrainer.of(settings).fit(pool, known, final=True)
+        if isinstance(model, UserModel):
+            model = _as_frozen(model, state["frozen_scores"], pool)
         return cls(model, known, state["frozen_scores"])
 
     def _calibration(self, draws: CellDraws, ledger: Ledger) -> tuple[float, float]:
@@ -121,6 +195,22 @@ class FrozenScorer:
             trusted=isinstance(self.model, DefaultModel),
             least_scale=_FLATTEST_SCALE,
         )
+
+
+def _partition(draws: CellDraws) -> LearnedCells:
+    assert isinstance(draws.cells.partition, LearnedCells)
+    return draws.cells.partition
+
+
+def _as_frozen(model: UserModel, frozen_scores: Floats, pool: Pool) -> UserModel:
+    """Return a user's refitted model, if it is the one that the cells were cut from."""
+    rows = slice(0, None, -(-pool.n_rows // _CHECKED_ROWS))
+    # Format 1 took the second class of a model that was already fitted for the event.
+    for reading in (model, replace(model, event_column=1)):
+        scores = reading.decision_function(pool.table.take(rows))
+        if np.allclose(scores, frozen_scores[rows], rtol=0, atol=_SAME_SCORE):
+            return reading
+    raise another_scorer("stored scores that the cells were cut from")
 
 
 def _rows_stood_for(cells: Cells, owned: Ints) -> Floats:

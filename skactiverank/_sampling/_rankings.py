@@ -1,6 +1,7 @@
 """Building the delivered ranking from a scorer, from cells, or from both."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import logit
 from sklearn.isotonic import isotonic_regression
 
@@ -9,10 +10,8 @@ from skactiverank._certificate import Evidence
 from skactiverank._ranking import (
     EXTREME,
     ByCell,
-    ByScore,
     CellIndex,
     Flat,
-    Model,
     PoolScores,
     Ranking,
 )
@@ -29,14 +28,6 @@ def flat_ranking(pool: Pool, ledger: Ledger, index: CellIndex | None = None) -> 
     level = float(logit((y.sum() + 0.5) / (y.size + 1)))
     tally = PoolScores.tally(np.array([level]), np.array([pool.n_whole]))
     return Ranking(Flat(level), tally, index)
-
-
-def scorer_ranking(model: Model | None, pool: Pool, ledger: Ledger) -> Ranking:
-    """Rank by a scorer as it stands."""
-    if model is None:
-        return flat_ranking(pool, ledger)
-    rule, stands_for = ByScore(model), pool.rows_stood_for(ledger.owned == NO_LABEL)
-    return Ranking(rule, PoolScores.tally(rule.log_odds(pool.table), stands_for))
 
 
 def cell_ranking(
@@ -82,3 +73,25 @@ def band_edges(inner: Floats) -> Floats:
     spacing = _NARROWEST_BAND * np.arange(inner.size)
     inner = np.maximum.accumulate(inner - spacing) + spacing
     return np.asarray(np.r_[-EXTREME, inner, inner.max(initial=EXTREME - 1) + 1])
+
+
+def cell_table(
+    index: CellIndex,
+    *,
+    proven: tuple[Floats, Floats],
+    likely: tuple[Floats, Floats],
+    **columns: Floats | Ints,
+) -> pd.DataFrame:
+    """Return `cells_` from arrays in the order of `index.keys`, and two ranges of rates."""
+    rate = columns["event_rate"]
+    table = pd.DataFrame(
+        {
+            "description": index.describe(),
+            **columns,
+            "lower": proven[0],
+            "upper": proven[1],
+            "rate_low": np.minimum(likely[0], rate),
+            "rate_high": np.maximum(likely[1], rate),
+        }
+    )
+    return table.iloc[index.order].reset_index(drop=True).rename_axis("cell")

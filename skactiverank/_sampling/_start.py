@@ -9,6 +9,7 @@ from skactiverank._arrays import Ints
 from skactiverank._sampling._cell_loop import DrawingRules
 from skactiverank._sampling._fixed_cells import FixedCells
 from skactiverank._sampling._partition_choice import choose_partition
+from skactiverank._sampling._recut import RecutCells
 from skactiverank._sampling._split import check_holdout
 from skactiverank._sampling._train_then_certify import Certifying, Training
 from skactiverank._sampling._trainer import ScorerTrainer
@@ -16,11 +17,15 @@ from skactiverank._study import Ledger, Pool, Sampler, Settings, Study
 from skactiverank._table import Table
 from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import Classes
+from skactiverank.policies import Adaptive
 
 SAMPLERS: dict[str, type[Sampler]] = {
-    sampler.name: sampler for sampler in (FixedCells, Training, Certifying)
+    sampler.name: sampler for sampler in (FixedCells, RecutCells, Training, Certifying)
 }
 """The samplers that a campaign can hold, by the names that its file uses."""
+
+MOST_LABELS_TO_RECUT = 5000
+"""Past this budget a scorer gains little, and a certificate comes within reach."""
 
 _LEARNED_CELLS = 8
 
@@ -34,7 +39,15 @@ def start_study(
     larger budget does not choose other cells.
     """
     ledger = Ledger(owned, settings.limits)
+    if ledger.budget.repeat and (table.whole or table).n_rows > table.n_rows:
+        raise ValueError(
+            "repeat_queries=True cannot be used on a Dask frame this large. Rows are drawn "
+            "from a sample of it, so the guarantee would hold for that sample only. Pass "
+            "X.compute(), or set repeat_queries=False."
+        )
     pool = Pool.learn(table, sample_ids, settings.prior_score, settings.random_state)
+    if settings.estimator is not None and classes.event != 1:
+        settings = replace(settings, pos_label=classes.event)
     sampler, settings = _start_sampler(settings, pool, ledger)
     return Study(pool, ledger, sampler, classes), settings
 
@@ -55,12 +68,18 @@ def _start_sampler(
     partition = choose_partition(
         settings.partition, n_cells, pool, ledger.most_labels, wants_scorer
     )
+    if ledger.most_labels:
+        pool.refuse_if_useless(
+            own_code=partition is not None or settings.estimator is not None
+        )
     if partition is None:
         settings = replace(
             settings, partition="learned", n_cells=n_cells or _LEARNED_CELLS
         )
         ScorerTrainer.of(settings).check(pool)
-        return Training.start(settings, ledger), settings
+        if _asks_for_a_proof(settings, rules):
+            return Training.start(settings, ledger), settings
+        return RecutCells(settings), settings
     if settings.estimator is not None:
         warnings.warn(
             f"estimator is ignored with partition={settings.partition!r}: only learned "
@@ -70,3 +89,16 @@ def _start_sampler(
         )
     settings = replace(settings, partition=partition, n_cells=None, estimator=None)
     return FixedCells.start(partition, rules, pool, ledger), settings
+
+
+def _asks_for_a_proof(settings: Settings, rules: DrawingRules) -> bool:
+    """Say whether any setting speaks of frozen cells, or of having no draws at all."""
+    return (
+        settings.holdout != "auto"
+        or not settings.refit
+        or rules.policy != Adaptive()
+        or rules.stop in ("posterior", "policy")
+        or settings.repeat_queries
+        or settings.budget is None
+        or settings.budget > MOST_LABELS_TO_RECUT
+    )

@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 
 from skactiverank._arrays import Bools, Ints
+from skactiverank._certificate import unproven
 from skactiverank._ranking import LearnedCells
-from skactiverank._sampling._advice import for_a_scorer, when_stuck
+from skactiverank._sampling._advice import when_stuck
 from skactiverank._sampling._cell_draws import CellDraws, restored, shuffled
 from skactiverank._sampling._cell_loop import DrawingRules
 from skactiverank._sampling._cells import learned_cells, over_whole_pool
@@ -19,7 +20,6 @@ from skactiverank._sampling._choosing import (
     next_batch_size,
 )
 from skactiverank._sampling._frozen_scorer import FrozenScorer
-from skactiverank._sampling._rankings import flat_ranking
 from skactiverank._sampling._split import LabelSplit, split_labels
 from skactiverank._sampling._trainer import ScorerTrainer
 from skactiverank._streams import Stream
@@ -39,6 +39,11 @@ from skactiverank._study import (
 # With holdout="auto", draws wait until the scorer has seen this many of each class.
 _ENOUGH_TO_FREEZE = 5
 _SMALLEST_SEARCH = 50
+# A scorer takes this share of wrong labels as it takes any noise.
+_HARMLESS_SHARE = 0.02
+_NOT_FROZEN = (
+    "Nothing is certified yet: the cells are provisional until the scorer is frozen."
+)
 
 
 @dataclass
@@ -99,20 +104,28 @@ class Training(Sampler):
         split = split_labels(self.settings.holdout, ledger.budget, ledger.n_unlabelled)
         training = replace(self, split=split)
         # Once training has picked rows, those left are no random sample.
-        return training if ledger.row.size else training._with_rows_set_aside(ledger)
+        picked = ledger.row.size or ledger.unasked
+        return training if picked else training._with_rows_set_aside(ledger)
 
     def stop_reason(self, ledger: Ledger) -> None:
         """Return None: a study stops only after its scorer is frozen."""
 
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
-        """Return what freezing the scorer now would give."""
-        return self._frozen(pool, ledger).conclude(pool, ledger)
+        """Return what freezing the scorer now would give, but prove nothing of it."""
+        findings = self._frozen(pool, ledger).conclude(pool, ledger)
+        assert findings.cells is not None
+        table = findings.cells.table.assign(lower=0.0, upper=1.0)
+        goal = DrawingRules.of(self.settings).goal
+        certificate = unproven(goal, len(table), ledger.n_skipped, _NOT_FROZEN)
+        return replace(
+            findings,
+            cells=replace(findings.cells, table=table, certificate=certificate),
+        )
 
     def review(self, pool: Pool, ledger: Ledger) -> Review:
         """Give advice only: chosen labels would flatter the scorer."""
-        trainer = ScorerTrainer.of(self.settings)
-        advice = when_stuck(self, ledger) or for_a_scorer(
-            trainer, pool, ledger.labelled()
+        advice = when_stuck(self, ledger) or (
+            f"The scorer gets {self.split.n_training:,} labels, and the draws follow."
         )
         return Review(None, None, advice)
 
@@ -164,9 +177,10 @@ class Training(Sampler):
     def _free(self, ledger: Ledger) -> Ints:
         return np.flatnonzero(ledger.free() & (ledger.budget.repeat | ~self.set_aside))
 
-    @staticmethod
-    def _known(ledger: Ledger) -> LabelledRows:
-        return ledger.labelled(~ledger.certifying)
+    def _known(self, ledger: Ledger) -> LabelledRows:
+        """Return the labels that the scorer may see without spoiling a later draw."""
+        known = ledger.labelled(~ledger.certifying)
+        return known.where(ledger.budget.repeat | ~self.set_aside[known.rows])
 
     def _sizes(self, ledger: Ledger, n: int | None) -> tuple[int, int]:
         """Return how many rows to train on next, and how many draws go with them."""
@@ -205,30 +219,41 @@ class Certifying(CellDraws):
         """Go back to training if no draw depends on these cells yet."""
         return self if ledger.certifying.any() else self.training.extended(ledger)
 
+    def after_corrections(self, ledger: Ledger) -> str | None:
+        """Say so if the frozen scorer was trained on many labels that have changed."""
+        trained = self.scorer.trained_on
+        n_wrong = int((ledger.by_row()[trained.rows] != trained.y).sum())
+        if n_wrong <= _HARMLESS_SHARE * trained.y.size:
+            return None
+        return (
+            f"The cells were frozen on {n_wrong:,} labels that have since changed. They "
+            "stay, and the certificate still holds for them, but they may rank poorly. To "
+            "train afresh, and give up the certificate, use `init --from`."
+        )
+
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
         """Order the cells by their draws, and the rows within them by a scorer."""
-        settings = self.training.settings
-        if ledger.labelled().n_rarer == 0:
-            ranking = flat_ranking(pool, ledger, self.index)
-        else:
-            ranking = self.scorer.ranking(self, settings, pool, ledger)
-        estimate = self.scorer.estimate(self, self.training.set_aside, pool, ledger)
-        return Findings(ranking, estimate, self.cell_findings(ledger))
+        training = self.training
+        return self.scorer.findings(
+            self, training.set_aside, training.settings, pool, ledger
+        )
 
     def review(self, pool: Pool, ledger: Ledger) -> Review:
         """Say what further labels can still do."""
-        advice = when_stuck(self, ledger)
-        if advice is None:
-            trainer = ScorerTrainer.of(self.training.settings)
-            advice = for_a_scorer(trainer, pool, ledger.labelled())
-            if ledger.certifying.any():
-                advice += (
-                    " The cells are frozen, so further labels would narrow the "
-                    "intervals and refine the order within cells; "
-                    f"{self.n_available(ledger):,} rows are left for that."
-                )
-        estimate = self.scorer.estimate(self, self.training.set_aside, pool, ledger)
-        return Review(estimate, self.certificate(ledger), advice)
+        findings = self.conclude(pool, ledger)
+        assert findings.cells is not None
+        advice = "More labels would go to the scorer."
+        if ledger.certifying.any():
+            advice = (
+                "The cells are frozen, so further labels would narrow the intervals, bring "
+                "a proof nearer and refine the order within cells; "
+                f"{self.n_available(ledger):,} rows are left for that."
+            )
+        return Review(
+            findings.estimate,
+            findings.cells.certificate,
+            when_stuck(self, ledger) or advice,
+        )
 
     def state(self) -> State:
         """Return the state of both phases, and the frozen scorer."""

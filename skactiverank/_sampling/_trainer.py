@@ -6,15 +6,37 @@ from typing import Any, Self
 
 import numpy as np
 
+from skactiverank._arrays import Floats
 from skactiverank._ranking import DefaultModel, Model, UserModel
-from skactiverank._scorer import fit_scorer
+from skactiverank._ranking._models import event_column
+from skactiverank._scorer import fit_with_held_out
 from skactiverank._streams import Stream
 from skactiverank._study import LabelledRows, Pool, Settings
+from skactiverank._table import Table
+from skactiverank.exceptions import CampaignError
 
 _REHEARSAL_ROWS = 100
 # Early on, classifiers that cross-validate inside or need neighbours may refuse to
 # work. Our scorer then chooses the rows.
 _FEW_OF_A_CLASS = 10
+_FINAL_FOLDS, _QUICK_FOLDS = 10, 3
+
+
+@dataclass(frozen=True)
+class HeldOutFit:
+    """A scorer, and its labelled rows' log-odds from fits that did not see their labels."""
+
+    model: Model | None
+    """None while the labels hold one class."""
+    held_out: Floats | None
+
+    def scores(self, table: Table) -> Floats:
+        """Return the scorer's log-odds; with no scorer, zeros."""
+        return (
+            np.zeros(table.n_rows)
+            if self.model is None
+            else self.model.decision_function(table)
+        )
 
 
 @dataclass(frozen=True)
@@ -23,31 +45,50 @@ class ScorerTrainer:
 
     estimator: Any
     n_jobs: int | None
+    event: Any
+    """The user's label for the event, by which a model that is already fitted is read."""
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
         """Return the trainer that the settings ask for."""
-        return cls(settings.estimator, settings.n_jobs)
+        return cls(
+            settings.estimator,
+            settings.n_jobs,
+            1 if settings.pos_label is None else settings.pos_label,
+        )
 
     def check(self, pool: Pool) -> None:
         """Say what our scorer will not see, or try the user's, before labels are bought."""
         if self.estimator is None:
             pool.schema.warn_of_losses()
         else:
-            self._rehearse(pool)
+            self._rehearse(pool, pool.table)
+
+    def trial_scores(self, pool: Pool) -> Floats:
+        """Return a few scores from the user's estimator, fitted on made-up labels."""
+        return self._rehearse(pool, pool.table.take(slice(0, _REHEARSAL_ROWS)))
 
     def fit(self, pool: Pool, known: LabelledRows, final: bool) -> Model | None:
         """Fit a scorer, or return None while the labels hold one class."""
+        return self._fit(pool, known, final).model
+
+    def fit_held_out(self, pool: Pool, known: LabelledRows, final: bool) -> HeldOutFit:
+        """Fit as `fit` does, and also score each labelled row without its own label."""
+        fit = self._fit(pool, known, final)
+        if isinstance(fit.model, UserModel):
+            n_folds = _FINAL_FOLDS if final else _QUICK_FOLDS
+            return HeldOutFit(fit.model, self._out_of_fold(pool, known, n_folds))
+        return fit
+
+    def _fit(self, pool: Pool, known: LabelledRows, final: bool) -> HeldOutFit:
         if known.n_rarer == 0:
-            return None
+            return HeldOutFit(None, None)
         rng = Stream.SCORER.generator(pool.seed, known.y.size)
         if self.estimator is not None:
             try:
-                seed = int(rng.integers(2**31))
-                rows = pool.table.take(known.rows)
-                model = UserModel.fit(self.estimator, rows, known.y, seed)
-                model.decision_function(rows.take(slice(0, 1)))
-                return model
+                model = self._fit_users(pool, known, rng)
+                model.decision_function(pool.table.take(known.rows[:1]))
+                return HeldOutFit(model, None)
             except ValueError:
                 early = (
                     known.n_rarer < _FEW_OF_A_CLASS or known.y.size < _REHEARSAL_ROWS
@@ -55,13 +96,40 @@ class ScorerTrainer:
                 if final or not early:
                     raise
         X = pool.encode(known.rows)
-        scorer = fit_scorer(
+        scorer, held_out = fit_with_held_out(
             pool.features, X, known.y, rng, final=final, n_jobs=self.n_jobs
         )
-        return DefaultModel(pool.schema, scorer)
+        return HeldOutFit(DefaultModel(pool.schema, scorer), held_out)
 
-    def _rehearse(self, pool: Pool) -> None:
-        """Fit on made-up labels and score the pool, so that failing costs no label."""
+    def _fit_users(
+        self, pool: Pool, known: LabelledRows, rng: np.random.Generator
+    ) -> UserModel:
+        rows, seed = pool.table.take(known.rows), int(rng.integers(2**31))
+        return UserModel.fit(self.estimator, rows, known.y, seed, self.event)
+
+    def _out_of_fold(
+        self, pool: Pool, known: LabelledRows, n_folds: int
+    ) -> Floats | None:
+        """Return None if the estimator cannot do without a fold. That loses no ranking."""
+        if known.n_rarer < 2:
+            return None
+        rng, n = Stream.FOLDS.generator(pool.seed, known.y.size), known.y.size
+        folds, scores = np.empty(n, dtype=np.intp), np.empty(n)
+        folds[np.lexsort((rng.random(n), known.y))] = np.arange(n) % n_folds
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # the fit on all labels has given them
+                for held in (folds == fold for fold in np.unique(folds)):
+                    model = self._fit_users(pool, known.where(~held), rng)
+                    scores[held] = model.decision_function(
+                        pool.table.take(known.rows[held])
+                    )
+        except ValueError:
+            return None
+        return scores
+
+    def _rehearse(self, pool: Pool, scored: Table) -> Floats:
+        """Fit on made-up labels and score some rows, so that failing costs no label."""
         estimator = self.estimator
         if not hasattr(estimator, "fit") or not (
             hasattr(estimator, "predict_proba")
@@ -71,6 +139,7 @@ class ScorerTrainer:
                 "estimator must be a classifier with fit, and predict_proba or "
                 f"decision_function; got {estimator!r}."
             )
+        event_column(estimator, self.event)
         rows = Stream.REHEARSAL.generator(pool.seed).choice(
             pool.n_rows, _REHEARSAL_ROWS, replace=pool.n_rows < _REHEARSAL_ROWS
         )
@@ -78,8 +147,10 @@ class ScorerTrainer:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 y = np.arange(rows.size) % 2
-                model = UserModel.fit(estimator, pool.table.take(rows), y, 0)
-                model.decision_function(pool.table)
+                model = UserModel.fit(
+                    estimator, pool.table.take(rows), y, 0, self.event
+                )
+                return model.decision_function(scored)
         except Exception as error:
             raise ValueError(
                 f"The estimator failed when fitted on {rows.size} rows of X and asked to "
@@ -87,3 +158,12 @@ class ScorerTrainer:
                 "it in a pipeline that handles missing values, text and unseen categories, "
                 f"or leave estimator=None. It said: {error}"
             ) from error
+
+
+def another_scorer(what_it_fails_to_do: str) -> CampaignError:
+    """Return the error for a campaign that is opened with the wrong estimator."""
+    return CampaignError(
+        "This is not the estimator that the campaign was made with: it does not give the "
+        f"{what_it_fails_to_do}. Pass the same one, with the same settings. To change it, "
+        "start a new campaign with these labels, which `skactiverank labels` writes out."
+    )

@@ -160,7 +160,10 @@ def rank_continuous(
     points: list[Floats] = [np.zeros((0, n_dims))]
     labels: list[Ints] = []
     coder = Classes(None, None, guess_event=False)
-    purchases = Purchases(lambda ids: oracle(points[-1].copy()), coder, 0, None, None)
+    no_rows = np.zeros(0, dtype=bool)
+    purchases = Purchases(
+        lambda ids: oracle(points[-1].copy()), coder, no_rows, None, None
+    )
     try:
         while loop.stop_reason is None and (left := allowed - int(loop.n_labels.sum())):
             n = min(loop.batch_size(left), _MAX_BATCH)

@@ -1,12 +1,15 @@
 """A study that lives in a file: each step is saved whole or not at all."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from skactiverank._sampling import SAMPLERS
+import numpy as np
+
+from skactiverank._sampling import SAMPLERS, ScorerTrainer, another_scorer
 from skactiverank._storage import _codec, _format
 from skactiverank._storage._contents import StoredPool, StoredStudy
 from skactiverank._storage._database import (
@@ -18,12 +21,13 @@ from skactiverank._storage._database import (
 )
 from skactiverank._storage._released import campaign_1
 from skactiverank._study import Settings, Study
-from skactiverank.exceptions import CampaignError
+from skactiverank.exceptions import CampaignError, RankingWarning
 from skactiverank.oracles._classes import Classes
 
 __all__ = ["CampaignFile", "Draft", "refuse_existing"]
 
 _READERS = {1: campaign_1, _format.FORMAT_VERSION: _format}
+_SAME_SCORE = 1e-6
 
 
 @dataclass
@@ -36,6 +40,8 @@ class Draft:
     told_spellings: list[Any] = field(default_factory=list)
     entries: list[LogEntry] = field(default_factory=list)
     """What this step adds to the log."""
+    warnings: list[str] = field(default_factory=list)
+    """What to tell the user, once the step is saved."""
 
     def respell(self, told_spellings: list[Any]) -> None:
         """Learn the two classes afresh, as if only these values had been told."""
@@ -57,22 +63,22 @@ class CampaignFile:
     @classmethod
     def create(cls, path: Path, stored: StoredPool, draft: Draft) -> Self:
         """Write a new file."""
+        text = scores = None
+        if draft.settings.estimator is not None:
+            text = repr(draft.settings.estimator)
+            scores = ScorerTrainer.of(draft.settings).trial_scores(stored.pool).tolist()
         with new_file(path) as file:
-            _format.create(file, stored, _as_stored(draft))
+            _format.create(file, stored, _as_stored(draft, text, scores))
             file.log(draft.entries)
         # Going on from the stored form makes this process see what later ones will.
         return cls.open(path, draft.settings.estimator)
 
     @classmethod
     def open(cls, path: Path, estimator: Any = None) -> Self:
-        """Read the pool, and check the whole file."""
-        path = path.expanduser().absolute()
-        with _transaction(path, write=False) as file:
-            file.check_pages()
-            stored = _READERS[file.version].read_pool(file)
-            expected = (
-                _READERS[file.version].read_study(file, stored).settings["estimator"]
-            )
+        """Open a campaign to go on with it, given the scorer that it was made with."""
+        opened = replace(cls.open_for_labels(path), estimator=estimator)
+        stored = opened.read_stored()
+        expected = stored.settings["estimator"]
         if (expected is None) != (estimator is None):
             raise CampaignError(
                 "This campaign uses the default scorer, so leave estimator=None."
@@ -80,7 +86,25 @@ class CampaignFile:
                 else "This campaign uses a scorer of your own, and the file holds no code. "
                 f"Open it with Campaign.open(path, estimator={expected})."
             )
-        return cls(path, stored, estimator)
+        if estimator is not None:
+            settings = opened._as_draft(
+                stored
+            ).settings  # a frozen scorer checks itself
+            if repr(estimator) != expected and stored.trial_scores is not None:
+                scores = ScorerTrainer.of(settings).trial_scores(opened.stored.pool)
+                if not np.allclose(
+                    scores, stored.trial_scores, rtol=0, atol=_SAME_SCORE
+                ):
+                    raise another_scorer(f"scores of {expected}")
+        return opened
+
+    @classmethod
+    def open_for_labels(cls, path: Path) -> Self:
+        """Read the pool and check the file. Its labels can be read without any scorer."""
+        path = path.expanduser().absolute()
+        with _transaction(path, write=False) as file:
+            file.check_pages()
+            return cls(path, _READERS[file.version].read_pool(file), None)
 
     def read(self) -> Draft:
         """Return the study as it stands. Nothing done to it reaches the file."""
@@ -110,8 +134,13 @@ class CampaignFile:
                 _format.create(file, self.stored, stored)
             draft = self._as_draft(stored)
             yield draft
-            _format.write_study(file, _as_stored(draft, stored.settings["estimator"]))
+            _format.write_study(
+                file,
+                _as_stored(draft, stored.settings["estimator"], stored.trial_scores),
+            )
             file.log(draft.entries)
+        for warning in draft.warnings:
+            warnings.warn(warning, RankingWarning, stacklevel=4)
 
     def log(self) -> list[tuple[Any, ...]]:
         """Return the time, action, id, label and note of everything ever done."""
@@ -150,13 +179,15 @@ def _transaction(path: Path, write: bool) -> Iterator[Transaction]:
         yield file
 
 
-def _as_stored(draft: Draft, estimator_text: str | None = None) -> StoredStudy:
-    study, estimator = draft.study, draft.settings.estimator
+def _as_stored(
+    draft: Draft, estimator: str | None, trial_scores: list[float] | None
+) -> StoredStudy:
+    study = draft.study
     settings = replace(
         draft.settings,
         budget=study.ledger.budget.labels,
         n_rounds=study.ledger.budget.rounds,
-        estimator=None if estimator is None else estimator_text or repr(estimator),
+        estimator=estimator,
     )
     return StoredStudy(
         vars(settings),
@@ -166,6 +197,7 @@ def _as_stored(draft: Draft, estimator_text: str | None = None) -> StoredStudy:
         study.history,
         draft.owned_spellings,
         draft.told_spellings,
+        trial_scores,
     )
 
 

@@ -1,6 +1,6 @@
 """What a campaign file holds, whatever its format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +20,8 @@ class Sheet:
     """Every column of that table, in order."""
     extra: pd.DataFrame
     """The columns that are shown but not scored."""
+    conventions: dict[str, Any] = field(default_factory=dict)
+    """How the table's numbers and dates were written."""
 
 
 @dataclass(frozen=True)
@@ -49,3 +51,5 @@ class StoredStudy:
     owned_spellings: list[Any]
     told_spellings: list[Any]
     """The user's own values for the two classes, among owned and among told labels."""
+    trial_scores: list[float] | None = None
+    """What a user's estimator gave on made-up labels, by which it is known again."""

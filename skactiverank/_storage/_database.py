@@ -3,14 +3,15 @@
 import json
 import os
 import sqlite3
-import uuid
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from skactiverank._atomic import written_whole
+from skactiverank._sqlite import sqlite_transaction
 from skactiverank.exceptions import CampaignError
 
 _CONTENTS = "contents"
@@ -18,8 +19,6 @@ _MAGIC = b"skac"
 _MAGIC_OFFSET = 68  # where SQLite keeps the application id
 # SQLite refuses a single value of a gigabyte.
 _PART_BYTES = 2**26
-# Another process may be fitting a scorer while it holds the file.
-_WAIT_SECONDS = 600
 
 LogEntry = tuple[str, str | None, str | None, str]
 """The action, the id and the label as JSON, and a note."""
@@ -178,19 +177,18 @@ def refuse_existing(path: Path) -> None:
 @contextmanager
 def new_file(path: Path) -> Iterator[Transaction]:
     """Fill a campaign under a hidden name, so that `path` is whole or absent."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        with _explained(path), closing(sqlite3.connect(draft)) as db, db:
+        with (
+            written_whole(path, overwrite=False) as draft,
+            _explained(path),
+            sqlite_transaction(draft, write=True) as db,
+        ):
             file = Transaction(db)
-            file.execute("BEGIN", *_IN_EVERY_FORMAT)
+            file.execute(*_IN_EVERY_FORMAT)
             yield file
-        try:
-            os.link(draft, path)  # unlike a rename, this fails if `path` has appeared
-        except OSError:
-            refuse_existing(path)
-            draft.rename(path)  # the file system has no hard links
-    finally:
-        draft.unlink(missing_ok=True)
+    except FileExistsError:
+        refuse_existing(path)  # it has appeared in the meantime
+        raise
 
 
 @contextmanager
@@ -198,15 +196,7 @@ def transaction(path: Path, write: bool) -> Iterator[Transaction]:
     """Open the file. There is one writer at a time."""
     if not path.exists():
         raise FileNotFoundError(f"There is no campaign at {path}. Check the name.")
-    # Mode rw never creates a file, and falls back to reading where it cannot write.
-    address = f"{path.as_uri()}?mode=rw"
-    with (
-        _explained(path),
-        closing(sqlite3.connect(address, _WAIT_SECONDS, uri=True)) as db,
-        db,
-    ):
-        db.execute("PRAGMA synchronous = EXTRA")
-        db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+    with _explained(path), sqlite_transaction(path, write) as db:
         if db.execute("PRAGMA application_id").fetchone()[0] != int.from_bytes(_MAGIC):
             raise sqlite3.DatabaseError("it has no campaign's mark")
         yield Transaction(db)

@@ -28,7 +28,11 @@ _TABLES = {
     "rounds": "round INTEGER PRIMARY KEY, figures TEXT",
 }
 _FIRST_PART, _ENCODING, _SAMPLER = "pool/0/", "encoding/", "sampler/"
-_PURPOSES = {"chosen": Purpose.CHOSEN, "certifying": Purpose.CERTIFYING}
+_PURPOSES = {
+    "chosen": Purpose.CHOSEN,
+    "certifying": Purpose.CERTIFYING,
+    "drawn": Purpose.DRAWN,
+}
 _OUTCOMES = {"event": 1, "other": 0, "skip": SKIPPED}
 
 
@@ -53,6 +57,7 @@ def _write_pool(file: Transaction, stored: StoredPool) -> None:
             "id_column": sheet.id_column,
             "columns": sheet.columns,
             "unscored": list(sheet.extra.columns),
+            "conventions": sheet.conventions,
         }
         records["layout"] = _codec.from_json(layout)
         records["unscored"] = _codec.from_frame(sheet.extra)
@@ -89,7 +94,9 @@ def read_pool(file: Transaction) -> StoredPool:
     if "layout" in records:
         layout = _codec.to_json(records["layout"])
         extra = _codec.to_frame(records["unscored"], layout["unscored"])
-        sheet = Sheet(layout["id_column"], layout["columns"], extra)
+        sheet = Sheet(
+            layout["id_column"], layout["columns"], extra, layout["conventions"]
+        )
     return StoredPool(pool, _codec.to_array(records["owned"]), sheet)
 
 
@@ -97,8 +104,10 @@ def write_study(file: Transaction, study: StoredStudy) -> None:
     """Add the new questions and answers, and bring the rest up to date."""
     facts = {
         "sampler": study.sampler,
+        "trial_scores": study.trial_scores,
         "owned_spellings": study.owned_spellings,
         "told_spellings": study.told_spellings,
+        "questions_before_extension": study.ledger.n_before_extension,
     }
     tables: dict[str, dict[Any, Any]] = {
         "settings": study.settings,
@@ -129,11 +138,15 @@ def write_study(file: Transaction, study: StoredStudy) -> None:
             for t in range(n_stored, len(rows_of))
         ),
     )
-    changed = np.flatnonzero(ledger.label != _labels(file, len(rows_of))).tolist()
-    file.insert(
-        "answers",
-        ((None, t, rows_of[t], outcomes[ledger.label[t]], None) for t in changed),
-    )
+    labels, unasked = _answers(file, len(rows_of))
+    changed = np.flatnonzero(ledger.label != labels).tolist()
+    answers: list[tuple[int | None, int, int]] = [
+        (None, row, ledger.unasked.get(row, SKIPPED))
+        for row in sorted({*unasked, *ledger.unasked})
+        if ledger.unasked.get(row) != unasked.get(row)
+    ]
+    answers += [(t, rows_of[t], ledger.label[t]) for t in changed]
+    file.insert("answers", ((None, t, row, outcomes[y], None) for t, row, y in answers))
 
 
 def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
@@ -143,6 +156,7 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
         for table in ("settings", "facts", "rounds")
     )
     questions = file.rows("questions")
+    labels, unasked = _answers(file, len(questions))
     ledger = Ledger(
         stored.owned,
         budget_of(settings),
@@ -150,7 +164,9 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
         round=np.array([q[2] for q in questions], dtype=np.int64),
         purpose=np.array([_PURPOSES[q[3]] for q in questions], dtype=np.int64),
         chance=np.array([q[4] for q in questions], dtype=float),
-        label=_labels(file, len(questions)),
+        label=labels,
+        unasked=unasked,
+        n_before_extension=facts["questions_before_extension"],
     )
     return StoredStudy(
         settings,
@@ -160,6 +176,7 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
         history,
         facts["owned_spellings"],
         facts["told_spellings"],
+        facts["trial_scores"],
     )
 
 
@@ -170,12 +187,15 @@ def budget_of(settings: dict[str, Any]) -> Budget:
     )
 
 
-def _labels(file: Transaction, n_questions: int) -> Ints:
-    """Return each question's last answer."""
-    labels = np.full(n_questions, PENDING)
-    for _, question, _, outcome, _ in file.rows("answers"):
-        labels[question] = _OUTCOMES[outcome]
-    return labels
+def _answers(file: Transaction, n_questions: int) -> tuple[Ints, dict[int, int]]:
+    """Return each question's last answer, and the unasked labels by row."""
+    labels, unasked = np.full(n_questions, PENDING), {}
+    for _, question, row, outcome, _ in file.rows("answers"):
+        if question is None:
+            unasked[row] = _OUTCOMES[outcome]
+        else:
+            labels[question] = _OUTCOMES[outcome]
+    return labels, {row: label for row, label in unasked.items() if label != SKIPPED}
 
 
 def _inverse(codes: dict[str, Any]) -> dict[int, str]:

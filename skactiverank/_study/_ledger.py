@@ -24,6 +24,8 @@ class Purpose(IntEnum):
     """Picked to train a scorer, by a rule that gives it no known chance."""
     CERTIFYING = 1
     """Drawn at random within a frozen cell, for the certificate."""
+    DRAWN = 2
+    """Drawn at random from all free rows, with a known chance."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Proposal:
     purpose: Ints
     chance: Floats
     """The chance of being drawn: 1 if chosen, and NaN where it is set by cell."""
+    auc_so_far: tuple[float, float, float] | None = None
+    """An estimate and its interval before this round, if choosing the rows gave one."""
 
     @classmethod
     def of(cls, rows: Ints, purpose: Purpose, chance: Floats | float) -> Self:
@@ -70,6 +74,10 @@ class LabelledRows:
         """The count of the rarer class."""
         return int(min(self.y.sum(), self.y.size - self.y.sum()))
 
+    def where(self, kept: Bools | Ints) -> Self:
+        """Return some of the rows."""
+        return type(self)(self.rows[kept], self.y[kept])
+
 
 def _no_entries() -> Ints:
     return np.zeros(0, dtype=np.int64)
@@ -88,6 +96,10 @@ class Ledger:
     chance: Floats = field(default_factory=lambda: np.zeros(0))
     label: Ints = field(default_factory=_no_entries)
     """1, 0, `SKIPPED` or `PENDING`."""
+    unasked: dict[int, int] = field(default_factory=dict)
+    """Labels that came without a question, by row. They are free."""
+    n_before_extension: int = 0
+    """The questions asked before the budget was last raised."""
 
     def open_round(self, proposal: Proposal, order: Ints) -> Ints:
         """Enter a batch as pending, in the given order, and return its tickets."""
@@ -112,7 +124,22 @@ class Ledger:
     @property
     def n_charged(self) -> int:
         """Labels bought or still pending, which is what the budget limits."""
-        return int((self.label != SKIPPED).sum())
+        return int(((self.label != SKIPPED) & ~self.answered_already).sum())
+
+    @property
+    def n_skipped(self) -> int:
+        """The rows that could not be labelled."""
+        return int((self.label == SKIPPED).sum())
+
+    @property
+    def answered_already(self) -> Bools:
+        """Which questions are draws that fell on a row with an unasked label."""
+        return np.isin(self.row, list(self.unasked))
+
+    @property
+    def bought(self) -> Bools:
+        """Which questions brought a label that was paid for."""
+        return np.asarray((self.label >= 0) & ~self.answered_already)
 
     @property
     def most_labels(self) -> int:
@@ -143,9 +170,13 @@ class Ledger:
 
     @property
     def trailing_skips(self) -> int:
-        """How many questions in a row, up to the last, were skipped."""
-        answered = np.flatnonzero(self.label != SKIPPED)
-        return self.row.size - (int(answered[-1]) + 1 if answered.size else 0)
+        """How many questions in a row, up to the last, were skipped.
+
+        Extending the budget starts the count again.
+        """
+        labels = self.label[self.n_before_extension :]
+        answered = np.flatnonzero(labels != SKIPPED)
+        return labels.size - (int(answered[-1]) + 1 if answered.size else 0)
 
     @property
     def out_of_rounds(self) -> bool:
@@ -160,21 +191,34 @@ class Ledger:
         """Why nothing more may be asked, whatever the sampler wants; or None."""
         if self.n_charged == self.budget.labels:
             return "budget"
-        if not self.budget.repeat and self.row.size == self.n_unlabelled:
+        if not self.budget.repeat and not self.free().any():
             return "pool_exhausted"
         return "limit" if self.labels_left == 0 or self.out_of_rounds else None
 
     def free(self) -> Bools:
         """Return which rows of the pool have no label and were never asked about."""
         free = self.owned == NO_LABEL
-        free[self.row] = False
+        free[self.row] = free[list(self.unasked)] = False
         return np.asarray(free)
 
-    def labelled(self, questions: Bools | bool = True) -> LabelledRows:
-        """Return the owned labels, then those bought among `questions`."""
-        bought = (self.label >= 0) & questions
+    def given(self) -> LabelledRows:
+        """Return the labels that were not bought: the owned ones, then the unasked."""
         owned = np.flatnonzero(self.owned != NO_LABEL)
+        unasked = np.array(sorted(self.unasked.items()), dtype=np.int64).reshape(-1, 2)
         return LabelledRows(
-            np.append(owned, self.row[bought]),
-            np.append(self.owned[owned], self.label[bought]).astype(np.int64),
+            np.append(owned, unasked[:, 0]), np.append(self.owned[owned], unasked[:, 1])
         )
+
+    def labelled(self, questions: Bools | bool = True) -> LabelledRows:
+        """Return the given labels, then those bought among `questions`."""
+        given, bought = self.given(), self.bought & questions
+        return LabelledRows(
+            np.append(given.rows, self.row[bought]),
+            np.append(given.y, self.label[bought]),
+        )
+
+    def by_row(self) -> Ints:
+        """Return each row's label, wherever it came from, or `NO_LABEL`."""
+        labels, known = np.full(self.owned.size, NO_LABEL), self.labelled()
+        labels[known.rows] = known.y
+        return labels

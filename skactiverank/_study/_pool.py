@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from skactiverank._arrays import Bools, Floats, Ints
@@ -13,6 +14,8 @@ from skactiverank._streams import Stream
 from skactiverank._table import Column, Schema, Table
 
 _FEATURE_ROWS = 20_000
+_GLANCE_ROWS = 100
+_MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,24 @@ class Pool:
         prior = None if column is None else self.schema.columns.index(column)
         return Features.from_pool(
             self.encode(sample), self.schema.n_categories, prior, rng
+        )
+
+    def refuse_if_useless(self, own_code: bool) -> None:
+        """Raise if no column tells rows apart. Only `own_code` can use free text."""
+        if self.n_rows == 1 or self.schema.projection is not None:
+            return
+        for table in (self.table.take(slice(0, _GLANCE_ROWS)), self.table):
+            for column in self.schema.columns:
+                codes = pd.Series(column.encode(table.column(column.position)))
+                if (own_code and column.kind == "unique") or codes.nunique(
+                    dropna=False
+                ) > 1:
+                    return
+        names = [column.name for column in self.schema.columns]
+        raise ValueError(
+            "No column of X can rank its rows, so no label was bought. Each is empty, "
+            "constant, or has a different text in nearly every row: "
+            f"{names[:_MOST_NAMED]}. Add columns that describe the rows."
         )
 
     def ids(self, rows: Ints) -> NDArray[Any]:

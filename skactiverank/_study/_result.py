@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._certificate import Certificate
-from skactiverank._estimate import Estimate
+from skactiverank._estimate import Assessment, Estimate
 from skactiverank._ranking import Ranking
 
 
@@ -21,6 +21,8 @@ class CellFindings:
     of_question: Ints
     weights: Floats
     """The share of the pool that each question's label stands for, or NaN."""
+    held_out: Floats
+    """Its row's log-odds from a scorer that did not see that label, or NaN."""
     certificate: Certificate
 
 
@@ -30,7 +32,11 @@ class Findings:
 
     ranking: Ranking
     estimate: Estimate | None = None
+    assessment: Assessment | None = None
+    """The source of the tables of grades and cut-offs."""
     cells: CellFindings | None = None
+    doubts: tuple[str, ...] = ()
+    """Ways in which the figures may describe something else than the user thinks."""
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,10 @@ class Sampler(ABC):
         """Return the sampler that goes on under a budget that has just been raised."""
         return self
 
+    def after_corrections(self, ledger: Ledger) -> str | None:
+        """Say what corrected answers cannot undo, if anything."""
+        return None
+
     def stop_reason(self, ledger: Ledger) -> str | None:
         """Return why there is nothing more to ask, given that no answer is out."""
         return ledger.stop_reason

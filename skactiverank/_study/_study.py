@@ -16,6 +16,7 @@ from skactiverank._study._sampler import Sampler
 from skactiverank.oracles._classes import Classes
 
 _HISTORY = ["round", "phase", "n_labels", "n_events", "regret_estimate", "regret_bound"]
+_CURVE = ["auc", "auc_low", "auc_high"]
 # Indexed by a label's code, so that -2 and -1 count from the end.
 _STATUS = np.array(["labelled", "labelled", "pending", "skipped"])
 
@@ -39,8 +40,18 @@ class Study:
             return np.zeros(0, dtype=np.int64)
         rng = Stream.BATCH.generator(self.pool.seed, ledger.n_rounds)
         proposal = self.sampler.propose(self.pool, ledger, n, rng)
+        if proposal.auc_so_far is not None and ledger.n_rounds in self.history:
+            self.history[ledger.n_rounds] |= zip(
+                _CURVE, proposal.auc_so_far, strict=True
+            )
         # Shuffled, so that the order tells whoever labels them nothing.
-        return ledger.open_round(proposal, rng.permutation(proposal.rows.size))
+        tickets = ledger.open_round(proposal, rng.permutation(proposal.rows.size))
+        # A random draw must count wherever it falls, but no label is bought twice.
+        known = ledger.answered_already[tickets]
+        if known.any():
+            rows = ledger.row[tickets[known]].tolist()
+            self.tell(tickets[known], np.array([ledger.unasked[row] for row in rows]))
+        return self.ask(n) if known.any() and known.all() else tickets[~known]
 
     def tell(self, tickets: Ints, labels: Ints) -> None:
         """Enter or correct answers, coded 1, 0 or `SKIPPED`."""
@@ -49,14 +60,15 @@ class Study:
         self.sampler.observe(ledger)
         self.history[ledger.n_rounds] = {
             "phase": self.sampler.phase,
-            "n_labels": int((ledger.label >= 0).sum()),
-            "n_events": int((ledger.label == 1).sum()),
+            "n_labels": int(ledger.bought.sum()),
+            "n_events": int(ledger.label[ledger.bought].sum()),
             **self.sampler.progress(),
         }
 
     def extend(self, budget: Budget) -> None:
         """Raise the limits."""
         self.ledger.budget = budget
+        self.ledger.n_before_extension = self.ledger.row.size
         self.sampler = self.sampler.extended(self.ledger)
 
     def advanced(self) -> Self:
@@ -72,7 +84,13 @@ class Study:
         """Return what the labels so far show. This changes nothing."""
         study = self.advanced()
         findings = study.sampler.conclude(self.pool, self.ledger)
+        ranking = findings.ranking.remembering(self.pool.table, self.pool.schema)
+        findings = replace(findings, ranking=ranking)
         rounds = [{"round": number, **row} for number, row in self.history.items()]
+        if rounds and (estimate := findings.estimate) is not None:
+            rounds[-1] |= zip(
+                _CURVE, (estimate.auc, *estimate.auc_interval), strict=True
+            )
         return Result(
             findings,
             study.stop_reason,
@@ -80,12 +98,12 @@ class Study:
             self.classes.event,
             self.bought_labels(),
             self._queries(findings),
-            pd.DataFrame(rounds, columns=_HISTORY),
+            pd.DataFrame(rounds, columns=[*_HISTORY, *_CURVE]),
         )
 
     def bought_labels(self) -> pd.Series:
         """Return the labels by id, in the order asked, without skips."""
-        bought = self.ledger.label >= 0
+        bought = self.ledger.bought
         ids = pd.Index(self.pool.ids(self.ledger.row[bought]), name="id")
         return pd.Series(
             self.classes.by_code[self.ledger.label[bought]], ids, name="label"
@@ -93,9 +111,9 @@ class Study:
 
     def _queries(self, findings: Findings) -> pd.DataFrame:
         ledger, cells = self.ledger, findings.cells
-        bought = ledger.label >= 0
-        labels = self.bought_labels().set_axis(np.flatnonzero(bought))
-        if not bought.all():
+        answered = np.flatnonzero(ledger.label >= 0)
+        labels = pd.Series(self.classes.by_code[ledger.label[answered]], answered)
+        if answered.size < ledger.row.size:
             labels = labels.convert_dtypes()  # so that a gap does not turn 1 into 1.0
         return pd.DataFrame(
             {
@@ -106,6 +124,8 @@ class Study:
                 "label": labels,
                 "status": _STATUS[ledger.label],
                 "weight": np.nan if cells is None else cells.weights,
+                "chance": ledger.chance,
+                "held_out_score": np.nan if cells is None else cells.held_out,
             },
             index=pd.RangeIndex(ledger.row.size),
         )

@@ -11,10 +11,11 @@ import pandas as pd
 from pandas.api import types
 
 from skactiverank._arrays import Floats
+from skactiverank._table._spelling import find_levels
 from skactiverank._table._strings import Text, text_array
 from skactiverank._table._text import Readings, type_text
 
-Kind = Literal["number", "date", "category", "ordered", "empty", "unique"]
+Kind = Literal["number", "date", "category", "ordered", "words", "empty", "unique"]
 
 # With more values than this, text is probably numbers, dates or ids in disguise.
 _FEW_LEVELS = 64
@@ -34,7 +35,8 @@ class Column:
     levels: tuple[str, ...] = ()
     """Categories, most frequent first; or in their own order, if they have one.
 
-    In a column of numbers: the words, such as "n/a", that stand for missing.
+    In a column of numbers: the words, such as "n/a", that stand in for a number.
+    A second column of the kind "words" may tell those apart.
     """
 
     @classmethod
@@ -50,9 +52,11 @@ class Column:
         """Return the values as floats: days for dates, and codes for categories."""
         if self.kind in ("empty", "unique"):
             return np.full(len(values), np.nan)
-        if self.kind in ("category", "ordered"):
+        if self.kind == "words":
+            values = values.astype(object).where(values.isin(self.levels))
+        if self.kind in ("category", "ordered", "words"):
             codes, names = _factorize(values)
-            known = pd.Index(self.levels).get_indexer(names)
+            known = find_levels(self.levels, names)
             return np.append(np.where(known < 0, np.nan, known), np.nan)[codes]
         if self.levels:
             values = values.astype(object).mask(values.isin(self.levels))

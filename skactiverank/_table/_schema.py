@@ -1,7 +1,7 @@
 """A whole table as one matrix of numbers, for the scorer."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -37,8 +37,11 @@ class Schema:
         """Read the pool; the column at `keep` stays whatever it holds."""
         if sparse.issparse(table.data):
             return cls._learn_sparse(table, keep)
-        columns = tuple(_learn_column(table, j) for j in range(table.n_columns))
-        return cls(columns, max_codes=_MAX_LEVELS)
+        columns = [_learn_column(table, j) for j in range(table.n_columns)]
+        words = [
+            replace(c, kind="words") for c in columns if _has_distinct_gaps(c, table)
+        ]
+        return cls((*columns, *words), max_codes=_MAX_LEVELS)
 
     @classmethod
     def _learn_sparse(cls, table: Table, keep: int | None) -> "Schema":
@@ -66,8 +69,8 @@ class Schema:
                 )
             elif column.kind == "number" and column.levels:
                 loss = (
-                    f"holds numbers and {list(column.levels)}, which is read as "
-                    "missing. Replace it yourself to silence this."
+                    f"holds numbers and {list(column.levels)}. Each such word is read as "
+                    "missing in a way of its own. Replace it yourself to silence this."
                 )
             else:
                 continue
@@ -79,7 +82,9 @@ class Schema:
     def n_categories(self) -> Ints:
         """The number of codes in each encoded column; 0 where it holds numbers."""
         counts = [
-            min(len(column.levels), self.max_codes) if column.kind == "category" else 0
+            min(len(column.levels), self.max_codes)
+            if column.kind in ("category", "words")
+            else 0
             for column in self.columns
         ]
         n_projected = 0 if self.projection is None else self.projection.shape[1]
@@ -118,6 +123,13 @@ def _learn_column(table: Table, position: int) -> Column:
         if n_levels > _MAX_LEVELS and n_levels >= _UNIQUE_SHARE * part.count():
             return Column(position, name, "unique")
     return column
+
+
+def _has_distinct_gaps(column: Column, table: Table) -> bool:
+    """Say whether words among numbers would be lost if they all counted as missing."""
+    if column.kind != "number" or not column.levels:
+        return False
+    return len(column.levels) > 1 or bool(table.column(column.position).hasnans)
 
 
 def _filled(data: object) -> sparse.csr_array:

@@ -110,6 +110,8 @@ def as_table(X: Any) -> Table:
         return X
     if isinstance(X, pd.DataFrame):
         table = Table(X, X)
+    elif nw.dependencies.is_polars_lazyframe(X):
+        return as_table(X.collect())
     elif nw.dependencies.is_into_dataframe(X):
         table = Table(X, _to_pandas(nw.from_native(X, eager_only=True)))
     else:
@@ -144,6 +146,8 @@ def _to_pandas(frame: Any) -> pd.DataFrame:
             columns[name] = pd.Categorical(
                 column.to_list(), dtype.categories, ordered=True
             )
+        elif dtype in (nw.Int128, nw.UInt128):  # NumPy has no such type
+            columns[name] = column.cast(nw.Float64).to_numpy()
         elif dtype.is_integer() or dtype.is_float():
             columns[name] = column.to_numpy()
         else:

@@ -9,7 +9,8 @@ from skactiverank.benchmarks._options import Options
 _BENCHMARKS = {
     "cells": "every policy on cells with known rates",
     "coverage": "how often the intervals on fixed cells hold the truth",
-    "tables": "learning curves against the peers on six public tables",
+    "tables": "ranking and its estimates against the peers, on twelve public tables",
+    "hard_pools": "coverage of the default's intervals on simulated pools",
     "rare": "0.3% events in 200,000 simulated rows",
     "speed": "time and memory against peers",
     "paper": "Figures 1 to 4 of Active Bipartite Ranking",

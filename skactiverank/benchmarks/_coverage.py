@@ -11,8 +11,8 @@ from scipy.special import expit, ndtri
 from skactiverank import scenarios
 from skactiverank._arrays import Floats, Ints
 from skactiverank._certificate import Evidence, Goal, Hint
-from skactiverank._engine._cell_loop import UNLIMITED, CellLoop, Rules
 from skactiverank._estimate import draw_rates, estimate_cell_order, estimate_event_rates
+from skactiverank._sampling._cell_loop import UNLIMITED, CellLoop, DrawingRules
 from skactiverank.benchmarks._options import Options
 from skactiverank.benchmarks._parallel import run_jobs
 from skactiverank.metrics._curves import area, roc_corners
@@ -47,7 +47,7 @@ class Case:
         """Spend the budget."""
         n_cells = self.rates.size
         goal = Goal(0.05, 0.05, "roc")
-        rules = Rules(check_policy(self.policy), goal, "budget", None, seed)
+        rules = DrawingRules(check_policy(self.policy), goal, "budget", None, seed)
         hint = Hint(_normal(n_cells), trusted=False) if self.bands else None
         loop = CellLoop(self.weights, rules, hint)
         rng = np.random.default_rng([seed, 0])

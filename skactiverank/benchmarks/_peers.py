@@ -6,7 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+    VotingClassifier,
+)
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -25,10 +29,11 @@ OURS_AT_RANDOM = "random, our scorer"
 _BADGE_CANDIDATES = 3000
 
 
-class _Prepare(TransformerMixin, BaseEstimator):
+class Prepare(TransformerMixin, BaseEstimator):
     """Median imputation with indicators, scaling and one-hot columns, from the pool."""
 
-    def fit(self, X: Any, y: Any = None) -> "_Prepare":
+    def fit(self, X: Any, y: Any = None) -> "Prepare":
+        """Learn the columns from the pool."""
         table = as_table(X)
         self.schema_ = Schema.learn(table)
         numeric = self.schema_.n_categories == 0
@@ -42,30 +47,35 @@ class _Prepare(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Floats:
+        """Return rows as numbers."""
         return np.asarray(self.columns_.transform(self.schema_.encode(as_table(X))))
 
 
 def all_methods() -> dict[str, Any]:
     """Return ours first, then every peer of the project's benchmark."""
-    models = {
-        "logistic": LogisticRegression(max_iter=1000),
-        "forest": RandomForestClassifier(100, min_samples_leaf=2),
-        "boosting": HistGradientBoostingClassifier(learning_rate=0.05, max_depth=4),
-    }
+    forest = RandomForestClassifier(100, min_samples_leaf=2)
+    boosting = HistGradientBoostingClassifier(learning_rate=0.05, max_depth=4)
     peers = {
-        **{f"random, {name}": PassiveRanker(model) for name, model in models.items()},
-        **{
-            f"modAL, {name}": UncertaintySamplingRanker(m) for name, m in models.items()
-        },
-        "Badge, forest": UncertaintySamplingRanker(
-            models["forest"], query_strategy=_badge
-        ),
+        "random, forest": PassiveRanker(forest),
+        "modAL, forest": UncertaintySamplingRanker(forest),
+        "modAL, boosting": UncertaintySamplingRanker(boosting),
+        "Badge, forest": UncertaintySamplingRanker(forest, query_strategy=_badge),
     }
     return {
         OURS: ActiveBipartiteRanker(),
         OURS_AT_RANDOM: PassiveRanker(),
-        **{name: make_pipeline(_Prepare(), ranker) for name, ranker in peers.items()},
+        **{name: make_pipeline(Prepare(), ranker) for name, ranker in peers.items()},
     }
+
+
+def untuned_blend(seed: int) -> VotingClassifier:
+    """Return the mean probability of three scikit-learn models at their defaults."""
+    members = [
+        ("logistic", LogisticRegression(max_iter=1000)),
+        ("forest", RandomForestClassifier(random_state=seed)),
+        ("boosting", HistGradientBoostingClassifier(random_state=seed)),
+    ]
+    return VotingClassifier(members, voting="soft")
 
 
 def usual_methods() -> dict[str, Any]:

@@ -17,7 +17,7 @@ from skactiverank._certificate import Evidence, Goal
 from skactiverank._estimators import ActiveBipartiteRanker
 from skactiverank.benchmarks._options import Options
 from skactiverank.benchmarks._peers import all_methods
-from skactiverank.benchmarks._tables import read_table
+from skactiverank.benchmarks._public_tables import path_of
 
 _Row = tuple[str, float, float, float]
 """The work, our figure, the figure it is compared with, and the target ratio."""
@@ -72,7 +72,7 @@ def _fit(X: Any, y: Any, **settings: Any) -> Callable[[], Any]:
 
 
 def _against_modal(options: Options, shrink: int) -> Iterator[_Row]:
-    taiwan = read_table(options, "taiwan").sample(10_000, random_state=0)
+    taiwan = pd.read_csv(path_of(options, "taiwan")).sample(10_000, random_state=0)
     pools = {
         "taiwan, 10,000 rows": (taiwan, taiwan.pop("label").to_numpy(), 1),
         "1,000,000 rows": (*_simulated(1_000_000 // shrink, 20), 1 / 3),

@@ -1,103 +1,207 @@
-"""The comparison on six public tables, and the honesty of the ranker's own figures."""
+"""Ranking quality on twelve public tables, and the honesty of the ranker's own figures."""
 
+import warnings
+from collections.abc import Iterator
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
-from skactiverank.benchmarks._compare import compare
+from skactiverank._estimate import forecast
+from skactiverank._estimators import ActiveBipartiteRanker, PassiveRanker
+from skactiverank._sampling import ScorerTrainer
+from skactiverank._study import LabelledRows, Pool
+from skactiverank._table import as_table
 from skactiverank.benchmarks._comparison import Comparison
+from skactiverank.benchmarks._delong import auc_with_error
 from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._peers import OURS, OURS_AT_RANDOM, all_methods
+from skactiverank.benchmarks._parallel import run_jobs
+from skactiverank.benchmarks._peers import (
+    OURS,
+    OURS_AT_RANDOM,
+    Prepare,
+    all_methods,
+    untuned_blend,
+)
+from skactiverank.benchmarks._public_tables import TABLES, Split, path_of, split
+from skactiverank.exceptions import RankingWarning
 
-TABLES = {
-    "taiwan": "taiwan_credit",
-    "polish": "polish_bankruptcy_5year",
-    "bank": "bank_marketing",
-    "adult": "adult",
-    "annthyroid": "annthyroid",
-    "htru2": "htru2",
-}
-BUDGETS = (250, 500, 1000, 2000)
-_COVERAGE_SEEDS = 20
+_BUDGETS = (300, 1000)
+_CROSS_VALIDATED = "random, cross-validation"
+_BLEND = "random, scikit-learn blend"
+_ACTIVE_PEERS = ("modAL, boosting", "Badge, forest")
+_Z = 1.96
+
+Run = dict[str, Any]
 
 
 def run(options: Options) -> None:
-    """Print the tables and save `learning-curves.png`."""
-    methods = all_methods()
+    """Print the tables, and save `learning-curves.png` and every run's figures."""
     if not options.quick and not (find_spec("skactiveml") and find_spec("modAL")):
         raise SystemExit("The peers are missing. Install the extra `benchmark`.")
-    if options.quick:
-        methods = {
-            name: methods[name] for name in (OURS, OURS_AT_RANDOM, "random, logistic")
-        }
-    budgets = (60, 120) if options.quick else BUDGETS
-    main = budgets[-2]
-    runs = runs_on_tables(options, methods, budgets, 1 if options.quick else 5)
-    more = runs_on_tables(
-        options, {OURS: methods[OURS]}, [main], 1 if options.quick else _COVERAGE_SEEDS
+    work = ((100,), ()) if options.quick else (_BUDGETS, _ACTIVE_PEERS)
+    jobs = [
+        (name, path_of(options, name), seed, *work)
+        for name in TABLES
+        for seed in range(10)
+    ][: 1 if options.quick else None]
+    runs = pd.concat(
+        run_jobs(_one_split, jobs, options.n_jobs, show=True), ignore_index=True
     )
-    report(runs, more, options)
+    runs.to_csv(options.out / "tables.csv", index=False)
+    report(runs, options)
 
 
-def runs_on_tables(
-    options: Options, methods: dict[str, Any], budgets: Any, n_seeds: int
+@threadpool_limits.wrap(1)
+def _one_split(
+    name: str, path: Path, seed: int, budgets: tuple[int, ...], peers: tuple[str, ...]
 ) -> pd.DataFrame:
-    """Run `compare` on each table, and stack the runs with a `table` column."""
-    parts = []
-    for name in list(TABLES)[: 1 if options.quick else None]:
-        X = read_table(options, name)
-        y = X.pop("label")
-        result = compare(
-            X, y, methods, budgets=budgets, n_seeds=n_seeds, n_jobs=options.n_jobs
+    data = split(path, seed)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RankingWarning)
+        runs = [
+            {"budget": factor * budget, **found}
+            for budget in budgets
+            for factor, others in [(1, peers), (2, None)]
+            for found in _methods(data, factor * budget, seed, others)
+        ]
+    return pd.DataFrame(runs).assign(table=name, seed=seed)
+
+
+def _methods(
+    data: Split, budget: int, seed: int, peers: tuple[str, ...] | None
+) -> Iterator[Run]:
+    """Run ours and its random twin, and unless `peers` is None every other method too."""
+    for name, kind in [(OURS, ActiveBipartiteRanker), (OURS_AT_RANDOM, PassiveRanker)]:
+        ranker = kind(budget=budget, random_state=seed).fit(data.pool, data.y)
+        estimate, ahead = ranker.estimate_, forecast(ranker.estimate_)
+        tested = _tested(name, data, ranker.decision_function(data.test))
+        yield tested | {
+            "events": ranker.labels_.sum(),
+            "estimate": estimate.auc,
+            "low": estimate.auc_interval[0],
+            "high": estimate.auc_interval[1],
+            **({} if ahead is None else _flat(ahead)),
+        }
+    if peers is None:
+        return
+    # The last ranker's rows are the random ones.
+    known = LabelledRows(ranker.labels_.index.to_numpy(), ranker.labels_.to_numpy())
+    pool = Pool.learn(as_table(data.pool), None, None, seed)
+    held_out = (
+        ScorerTrainer(None, None, 1).fit_held_out(pool, known, final=True).held_out
+    )
+    if held_out is not None and known.n_rarer > 1:
+        auc, error = auc_with_error(known.y, held_out)
+        interval = {"low": max(auc - _Z * error, 0), "high": min(auc + _Z * error, 1)}
+        tested = tested | {"estimate": auc, **interval}
+    yield tested | {"method": _CROSS_VALIDATED}
+
+    prepare = Prepare().fit(data.pool)
+    blend = untuned_blend(seed).fit(
+        prepare.transform(data.pool.iloc[known.rows]), known.y
+    )
+    yield _tested(
+        _BLEND, data, blend.predict_proba(prepare.transform(data.test))[:, -1]
+    )
+    for name in peers:
+        peer = clone(all_methods()[name])
+        peer[-1].set_params(budget=budget, random_state=seed)
+        scores = peer.fit(data.pool, data.y).decision_function(data.test)
+        yield _tested(name, data, scores) | {"events": peer[-1].labels_.sum()}
+
+
+def _tested(method: str, data: Split, scores: Any) -> Run:
+    auc, error = auc_with_error(data.y_test, scores)
+    return {"method": method, "auc": auc, "noise": error}
+
+
+def _flat(ahead: Any) -> Run:
+    return {
+        "next_auc": ahead.auc,
+        "next_gain": ahead.gain,
+        "least_gain": ahead.gain_range[0],
+        "most_gain": ahead.gain_range[1],
+        "next_width": ahead.width,
+    }
+
+
+def report(runs: pd.DataFrame, options: Options) -> None:
+    """Summarise the runs."""
+    ranked = runs[runs["method"] != _CROSS_VALIDATED]
+    _show("Mean test AUC", ranked.pivot_table("auc", "method", "budget", sort=False))
+    _show(
+        "Mean events bought",
+        ranked.pivot_table("events", "method", "budget", sort=False),
+    )
+    judged = _honesty(
+        runs[runs["method"].isin([OURS, OURS_AT_RANDOM, _CROSS_VALIDATED])]
+    )
+    overall = judged.groupby(["budget", "method"], sort=False).mean(numeric_only=True)
+    overall["error"] = np.sqrt(overall["error"].clip(lower=0))
+    _show(
+        "The 95% interval of the AUC",
+        overall[["width", "coverage", "signed error", "error"]],
+    )
+    for budget in ranked.loc[ranked["method"] == _BLEND, "budget"].unique():
+        aucs = ranked[ranked["budget"] == budget].pivot_table(
+            "auc", "table", "method", sort=False
         )
-        parts.append(result.runs.assign(table=name))
-    return pd.concat(parts, ignore_index=True)
+        ours = judged[(judged["budget"] == budget) & (judged["method"] == OURS)]
+        own = ours.groupby("table")[["width", "coverage", "signed error"]].mean()
+        _show(f"By table, at {budget:,} labels", aucs.join(own))
+    _show("The forecast for twice the labels", _forecasts(runs[runs["method"] == OURS]))
 
-
-def read_table(options: Options, name: str) -> pd.DataFrame:
-    """Read one public table, whose last column is `label`."""
-    file = f"{TABLES[name]}.csv.gz"
-    if options.data is None or not (options.data / file).is_file():
-        raise SystemExit(f"Give --data a folder that holds {file}.")
-    return pd.read_csv(options.data / file)
-
-
-def report(runs: pd.DataFrame, more: pd.DataFrame, options: Options) -> None:
-    """Summarise the runs of all methods, and the further seeds of ours."""
-    main = more["budget"].iloc[0]
-    print("Mean test AUC by labels bought")
-    print(runs.pivot_table("auc", "method", "budget", sort=False).round(4).to_string())
-    for budget, at_budget in runs.groupby("budget"):
-        by_table = at_budget.pivot_table("auc", "method", "table", sort=False)
-        best_peer = by_table.drop([OURS, OURS_AT_RANDOM]).max().rename("best peer")
-        print(f"\nMean test AUC at {budget:,} labels")
-        shown = pd.concat(
-            [by_table.loc[[OURS, OURS_AT_RANDOM]], best_peer.to_frame().T]
-        )
-        print(shown.assign(mean=shown.mean(axis=1)).round(4).to_string())
-
-    print(f"\nThe ranker's own figures against the test rows, at {main:,} labels")
-    print(_honesty(pd.concat([more, more.assign(table="all")]), "table"))
-    print("\nThe same by budget")
-    print(_honesty(runs[runs["method"] == OURS], "budget"))
-
-    means = runs.groupby(["method", "budget", "seed"], sort=False)["auc"].mean()
+    means = ranked.groupby(["method", "budget", "seed"], sort=False)["auc"].mean()
     figure = Figure(figsize=(7.6, 4.4), layout="constrained")
     ax = Comparison(means.reset_index()).plot(figure.subplots())
     ax.set_title(f"Mean over {runs['table'].nunique()} public tables", loc="left")
     figure.savefig(options.out / "learning-curves.png", dpi=110)
 
 
-def _honesty(runs: pd.DataFrame, by: str) -> str:
-    figures = pd.DataFrame(
-        {
-            "has estimate": runs["auc_estimate"].notna(),
-            "coverage": runs["auc"].between(runs["auc_lower"], runs["auc_upper"]),
-            "signed error": runs["auc_estimate"] - runs["auc"],
-            "width": runs["auc_upper"] - runs["auc_lower"],
-            "probability / rate": runs["mean_probability"] / runs["event_rate"],
-        }
+def _honesty(runs: pd.DataFrame) -> pd.DataFrame:
+    """Compare each estimate with the test AUC, allowing for that figure's own noise.
+
+    A missing interval is taken to run from 0 to 1.
+    """
+    error, missing = runs["estimate"] - runs["auc"], runs["estimate"].isna()
+    reach = (runs["estimate"] - runs["low"]).where(
+        error > 0, runs["high"] - runs["estimate"]
     )
-    return str(figures.groupby(runs[by], sort=False).mean().round(3).to_string())
+    return runs[["table", "method", "budget"]].assign(
+        width=(runs["high"] - runs["low"]).fillna(1),
+        coverage=missing | (error.abs() <= np.hypot(reach, _Z * runs["noise"])),
+        error=error**2 - runs["noise"] ** 2,
+        **{"signed error": error},
+    )
+
+
+def _forecasts(runs: pd.DataFrame) -> pd.DataFrame:
+    """Compare each forecast with the run of twice its budget on the same split."""
+    later = runs.assign(budget=runs["budget"] / 2)
+    pairs = runs.merge(later, on=["table", "seed", "budget"], suffixes=("", "_later"))
+    pairs = pairs.dropna(subset="next_gain")
+    gain, width = (
+        pairs["auc_later"] - pairs["auc"],
+        pairs["high_later"] - pairs["low_later"],
+    )
+    figures = {
+        "forecast gain": pairs["next_gain"],
+        "true gain": gain,
+        "gain in its range": gain.between(pairs["least_gain"], pairs["most_gain"]),
+        "forecast width": pairs["next_width"],
+        "true width": width,
+        "width within a factor of 1.5": (width / pairs["next_width"]).between(
+            1 / 1.5, 1.5
+        ),
+    }
+    return pd.DataFrame(figures).groupby(pairs["budget"]).mean()
+
+
+def _show(title: str, table: pd.DataFrame) -> None:
+    print(f"\n{title}\n{table.round(4).to_string()}")

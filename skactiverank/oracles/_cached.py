@@ -1,5 +1,6 @@
 """An oracle that never pays for a row twice."""
 
+import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -91,11 +92,26 @@ class CachedOracle:
             labels[positions] = values
         return list(pd.Series(labels[where]).replace({np.nan: None}).tolist())
 
+    def labels(self) -> pd.Series:
+        """Return every saved label, without skips. Nothing is bought.
+
+        Returns
+        -------
+        pandas.Series
+            By id. Of an id that was asked about several times, its first label.
+        """
+        saved = self._store.first_labels()
+        ids = pd.Index(
+            [json.loads(key) for key in saved], name="id", tupleize_cols=False
+        )
+        return pd.Series(list(saved.values()), ids, name="label")
+
     def _pieces(
         self,
         question: Question,
         times_asked: Counter[str],
         usable: Callable[[Any], bool] = lambda label: True,
+        before_buying: Callable[[], None] = lambda: None,
     ) -> Iterator[Piece]:
         """Yield saved labels, then bought ones.
 
@@ -111,6 +127,8 @@ class CachedOracle:
         }
         yield np.array(list(saved), dtype=np.int64), as_objects(saved.values())
         unsaved = np.setdiff1d(np.arange(len(keys)), list(saved))
+        if unsaved.size:
+            before_buying()
         size = self.chunk_size or len(keys) or 1
         for start in range(0, unsaved.size, size):
             chunk = unsaved[start : start + size]

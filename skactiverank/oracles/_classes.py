@@ -121,6 +121,11 @@ class Classes:
         return np.array(sorted([event, other]))
 
     @property
+    def minus_one_was_passed_over(self) -> bool:
+        """Whether the labels are -1 and 1, and nobody said that 1 is the event."""
+        return not self._event_was_named and bool(self._other == -1)
+
+    @property
     def other_is_guessed(self) -> bool:
         """Whether the non-event's spelling is unknown, and only a placeholder."""
         return self._other is _UNKNOWN and isinstance(self._event, str)

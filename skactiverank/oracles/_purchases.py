@@ -1,5 +1,6 @@
 """One fit's dealings with its oracle, and the record of what it paid for."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -8,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skactiverank._arrays import Ints
-from skactiverank.exceptions import OracleError
+from skactiverank._arrays import Bools, Ints
+from skactiverank.exceptions import OracleError, RankingWarning
 from skactiverank.oracles._answers import (
     MiscountError,
     Oracle,
@@ -24,6 +25,7 @@ from skactiverank.oracles._classes import (
     LabelError,
     UnknownEventError,
 )
+from skactiverank.oracles._store import to_json
 
 
 class Purchases:
@@ -33,7 +35,7 @@ class Purchases:
         self,
         oracle: Oracle,
         classes: Classes,
-        n_rows: int,
+        unlabelled: Bools,
         sample_ids: NDArray[Any] | None,
         index: pd.Index | None,
     ) -> None:
@@ -42,7 +44,9 @@ class Purchases:
                 "oracle must be a callable that takes an array of ids and returns their "
                 f"labels; got {type(oracle).__name__}. Pass known labels as y."
             )
-        self._oracle, self._classes = oracle, classes
+        n_rows = unlabelled.size
+        self._oracle, self._classes, self._unlabelled = oracle, classes, unlabelled
+        self._has_bought = False
         self._sample_ids, self._index = sample_ids, index
         self._index_hides_ids = (
             sample_ids is None
@@ -88,8 +92,32 @@ class Purchases:
 
     def _pieces(self, question: Question) -> Iterator[Piece]:
         if isinstance(self._oracle, CachedOracle):
-            return self._oracle._pieces(question, self._times_asked, self._usable)
+            return self._oracle._pieces(
+                question, self._times_asked, self._usable, self._warn_of_unused_labels
+            )
         return answer_pieces(self._oracle, question)
+
+    def _warn_of_unused_labels(self) -> None:
+        """Before the first purchase, say if cached labels were passed over."""
+        assert isinstance(self._oracle, CachedOracle)
+        if self._has_bought:
+            return
+        self._has_bought, saved = True, self._oracle.labels().index
+        unused = saved[
+            [to_json(key) not in self._times_asked for key in saved.tolist()]
+        ]
+        if not unused.size:
+            return
+        if n_unused := unused.isin(self.ids(np.flatnonzero(self._unlabelled))).sum():
+            ids = "range(len(X))" if self._sample_ids is None else "sample_ids"
+            warnings.warn(
+                f"{self._oracle.path} holds {n_unused:,} labels that this fit has not "
+                "asked for, and it is about to buy others. Other settings, or another "
+                "version, choose other rows. To use them for free, pass them as owned: "
+                f"fit(X, y=oracle.labels().reindex({ids}), oracle=oracle).",
+                RankingWarning,
+                stacklevel=6,
+            )
 
     def _usable(self, value: Any) -> bool:
         """Say whether a value is a label or a skip, or would be one given `pos_label`."""

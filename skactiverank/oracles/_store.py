@@ -3,10 +3,11 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from skactiverank._sqlite import sqlite_transaction
 from skactiverank.oracles._classes import is_missing, plain
 
 FORMAT_VERSION = 1
@@ -57,6 +58,12 @@ class Store:
             rows = (db.execute(query, key).fetchone() for key in keys)
             return {i: json.loads(row[0]) for i, row in enumerate(rows) if row}
 
+    def first_labels(self) -> dict[str, Any]:
+        """Return the first saved label of each id, by the id as JSON, without skips."""
+        query = "SELECT id, label FROM answers WHERE draw = 0 AND label != 'null'"
+        with self._transaction() as db:
+            return {key: json.loads(label) for key, label in db.execute(query)}
+
     def save(self, keys: Iterable[Key], labels: Iterable[Any]) -> None:
         """Save labels, replacing any under the same keys."""
         rows = ((*key, to_json(label)) for key, label in zip(keys, labels, strict=True))
@@ -88,8 +95,7 @@ class Store:
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self.path, timeout=60)) as db, db:
-                db.execute("BEGIN IMMEDIATE")
+            with sqlite_transaction(self.path, write=True) as db:
                 yield db
         except sqlite3.OperationalError as error:
             raise OSError(

@@ -3,6 +3,7 @@
 from skactiverank.plots._allocation import AllocationDisplay
 from skactiverank.plots._cell_rates import CellRatesDisplay
 from skactiverank.plots._grid_map import GridMapDisplay
+from skactiverank.plots._learning_curve import LearningCurveDisplay
 from skactiverank.plots._progress import ProgressDisplay
 from skactiverank.plots._roc_band import RocBandDisplay
 
@@ -10,6 +11,7 @@ __all__ = [
     "AllocationDisplay",
     "CellRatesDisplay",
     "GridMapDisplay",
+    "LearningCurveDisplay",
     "ProgressDisplay",
     "RocBandDisplay",
 ]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
@@ -24,7 +25,7 @@ class AllocationDisplay(Display):
     Parameters
     ----------
     n_training, n_draws : array-like of shape (n_cells,)
-        The labels that trained the scorer, and those drawn at random within the cell.
+        The labels that were chosen to train the scorer, and those drawn at random.
     n_rows : array-like of shape (n_cells,)
         The size of each cell.
     descriptions : sequence of str, optional
@@ -85,8 +86,10 @@ class AllocationDisplay(Display):
         cells, queries = ranker.cells_, ranker.queries_
         bought = queries[queries["status"] == "labelled"]
         n_training, n_draws = (
-            np.bincount(bought["cell"][bought["phase"] == phase], minlength=len(cells))
-            for phase in ("train", "certify")
+            np.bincount(
+                bought["cell"][was_drawn(bought) == drawn], minlength=len(cells)
+            )
+            for drawn in (False, True)
         )
         return cls(
             n_training=n_training,
@@ -118,7 +121,7 @@ class AllocationDisplay(Display):
         middles, heights = starts + (sizes - 1) / 2, min(0.7, 0.15 * n_cells) * sizes
         left: Floats = np.zeros(starts.size)
         for counts, color, name in [
-            (self.n_training, _style.PALE_BLUE, "Training"),
+            (self.n_training, _style.PALE_BLUE, "Chosen"),
             (self.n_draws, _style.BLUE, "Random draws"),
         ]:
             if counts.any():
@@ -137,3 +140,8 @@ class AllocationDisplay(Display):
         )
         ax.xaxis.set_major_formatter("{x:,.10g}")
         _style.legend_above(ax, 3)
+
+
+def was_drawn(queries: pd.DataFrame) -> pd.Series:
+    """Return which questions were random draws, and not chosen."""
+    return (queries["phase"] == "certify") | (queries["chance"] < 1)

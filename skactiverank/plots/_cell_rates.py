@@ -15,7 +15,7 @@ from skactiverank.plots._display import Display, check_ranker
 
 
 class CellRatesDisplay(Display):
-    """Each cell's event rate, within the interval that is guaranteed to hold it.
+    """Each cell's event rate within its guaranteed range, or else its 95% interval.
 
     Parameters
     ----------
@@ -27,6 +27,8 @@ class CellRatesDisplay(Display):
         The share of events among each cell's random draws; NaN where it had none.
     descriptions : sequence of str, optional
         The cells' names. Over 20 cells, or 44 characters, they are numbered instead.
+    guaranteed : bool, default=True
+        Whether the intervals are proven, or approximate.
 
     Attributes
     ----------
@@ -52,11 +54,12 @@ class CellRatesDisplay(Display):
         upper: ArrayLike,
         observed_rate: ArrayLike,
         descriptions: Sequence[str] | None = None,
+        guaranteed: bool = True,
     ) -> None:
         self.event_rate = np.asarray(event_rate, dtype=float)
         self.lower, self.upper = np.asarray(lower), np.asarray(upper)
         self.observed_rate = np.asarray(observed_rate, dtype=float)
-        self.descriptions = descriptions
+        self.descriptions, self.guaranteed = descriptions, guaranteed
 
     @classmethod
     def from_estimator(
@@ -83,8 +86,14 @@ class CellRatesDisplay(Display):
         """
         check_ranker(ranker)
         cells = ranker.cells_
+        guaranteed = bool(
+            ranker.certificate_.n_labels or cells["rate_low"].isna().all()
+        )
         return cls(
-            **cells[["lower", "upper", "observed_rate"]],
+            lower=cells["lower" if guaranteed else "rate_low"],
+            upper=cells["upper" if guaranteed else "rate_high"],
+            guaranteed=guaranteed,
+            observed_rate=cells["observed_rate"],
             event_rate=informed_rates(cells),
             descriptions=descriptions_of(cells, describe),
         ).plot(ax)
@@ -95,7 +104,7 @@ class CellRatesDisplay(Display):
         band: dict[str, Any] = {
             "color": _style.PALE_BLUE,
             "linewidth": 0,
-            "label": "Guaranteed range",
+            "label": "Guaranteed range" if self.guaranteed else "95% interval",
         }
         size = 2 if many else 6 if cell.size <= _style.MOST_NAMED_CELLS else 3
         ax.plot(

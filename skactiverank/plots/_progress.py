@@ -4,7 +4,6 @@ from typing import Self
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from skactiverank._estimators import ActiveBipartiteRanker
@@ -78,20 +77,22 @@ class ProgressDisplay(Display):
         check_ranker(ranker)
         history = ranker.history_[["n_labels", "regret_bound", "regret_estimate"]]
         goal = ranker.certificate_
+        if goal.n_labels:  # also where the draws went out before the cells were frozen
+            history = history.copy()
+            history.iloc[-1, 1:] = goal.regret_bound, goal.regret_estimate
         return cls(**history, epsilon=goal.epsilon, target=goal.target).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
-        spent = int(self.n_labels.max(initial=0))
-        ax.set(xlabel="Labels bought", ylabel=f"{self.target.upper()} regret")
-        ax.set(xlim=(0, 1.02 * max(spent, 1)), ylim=(-0.02, 1.03))
-        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-        ax.xaxis.set_major_formatter(_style.THOUSANDS)
-        if not spent:
+        _style.labels_along_the_bottom(ax, self.n_labels)
+        ax.set(ylabel=f"{self.target.upper()} regret", ylim=(-0.02, 1.03))
+        if not self.n_labels.any():
             _style.say(ax, "No label has been bought.")
             return
         training = np.isnan(self.regret_bound)
         if training.all():
-            _style.say(ax, "Every label went to training, so there is no bound.")
+            _style.say(
+                ax, "No label was drawn within frozen cells, so there is no bound."
+            )
         else:
             self._draw_regret(ax, markers=(~training).sum() <= _MOST_MARKERS)
         if training.any():

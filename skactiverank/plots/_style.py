@@ -7,6 +7,8 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from skactiverank._arrays import Ints
+
 # These differ in lightness too, so they survive grey print and colour blindness.
 BLUE, PALE_BLUE, ORANGE = "#1d5a96", "#c5daee", "#d9730d"
 GREY, PALE_GREY = "#66707c", "#e6e9ed"
@@ -64,6 +66,13 @@ def legend_above(ax: Axes, n_columns: int) -> None:
         handlelength=1.5,
         handletextpad=0.5,
     )
+
+
+def labels_along_the_bottom(ax: Axes, n_labels: Ints) -> None:
+    """Lay the labels bought along the x axis."""
+    ax.set(xlabel="Labels bought", xlim=(0, 1.02 * n_labels.max(initial=1)))
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_formatter(THOUSANDS)
 
 
 def cells_down_the_side(

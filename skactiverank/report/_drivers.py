@@ -17,6 +17,7 @@ _MOST_SINGLE_COLUMNS = 64
 _GROUPS_KEPT = 8
 _ROWS_SCORED, _FEWEST_ROWS, _MOST_ROWS = 24_000, 400, 2000
 _END_SHARE = 0.2
+_NOTABLY_MISSING = 0.05
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,12 @@ def _typical(sample: Table, position: int, *ends: Bools) -> list[str]:
         medians = [part.dropna().quantile(0.5, "nearest") for part in parts]
         texts = [column.show(median, digits=3) for median in medians]
         if texts[0] != texts[1]:
-            return [f"median {text}" for text in texts]
+            gaps = [part.isna().mean() for part in parts]
+            shown = max(gaps) >= _NOTABLY_MISSING
+            return [
+                f"median {text}{f', missing: {gap:.0%}' if shown else ''}"
+                for text, gap in zip(texts, gaps, strict=True)
+            ]
     top, bottom = (part.value_counts(normalize=True, dropna=False) for part in parts)
     gaps = top.sub(bottom, fill_value=0)
     code = gaps.idxmax() if gaps.max() >= -0.5 * gaps.min() else gaps.idxmin()

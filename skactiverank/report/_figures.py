@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import pandas as pd
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,7 +17,6 @@ from skactiverank._estimators import ActiveBipartiteRanker
 from skactiverank.plots._grid_map import has_map
 from skactiverank.plots._roc_band import draw_curve
 from skactiverank.plots._style import as_percent
-from skactiverank.report._gains import Gains
 
 # Half of a page or all of a phone, so that one drawing is legible on both.
 _INCHES = (4.4, 3.2)
@@ -37,21 +37,29 @@ _STYLE = {
 }
 
 
-def draw_figures(ranker: ActiveBipartiteRanker, gains: Gains | None) -> dict[str, str]:
+def draw_figures(
+    ranker: ActiveBipartiteRanker, gains: pd.DataFrame | None
+) -> dict[str, str]:
     """Return a data URL for each plot that has something to show."""
     drawings: dict[str, Callable[..., Any]] = {}
-    if gains is not None:
+    if ranker.estimate_.reason is None:
         drawings["roc"] = partial(plots.RocBandDisplay.from_estimator, ranker)
+    if ranker.history_["auc"].count() > 1:
+        drawings["learning"] = partial(
+            plots.LearningCurveDisplay.from_estimator, ranker
+        )
+    if gains is not None:
         drawings["gains"] = partial(_draw_gains, gains)
-    if ranker.certificate_.n_labels:
+    if ranker.cells_["n_labels"].any():
         rates = plots.CellRatesDisplay.from_estimator
         drawings["rates"] = partial(rates, ranker, describe=False)
         if has_map(ranker):
             for value in ("event_rate", "n_labels"):
                 grid = plots.GridMapDisplay.from_estimator
                 drawings[f"map_{value}"] = partial(grid, ranker, value=value)
-    if ranker.n_labels_:
+    if ranker.certificate_.n_labels:
         drawings["progress"] = partial(plots.ProgressDisplay.from_estimator, ranker)
+    if ranker.n_labels_:
         allocation = plots.AllocationDisplay.from_estimator
         drawings["allocation"] = partial(allocation, ranker, describe=False)
     # "default" sets aside the user's own style, which may be dark or need LaTeX.
@@ -60,11 +68,12 @@ def draw_figures(ranker: ActiveBipartiteRanker, gains: Gains | None) -> dict[str
         return {name: _data_url(draw) for name, draw in drawings.items()}
 
 
-def _draw_gains(gains: Gains, ax: Axes) -> None:
-    curve = gains.curve
-    band = curve["lower"], curve["upper"]
-    draw_curve(ax, curve["depth"], curve["gain"], band, "Estimate")
-    ax.set(xlabel="Share of the pool, from the top", ylabel="Share of all events")
+def _draw_gains(gains: pd.DataFrame, ax: Axes) -> None:
+    start = pd.DataFrame(0.0, [0], gains.columns)
+    curve = pd.concat([start, gains])
+    band = curve["recall_low"], curve["recall_high"]
+    draw_curve(ax, curve["share_above"], curve["recall"], band, "Estimate")
+    ax.set(xlabel="Share of the rows, from the top", ylabel="Share of all events")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(as_percent)
 

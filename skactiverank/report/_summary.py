@@ -6,16 +6,21 @@ from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from skactiverank._certificate import Certificate
-from skactiverank._estimate import Estimate
-from skactiverank._estimators import ActiveBipartiteRanker, event_of, ranking_of
+from skactiverank._estimate import Estimate, too_few_note
+from skactiverank._estimators import (
+    ActiveBipartiteRanker,
+    doubts_of,
+    event_of,
+    ranking_of,
+)
 from skactiverank._ranking import LearnedCells
 from skactiverank._table import Table
 from skactiverank.plots._cell_rates import informed_rates
 from skactiverank.report._drivers import Drivers, find_drivers
-from skactiverank.report._gains import Gains, estimate_gains
 from skactiverank.report._trail import Excerpt, Trail, audit_trail
 
 _MOST_GRADES = 100
@@ -34,11 +39,17 @@ class Summary:
     event: Any
     stop_reason: str | None
     learned: bool
+    recut: bool
+    """Whether the cells are bands of the delivered probability, and were never frozen."""
     provisional: bool
-    """Whether the cells may be cut again, because the draws have not begun."""
+    """Whether the cells may be cut again."""
+    model: str
     estimate: Estimate
+    doubts: list[str]
     grades: Excerpt
-    gains: Gains | None
+    cutoffs: pd.DataFrame | None
+    gains: pd.DataFrame | None
+    """The cut-offs at every percent of the rows."""
     drivers: Drivers
     certificate: Certificate
     settings: dict[str, Any]
@@ -53,14 +64,16 @@ def summarise(
     cells, estimate, queries = ranker.cells_, ranker.estimate_, ranker.queries_
     event = event_of(ranker)
     learned = isinstance(ranker.partition_, LearnedCells)
-    training = ranker.stop_reason_ is None and not ranker.certificate_.n_labels
+    recut = isinstance(cut := ranker.partition_, LearnedCells) and cut.is_calibrated
     n_unlabelled = int(cells["n_rows"].sum())
     grades = cells.assign(
         share=cells["n_rows"] / n_unlabelled, event_rate=informed_rates(cells)
     )
-    gains = None
-    if estimate.reason is None:
-        gains = estimate_gains(estimate.roc_band, cells)
+    cutoffs = gains = None
+    if not np.isnan(estimate.event_rate):
+        cutoffs = ranker.cutoffs().drop_duplicates("share_above")
+        gains = ranker.cutoffs(np.linspace(0.01, 1, 100))
+    too_few = None if estimate.reason else too_few_note(estimate)
     return Summary(
         written=datetime.now(UTC),
         n_rows=pool.n_rows,
@@ -70,7 +83,13 @@ def summarise(
         event=event,
         stop_reason=ranker.stop_reason_,
         learned=learned,
-        provisional=learned and training and (queries["phase"] == "train").all(),
+        recut=recut,
+        provisional=learned
+        and ranker.stop_reason_ is None
+        and not ranker.certificate_.n_labels,
+        model=_model_in_words(ranker, learned, recut),
+        doubts=[*doubts_of(ranker), *filter(None, [too_few])],
+        cutoffs=cutoffs,
         estimate=estimate,
         grades=Excerpt.of(grades.reset_index(), _MOST_GRADES),
         gains=gains,
@@ -80,6 +99,29 @@ def summarise(
         versions={"Python": platform.python_version()}
         | {name: _version(name) for name in _PACKAGES},
         trail=audit_trail(queries, event, log),
+    )
+
+
+def _model_in_words(ranker: ActiveBipartiteRanker, learned: bool, recut: bool) -> str:
+    if not learned:
+        return (
+            "A table of event rates. Each row gets the smoothed rate of its cell, from "
+            f"{type(ranker.partition_).__name__}, so the rows of a cell tie."
+        )
+    if ranker.estimator_ is None:
+        return "There is none: the labels do not hold both classes, so all rows tie."
+    scorer = (
+        "A blend of a Bayesian logistic model, a random forest and boosted trees, on "
+        "columns cut into quantile bins"
+        if ranker.estimator is None
+        else f"The user’s own {type(ranker.estimator).__name__}, as under Settings"
+    )
+    if recut:
+        return f"{scorer}. It was trained on every label, then calibrated in its own order."
+    refitted = ", refitted on every label," if ranker.refit else ""
+    return (
+        f"{scorer}. It was frozen and cut into cells. Random draws order the cells, and "
+        f"the scorer{refitted} orders the rows within each."
     )
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from skactiverank.plots._allocation import was_drawn
+
 LOG_COLUMNS = ["time", "action", "id", "label", "note"]
 _MOST_ROUNDS, _MOST_ENTRIES = 40, 2000
 
@@ -46,7 +48,7 @@ class Trail:
 
 def audit_trail(queries: pd.DataFrame, event: Any, log: pd.DataFrame | None) -> Trail:
     """Count a ranker's queries by round, and cut the long lists."""
-    labelled, is_draw = queries["status"] == "labelled", queries["phase"] == "certify"
+    labelled, is_draw = queries["status"] == "labelled", was_drawn(queries)
     counts = pd.DataFrame(
         {
             "n_training": labelled & ~is_draw,
@@ -62,6 +64,6 @@ def audit_trail(queries: pd.DataFrame, event: Any, log: pd.DataFrame | None) -> 
         rounds=Excerpt.of(
             counts.groupby(queries["round"]).sum().reset_index(), _MOST_ROUNDS
         ),
-        queries=Excerpt.of(queries, _MOST_ENTRIES),
+        queries=Excerpt.of(queries.assign(drawn=is_draw), _MOST_ENTRIES),
         log=None if log is None else Excerpt.of(log[LOG_COLUMNS], _MOST_ENTRIES),
     )

@@ -27,8 +27,8 @@ def write_report(
 ) -> Path:
     """Write a validation report as one HTML file that needs no network or JavaScript.
 
-    It holds AUC, Gini and KS with their intervals, the grade table, gains and lift,
-    the columns that drive the score, the certificate, the settings and the audit trail.
+    It holds the estimates with their intervals, the learning curve, grades, cut-offs,
+    what the model is and leans on, any certificate, the settings and the audit trail.
 
     Parameters
     ----------

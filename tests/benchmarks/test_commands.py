@@ -1,6 +1,9 @@
+import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from skactiverank.benchmarks.__main__ import main
+from skactiverank.benchmarks._delong import auc_with_error
 
 
 @pytest.mark.parametrize(
@@ -8,6 +11,7 @@ from skactiverank.benchmarks.__main__ import main
     [
         ("cells", "ratio to passive", 0),
         ("coverage", "AUC coverage", 0),
+        ("hard_pools", "events five times sooner", 0),
         ("rare", "prior score alone", 0),
         ("paper", "active-rank", 4),
         ("scale", "Slope", 1),
@@ -39,3 +43,11 @@ def test_tables(shared_data, tmp_path, capsys):
 def test_tables_say_where_the_data_goes():
     with pytest.raises(SystemExit, match="--data"):
         main(["tables", "--quick"])
+
+
+def test_delong_s_error_is_the_spread_of_the_auc_over_samples():
+    rng, y = np.random.default_rng(0), np.arange(300) % 5 // 4
+    samples = rng.normal(y, size=(600, y.size)).round(1)
+    aucs, errors = np.array([auc_with_error(y, scores) for scores in samples]).T
+    assert aucs[0] == pytest.approx(roc_auc_score(y, samples[0]))
+    assert errors.mean() == pytest.approx(aucs.std(), rel=0.08)

@@ -53,6 +53,7 @@ def awkward(X):
     ("prepare", "settings"),
     [
         (awkward, {}),
+        (awkward, {"holdout": 30}),
         (pl.from_pandas, {"n_rounds": 2, "prior_score": "utilisation"}),
         (
             lambda X: X[["age", "utilisation"]].to_numpy(),
@@ -89,7 +90,7 @@ def test_reopened_after_every_round_it_equals_fit(prepare, settings, credit, pat
 
 def test_asking_reserves_budget_and_says_why_it_stops_short(credit, path):
     X, y, *_ = credit
-    campaign = Campaign.create(path, X, ranker=ranker())
+    campaign = Campaign.create(path, X, ranker=ranker(holdout=15))
     first, second, third = campaign.ask(60), campaign.ask(60), campaign.ask()
     assert [len(first), len(second), len(third)] == [60, 25, 0]
     assert not first.attrs["note"]
@@ -101,7 +102,7 @@ def test_asking_reserves_budget_and_says_why_it_stops_short(credit, path):
 
 def test_status_and_ranker_work_at_every_stage(credit, path):
     X, y, X_test, y_test = credit
-    campaign = Campaign.create(path, X, ranker=ranker(budget=300))
+    campaign = Campaign.create(path, X, ranker=ranker(budget=300, holdout=45))
     assert "both classes" in campaign.status().advice
     assert np.ptp(campaign.ranker().decision_function(X)) == 0
     rows = campaign.ask(200)
@@ -120,7 +121,7 @@ def test_status_and_ranker_work_at_every_stage(credit, path):
     campaign.tell({key: y[key] for key in rows.index})
     status = finish(campaign, y).status()
     assert (status.stop_reason, status.estimate.n_labels) == ("budget", 45)
-    assert "likely to help" in status.advice
+    assert "The cells are frozen" in status.advice
 
 
 def test_answers_are_all_or_nothing_and_changes_need_a_flag(grades, path):
@@ -167,7 +168,14 @@ def test_a_skip_cannot_be_turned_into_a_label_beyond_the_budget(grades, path):
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"holdout": 0}, {"n_rounds": 2}, {"partition": ScoreBins("age")}]
+    "settings",
+    [
+        {},
+        {"holdout": 0},
+        {"holdout": 20},
+        {"n_rounds": 2},
+        {"partition": ScoreBins("age")},
+    ],
 )
 def test_extend_adds_to_the_budget(settings, credit, path):
     X, y, *_ = credit
@@ -303,7 +311,7 @@ def test_short_rounds_say_what_is_left_and_can_be_extended(credit, path):
 
 def test_extending_past_the_set_aside_rows_warns(credit, path):
     campaign = finish(
-        Campaign.create(path, credit[0][:300], ranker=ranker()), credit[1]
+        Campaign.create(path, credit[0][:300], ranker=ranker(holdout=15)), credit[1]
     )
     with pytest.warns(RankingWarning, match="only 45 rows are left"):
         campaign.extend(100)

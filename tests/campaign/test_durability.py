@@ -3,13 +3,17 @@
 import multiprocessing
 import os
 import signal
+import sqlite3
 import sys
 import time
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from skactiverank import ActiveBipartiteRanker, Campaign
+from skactiverank.oracles import CachedOracle
 
 pytestmark = pytest.mark.skipif(
     sys.platform == "win32", reason="needs fork and SIGKILL"
@@ -134,3 +138,63 @@ def test_two_processes_never_get_the_same_row(processes, campaign):
     both = [start(processes, work, path=campaign.path, gate=gate) for _ in range(2)]
     ids = np.concatenate([received(*one) for one in both], axis=None)
     assert len(set(ids)) == len(ids) == len(campaign.pending()) == 200
+
+
+def test_a_held_lock_is_announced_and_ctrl_c_ends_the_wait(processes, campaign):
+    work = (
+        "import logging\n"
+        "handler = logging.Handler()\n"
+        "handler.emit = lambda record: send(record.getMessage())\n"
+        "logging.getLogger('skactiverank').addHandler(handler)\n"
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "try:\n"
+        "    Campaign.open(path).ask()\n"
+        "except KeyboardInterrupt:\n"
+        "    send('interrupted')"
+    )
+    with closing(sqlite3.connect(campaign.path)) as db:
+        db.execute("BEGIN IMMEDIATE")
+        process, pipe = start(processes, work, path=campaign.path)
+        assert "Waiting for another process" in pipe.recv()
+        os.kill(process.pid, signal.SIGINT)
+        assert received(process, pipe) == ["interrupted"]
+
+
+def test_the_next_init_clears_the_draft_of_a_killed_one(processes, grades, tmp_path):
+    work = (
+        "import os, signal\n"
+        "os.link = lambda *_: os.kill(os.getpid(), signal.SIGKILL)\n"
+        "Campaign.create(path, X)"
+    )
+    received(*start(processes, work, path=tmp_path / "c.db", X=grades[0]))
+    assert [file.suffix for file in tmp_path.iterdir()] == [".part"]
+    Campaign.create(tmp_path / "c.db", grades[0])
+    assert [file.name for file in tmp_path.iterdir()] == ["c.db"]
+
+
+def test_a_path_that_names_a_server_opens(campaign, monkeypatch):
+    # On Windows, the URI of a share has a host, which SQLite refuses.
+    monkeypatch.setattr(Path, "as_uri", lambda path: f"file://server{path}")
+    assert len(Campaign.open(f"/{campaign.path}").ask(3)) == 3
+
+
+def test_campaigns_and_caches_commit_with_the_same_durability(campaign, monkeypatch):
+    statements, connect = [], sqlite3.connect
+
+    def watched(database, **options):  # newer Pythons take the rest by keyword only
+        db = connect(database, **options)
+        db.set_trace_callback(statements.append)
+        return db
+
+    monkeypatch.setattr(sqlite3, "connect", watched)
+    for write in (
+        campaign.ask,
+        lambda: CachedOracle(list, campaign.path.with_name("o"))([1]),
+    ):
+        statements.clear()
+        write()
+        assert (
+            statements.count("PRAGMA synchronous = EXTRA")
+            == statements.count("COMMIT")
+            > 0
+        )

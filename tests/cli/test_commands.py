@@ -1,6 +1,5 @@
 """The command line, used as a person with a spreadsheet would."""
 
-import io
 import json
 import subprocess
 import sys
@@ -12,7 +11,6 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from skactiverank import ActiveBipartiteRanker, Campaign, __version__
-from skactiverank._cli import main
 
 COMMANDS = [
     "demo",
@@ -24,24 +22,9 @@ COMMANDS = [
     "extend",
     "status",
     "rank",
+    "labels",
     "report",
 ]
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command line in a scratch folder, check its exit code, return its output."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, code=0, typed=""):
-        monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-        with pytest.raises(SystemExit) as stop:
-            main(line.split())
-        out, err = capsys.readouterr()
-        assert stop.value.code == code, out + err
-        return out if code == 0 else err
-
-    return run
 
 
 @pytest.fixture
@@ -82,7 +65,7 @@ def test_the_whole_job(run, loans, credit):
         0,
         "budget",
     )
-    assert "More labels are" in run("status c.db")
+    assert "Forecast: with 400 labels" in run("status c.db")
 
     run("rank c.db --out all.csv")
     ranking = read("all.csv")

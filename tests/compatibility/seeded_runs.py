@@ -27,9 +27,9 @@ LOANS = pd.read_parquet(FIXTURES / "loans.parquet")
 X, Y = LOANS.drop(columns="label"), LOANS["label"].to_numpy()
 NUMBERS = X[["age", "utilisation"]]
 OWNED = np.where(np.arange(Y.size) < 60, Y, np.nan)
-# Settings, columns and owned labels.
+# Settings, columns and owned labels. The default for learned cells has since changed.
 CASES = {
-    "learned": ({}, X, None),
+    "learned": ({"stop": "posterior"}, X, None),
     "no refit": ({"refit": False}, X, None),
     "holdout": ({"holdout": 0.3, "prior_score": "utilisation"}, X, OWNED),
     "no holdout": ({"holdout": 0}, X, None),

@@ -159,7 +159,7 @@ def binormal_draws(rng, n_per_cell):
         hint=Hint(np.array([-3.0, -1.2, 0.5]), trusted=True, learned=True),
         own_scores=places,
     )
-    draws = Draws(cells[rows], scores[rows], y[rows], 0.0)
+    draws = Draws(cells[rows], scores[rows], y[rows])
     return evidence, n_rows, draws, roc_auc_score(y, 100 * places[cells] + scores)
 
 
@@ -184,7 +184,7 @@ def test_a_small_cell_with_no_draw_keeps_its_mass():
     n_rows, labels = np.array([47_500, 5_000, 47_500]), np.array([40, 0, 40])
     evidence = Evidence(n_rows / n_rows.sum(), labels, np.array([4, 0, 20]), GOAL)
     y = np.repeat([1, 0, 1, 0], [4, 36, 20, 20])
-    tied = Draws(np.repeat([0, 2], 40), np.zeros(80), y, 0.0)
+    tied = Draws(np.repeat([0, 2], 40), np.zeros(80), y)
     plain, within = (
         judge(evidence, n_rows, np.random.default_rng(0), within=draws)
         for draws in (None, tied)

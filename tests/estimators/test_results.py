@@ -14,7 +14,7 @@ COLUMNS = ["utilisation", "late_payments"]
 @pytest.fixture(
     scope="module",
     params=[
-        {},
+        {"holdout": 45},
         {"refit": False},
         {"partition": "quantile", "n_cells": 3},
         {"partition": "uniform", "n_cells": 3, "policy": "active-rank"},
@@ -46,7 +46,7 @@ def test_cells_table(fitted, credit):
         cells["n_rows"], np.bincount(fitted.apply(credit[0][COLUMNS]))
     )
     assert cells["n_labels"].equals(draws.size().reindex(cells.index, fill_value=0))
-    drawn = cells.dropna()
+    drawn = cells.dropna(subset="observed_rate")
     assert drawn["observed_rate"].to_numpy() == pytest.approx(draws.mean())
     assert drawn["observed_rate"].between(drawn["lower"], drawn["upper"]).all()
 
@@ -61,6 +61,8 @@ def test_audit_trail(fitted, credit):
         "label",
         "status",
         "weight",
+        "chance",
+        "held_out_score",
     ]
     assert np.array_equal(queries["id"], fitted.labels_.index)
     assert np.array_equal(queries["label"], credit[1][queries["id"]])
@@ -96,7 +98,7 @@ def test_auto_picks_from_the_shape_and_the_budget(grades, credit):
     X = np.random.default_rng(0).random((4000, 1))
     assert isinstance(chosen(*grades, 300), Segments)
     assert isinstance(chosen(X, X[:, 0] > 0.5, 3000), QuantileGrid)
-    assert chosen(*credit[:2], 100).describe()[0].startswith("model score")
+    assert chosen(*credit[:2], 100).describe()[0].startswith("probability")
 
 
 def test_score_bins_learn_which_way_the_score_points(credit):
@@ -111,4 +113,4 @@ def test_progress_bar_shows_labels_and_the_bound(grades, capsys):
     fitted = ActiveBipartiteRanker(budget=200, random_state=0, verbose=1).fit(*grades)
     shown = capsys.readouterr().err
     assert "200/200" in shown
-    assert f"{fitted.certificate_.regret_bound:.3f}" in shown
+    assert f"{np.ceil(1000 * fitted.certificate_.regret_bound) / 1000:.3f}" in shown

@@ -103,7 +103,8 @@ def test_awkward_columns_need_no_preprocessing(partition):
 
 def test_unseen_and_extreme_values_get_finite_scores(credit, reference):
     new = credit[2][:3].assign(purpose="yacht", age=[-1e9, 1e300, np.nan], housing=None)
-    assert np.isfinite(reference.decision_function(new)).all()
+    with pytest.warns(RankingWarning, match="unlike the pool"):
+        assert np.isfinite(reference.decision_function(new)).all()
 
 
 def test_an_empty_cell_gets_the_pool_rate(grades):

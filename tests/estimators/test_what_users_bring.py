@@ -23,7 +23,7 @@ def test_owned_labels_are_free_train_the_scorer_and_are_never_draws(credit, reco
     X, y, X_test, y_test = credit
     owned = np.where(np.arange(1500) < 1000, y, np.nan)
     oracle = recorder(y)
-    fitted = ranker(budget=20).fit(X, owned, oracle=oracle)
+    fitted = ranker(budget=20, holdout=3).fit(X, owned, oracle=oracle)
     assert oracle.asked.min() >= 1000
     assert fitted.n_labels_ == len(oracle.asked) == 20
     assert fitted.cells_["n_rows"].sum() == 500
@@ -67,9 +67,9 @@ def test_a_prior_score_finds_rare_events():
 @pytest.mark.parametrize("n_rounds", [1, 2, 3, 5])
 def test_the_whole_budget_fits_in_the_rounds(partition, n_rounds, credit, recorder):
     X, oracle = credit[0][["utilisation", "late_payments"]], recorder(credit[1])
-    fitted = ranker(partition=partition, budget=300, n_rounds=n_rounds).fit(
-        X, oracle=oracle
-    )
+    fitted = ranker(
+        partition=partition, budget=300, n_rounds=n_rounds, refit=False
+    ).fit(X, oracle=oracle)
     assert (len(oracle.calls), fitted.n_labels_) == (n_rounds, 300)
     assert fitted.certificate_.n_labels == (45 if partition == "learned" else 300)
 
@@ -84,9 +84,7 @@ def test_rounds_and_batch_size_both_limit(n_rounds, credit, recorder):
     assert fitted.stop_reason_ == "limit"
 
 
-@pytest.mark.parametrize(
-    ("holdout", "n_draws"), [(0, 0), (60, 60), (0.25, 50), ("auto", 30)]
-)
+@pytest.mark.parametrize(("holdout", "n_draws"), [(0, 0), (60, 60), (0.25, 50)])
 def test_holdout(holdout, n_draws, credit):
     fitted = ranker(holdout=holdout).fit(*credit[:2])
     assert fitted.n_labels_ == 200
@@ -101,10 +99,10 @@ def test_holdout(holdout, n_draws, credit):
 @pytest.mark.parametrize("refit", [False, True])
 def test_holdout_labels_reach_the_scorer_only_through_refit(refit, credit):
     X, y, X_test, _ = credit
-    fitted = ranker(refit=refit).fit(X, y)
+    fitted = ranker(refit=refit, holdout=30).fit(X, y)
     flipped = y.copy()
     flipped[fitted.queries_.query("phase == 'certify'")["id"]] ^= 1
-    other = ranker(refit=refit).fit(X, flipped)
+    other = ranker(refit=refit, holdout=30).fit(X, flipped)
     assert np.array_equal(
         fitted.partition_.apply(X_test), other.partition_.apply(X_test)
     )

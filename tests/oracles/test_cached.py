@@ -1,3 +1,4 @@
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 
 from skactiverank import ActiveBipartiteRanker
-from skactiverank.exceptions import OracleError
+from skactiverank.exceptions import OracleError, RankingWarning
 from skactiverank.oracles import CachedOracle
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -143,3 +144,31 @@ def test_an_early_typo_costs_one_label_and_not_a_whole_class(
     settings = {"pos_label": "bad", "classes": ["bad", "good"]}
     ranker(**settings).fit(X, oracle=CachedOracle(mended, tmp_path / "c.db"))
     assert set(sloppy.asked) & set(mended.asked) == {first}
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_cached_labels_that_a_fit_passes_over_are_offered_before_it_buys(
+    named, credit, tmp_path
+):
+    X, y = credit[:2]
+    sample_ids = [f"L{row}" for row in range(len(X))] if named else None
+    bought = []
+
+    def analyst(ids):
+        bought.extend(ids)
+        return [y[int(str(key).lstrip("L"))] for key in ids]
+
+    oracle = CachedOracle(analyst, tmp_path / "labels.db")
+    ranker = ActiveBipartiteRanker(budget=80, random_state=0)
+    for _ in range(2):
+        ranker.fit(X, oracle=oracle, sample_ids=sample_ids)
+    assert oracle.labels().to_dict() == ranker.labels_.to_dict()
+
+    # The tests turn warnings into errors, so this one stops the fit.
+    with pytest.raises(RankingWarning, match="has not asked for") as caught:
+        ranker.set_params(random_state=1).fit(X, oracle=oracle, sample_ids=sample_ids)
+    assert len(bought) == 80
+    advice = re.search(r"y=(.*), oracle=oracle", str(caught.value))[1]
+    owned = eval(advice, {"oracle": oracle, "X": X, "sample_ids": sample_ids})
+    ranker.fit(X, owned, oracle=oracle, sample_ids=sample_ids)
+    assert ranker.cells_["n_rows"].sum() == len(X) - 80

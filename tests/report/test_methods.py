@@ -7,42 +7,9 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from skactiverank import ActiveBipartiteRanker
 from skactiverank._table import as_table
 from skactiverank.report._drivers import find_drivers
-from skactiverank.report._gains import estimate_gains
 from skactiverank.report._render import number, outward, percent, text
-
-
-def test_gains_match_a_count_on_the_whole_pool_despite_uneven_draws():
-    rng = np.random.default_rng(0)
-    grade = rng.choice(3, 40_000, p=[0.8, 0.1, 0.1])
-    y = rng.random(grade.size) < np.array([0.05, 0.4, 0.8])[grade]
-    ranker = ActiveBipartiteRanker(
-        "segments", policy="naive", stop="budget", budget=4500, random_state=0
-    ).fit(grade[:, None], y)
-    gains = estimate_gains(ranker.estimate_.roc_band, ranker.cells_)
-
-    assert ranker.labels_.mean() > 2 * y.mean()
-    assert gains.event_rate == pytest.approx(y.mean(), abs=0.015)
-    found = np.cumsum(y[np.argsort(-grade, kind="stable")]) / y.sum()
-    truth = found[(gains.table["depth"] * y.size).astype(int)]
-    assert list(gains.table["gain"]) == pytest.approx(truth, abs=0.05)
-    assert gains.table["lift"].iloc[0] == pytest.approx(0.8 / y.mean(), rel=0.1)
-
-
-@pytest.mark.parametrize(("rate", "first_depth"), [(0.5, 0.05), (0.01, 0.01)])
-def test_doubt_about_the_event_rate_widens_the_gains(rate, first_depth):
-    # A perfect ranking, known to be so, finds depth / rate of the events.
-    band = pd.DataFrame({"fpr": [0.0, 1.0], "tpr": 1.0, "lower": 1.0, "upper": 1.0})
-    cells = pd.DataFrame(
-        {"n_rows": [9], "n_labels": 2500, "observed_rate": rate, "event_rate": rate}
-    )
-    top = estimate_gains(band, cells).table.iloc[0]
-    margin = 1.96 * np.sqrt(rate * (1 - rate) / 2500)
-    assert top["depth"] == first_depth
-    assert top["lower"] == pytest.approx(first_depth / (rate + margin))
-    assert top["upper"] == pytest.approx(min(first_depth / (rate - margin), 1))
 
 
 @pytest.mark.parametrize(
@@ -115,3 +82,12 @@ def test_values_are_written_as_the_user_knows_them():
     values = [12.0, pd.NaT, None, moment, "a\ud800\nb"]
     assert [*map(text, values)] == ["12", "", "", "2024-03-01 09:30:15 UTC", "a  b"]
     assert text("begin" + "x" * 500 + "end", 12) == "beginx…xxend"
+
+
+def test_a_column_that_is_often_missing_at_the_top_shows_it():
+    rng = np.random.default_rng(0)
+    debt = np.where(rng.random(2000) < 0.16, np.nan, rng.random(2000))
+    pool = as_table(pd.DataFrame({"debt": debt}))
+    (driver,) = find_drivers(lambda t: t.column(0).fillna(2).to_numpy(), pool).listed
+    assert driver.at_top.endswith(f"missing: {np.isnan(debt).mean() / 0.2:.0%}")
+    assert driver.at_bottom.endswith("missing: 0%")

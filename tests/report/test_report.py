@@ -7,10 +7,13 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 
 from skactiverank import ActiveBipartiteRanker, Campaign
 from skactiverank.exceptions import RankingWarning
+from skactiverank.partitions import ScoreBins
+from skactiverank.plots import ProgressDisplay
 from skactiverank.report import write_report
 
 
@@ -59,7 +62,7 @@ def test_the_report_states_the_rankers_figures_and_points_at_the_event(pool, pat
     assert sections[:5] == [
         "discrimination",
         "grades",
-        "gains",
+        "cutoffs",
         "drivers",
         "certificate",
     ]
@@ -80,7 +83,7 @@ def test_the_report_states_the_rankers_figures_and_points_at_the_event(pool, pat
     first = ranker.queries_.query("round == 1")
     n_bad = (y[first["id"]] == "bad").sum()
     assert f"Pending 1 {len(first)} 0 {n_bad} 0 0" in words(path, "audit")
-    assert "100 bought for training, 200 bought as random draws" in words(path, "audit")
+    assert "100 chosen to train on, 200 drawn at random" in words(path, "audit")
     assert "Interim" not in words(path)
 
 
@@ -88,14 +91,18 @@ def test_with_no_draws_nothing_is_estimated(pool, untested, path):
     write_report(untested, pool[0], path)
     assert untested.estimate_.reason in words(path, "discrimination")
     assert "No draw has checked these rates" in words(path, "grades")
-    assert "%" not in words(path, "gains")
+    assert "%" not in words(path, "cutoffs")
     assert not re.search(r"\bnan\b", words(path))
 
 
 def test_an_unfinished_campaign_is_called_interim(pool, path):
     X, y = pool
     ranker = ActiveBipartiteRanker(
-        estimator=LogisticRegression(), budget=300, pos_label="bad", random_state=0
+        estimator=LogisticRegression(),
+        budget=300,
+        holdout=45,
+        pos_label="bad",
+        random_state=0,
     )
     campaign = Campaign.create(path.with_suffix(".campaign"), X, ranker=ranker)
     write_report(campaign.ranker(), X, path)
@@ -106,16 +113,16 @@ def test_an_unfinished_campaign_is_called_interim(pool, path):
     campaign.tell({row: y[row] for row in asked[3:]})
     write_report(campaign.ranker(), X, path, log=campaign.log(), overwrite=True)
     assert "Answers are pending for 3 rows. The cells are provisional" in words(path)
-    assert "57 bought for training" in words(path)
+    assert "57 chosen to train on" in words(path)
     assert f"UTC tell {asked[3]} {y[asked[3]]}" in words(path, "audit")
     assert "stopped because" not in words(path)
     assert "Raise the budget" not in words(path)
 
 
 def test_a_certificate_for_one_cell_is_not_passed_off_as_a_good_ranking(pool, path):
-    X = np.zeros((2000, 1))
+    X = pool[0]
     ranker = ActiveBipartiteRanker(
-        "segments", budget=100, stop="budget", random_state=0
+        "uniform", n_cells=1, budget=100, stop="budget", random_state=0
     )
     with pytest.warns(RankingWarning):
         ranker.fit(X, pool[1])
@@ -169,3 +176,48 @@ def test_mistakes_are_named_and_write_nothing(pool, untested, path):
     with pytest.raises(ValueError, match="must name a file"):
         write_report(untested, X, path.parent, overwrite=True)
     assert list(path.parent.iterdir()) == []
+
+
+def test_the_default_report_leads_with_estimates_and_names_their_rows(pool, path):
+    X, y = pool
+    owned = np.where(X["debt"] < 0.4, y, None)
+    ranker = fit(X, owned, lambda rows: y[rows], budget=300)
+    write_report(ranker, X, path)
+    sections = re.findall(r'<section id="(\w+)"', path.read_text(encoding="utf-8"))
+    assert sections == [
+        "discrimination",
+        "grades",
+        "cutoffs",
+        "drivers",
+        "settings",
+        "audit",
+    ]
+    top, estimate = words(path, "discrimination"), ranker.estimate_
+    assert f"the {pd.isna(owned).sum():,} rows that had no label at the start" in top
+    assert f"Event rate {estimate.event_rate:.1%}" in top
+    assert f"and the event rate {estimate.whole_pool.event_rate:.1%}" in top
+    assert "Learning curve" in top
+    assert "No proof of the cells' order was attempted" in top
+    assert f"{ranker.cutoffs([0.1])['recall'][0]:.1%}" in words(path, "cutoffs")
+    assert "own LogisticRegression" in words(path, "drivers")
+    assert "Guaranteed" not in words(path)
+    assert not re.search(r"\bnan\b", words(path))
+
+
+def test_draws_that_went_out_before_freezing_are_not_called_training(pool):
+    ranker = fit(*pool, budget=300, holdout=120, n_rounds=2)
+    display = ProgressDisplay.from_estimator(ranker, ax=Figure().subplots())
+    assert display.regret_bound[-1] == ranker.certificate_.regret_bound
+    assert not display.ax_.texts
+
+
+def test_reordered_bands_and_few_events_are_said_beside_the_figures(pool, path):
+    X, y = pool[0].assign(safety=-pool[0]["debt"]), pool[1] == "bad"
+    ranker = ActiveBipartiteRanker(ScoreBins("safety"), budget=400, random_state=0)
+    with pytest.warns(RankingWarning, match="another order"):
+        write_report(ranker.fit(X, y), X, path)
+    assert "The figures judge that new order, not the score" in words(
+        path, "discrimination"
+    )
+    write_report(fit(*pool, budget=25), pool[0], path, overwrite=True)
+    assert "too few to rely on" in words(path, "discrimination")

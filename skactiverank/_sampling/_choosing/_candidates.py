@@ -16,12 +16,12 @@ def random_list(free: Ints, n: int, rng: np.random.Generator) -> Ints:
     return rng.choice(free, min(free.size, max(_N_CANDIDATES, 4 * n)), replace=False)
 
 
-def candidates(pool: Pool, free: Ints, n: int, rng: np.random.Generator) -> Ints:
-    """Return a random list, and with it the rows that the prior score puts highest.
+def with_top_by_prior(pool: Pool, rows: Ints, free: Ints) -> Ints:
+    """Add to a random list the free rows that the prior score puts highest.
 
     Rare events sit at the very top, which a random sample would mostly miss.
     """
-    rows, column = random_list(free, n, rng), pool.prior_column
+    column = pool.prior_column
     if column is None or rows.size == free.size:
         return rows
     prior = column.encode(pool.table.column(column.position))[free]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from skactiverank._arrays import Ints
+from skactiverank._arrays import Floats, Ints
 from skactiverank._ranking import Model
-from skactiverank._sampling._choosing._candidates import candidates
+from skactiverank._sampling._choosing._candidates import random_list, with_top_by_prior
 from skactiverank._sampling._choosing._cold_start import cold_start_rows
 from skactiverank._sampling._choosing._whole_curve import choose_rows
 from skactiverank._study import LabelledRows, Pool
@@ -24,9 +24,21 @@ def informative_rows(
     """
     if n == free.size:
         return free
-    rows = candidates(pool, free, n, rng)
+    rows = with_top_by_prior(pool, random_list(free, n, rng), free)
+    log_odds = None if model is None else model.decision_function(pool.table.take(rows))
+    return pick_informative(pool, rows, log_odds, known, n, rng)
+
+
+def pick_informative(
+    pool: Pool,
+    rows: Ints,
+    log_odds: Floats | None,
+    known: LabelledRows,
+    n: int,
+    rng: np.random.Generator,
+) -> Ints:
+    """Return the best n of some rows that are already scored, or cannot be yet."""
     X, X_known = pool.encode(rows), pool.encode(known.rows)
-    if model is None:
+    if log_odds is None:
         return rows[cold_start_rows(pool.features, X, X_known, known.y, n, rng)]
-    log_odds = model.decision_function(pool.table.take(rows))
     return rows[choose_rows(pool.features, X, log_odds, X_known, known.y, n, rng)]

@@ -26,6 +26,11 @@ class _Ranking1:
     """Receives the fields `partition`, `keys`, `log_odds`, `bands` and `owned_only`."""
 
 
+_LATER_COLUMNS = {
+    "cells_": ["rate_low", "rate_high"],
+    "queries_": ["chance", "held_out_score"],
+    "history_": ["auc", "auc_low", "auc_high"],
+}
 _MOVED: dict[str, dict[str, type]] = {
     "_engine": {},
     "_engine._cells": {"LearnedCells": LearnedCells, "OwnedCells": OwnedCells},
@@ -54,4 +59,8 @@ def upgrade_pickled_ranker(state: dict[str, Any]) -> dict[str, Any]:
         state.pop("_pool"),
         None if numbers is None else CellIndex(old.partition, old.keys, numbers),
     )
+    for name, columns in _LATER_COLUMNS.items():
+        if name in state:
+            state[name] = state[name].assign(**dict.fromkeys(columns, float("nan")))
+    state |= {"_assessment": None, "_doubts": ()}
     return state

@@ -1,0 +1,72 @@
+"""`init --from`: the labels of an earlier campaign, for a new table."""
+
+import numpy as np
+import pandas as pd
+
+from skactiverank._campaign._carry import NO_MATCH, Carried
+from skactiverank._cli._sheets import label_values
+from skactiverank._cli._source import Labels
+from skactiverank._cli._terminal import say
+from skactiverank._files import FileError, LoadedTable
+from skactiverank._storage import CampaignFile
+from skactiverank._study import NO_LABEL
+
+
+def spellings(
+    earlier: CampaignFile, positive: str | None, negative: str | None
+) -> tuple[str, str]:
+    """Return the earlier campaign's two labels, the event first unless told otherwise."""
+    pair = [str(int(v) if isinstance(v, bool) else v) for v in label_values(earlier)]
+    for order in (pair, pair[::-1]):
+        given = zip((positive, negative), order, strict=True)
+        if all(
+            word is None or word.strip().casefold() == own.casefold()
+            for word, own in given
+        ):
+            return order[0], order[1]
+    raise FileError(
+        f"The labels in {earlier.path.name} are {pair[0]} and {pair[1]}. Give one of "
+        "them as --positive, or leave --positive and --negative out."
+    )
+
+
+def take_labels(
+    carried: Carried, labels: Labels, table: LoadedTable, can_go_on: bool
+) -> tuple[Labels, Carried | None]:
+    """Return the labels to own, and the ledger to go on from if the pool is the same.
+
+    `can_go_on` says whether the new settings could use labels with known chances.
+    """
+    pair = [labels.other, labels.event]
+    swapped = str(labels.event) != str(carried.event)
+    spelled = np.array([*(pair[::-1] if swapped else pair), None], dtype=object)
+    values = spelled[carried.labels]
+    typed = np.full(values.size, None) if labels.values is None else labels.values
+    has_typed, has_carried = pd.notna(typed), carried.labels != NO_LABEL
+    for row in np.flatnonzero(has_typed & has_carried & (typed != values))[:1]:
+        raise FileError(
+            f"{table.path}, line {table.lines[row]} has the label {typed[row]}, but "
+            f"{carried.name} has {values[row]} for that row. Correct one of the two."
+        )
+    n_matched = int((carried.old_row != NO_MATCH).sum())
+    if not n_matched:
+        raise FileError(
+            f"No row of {table.path} has both the id and the values of a row in "
+            f"{carried.name}, so no label can be taken. Check --id, or leave out --from."
+        )
+    say(
+        f"\n{n_matched:,} of {values.size:,} rows match {carried.name} in id and values, "
+        f"and bring {has_carried.sum():,} labels."
+    )
+    if carried.n_unmatched_labels:
+        say(f"Left out: {carried.n_unmatched_labels:,} labels whose rows do not match.")
+    if can_go_on and carried.same_pool and not (has_typed & ~has_carried).any():
+        say(
+            "The pool is the same, so they keep their chances and the estimate goes on."
+        )
+        was_owned = carried.ledger.owned[carried.old_row] != NO_LABEL
+        return Labels(
+            labels.event, labels.other, np.where(was_owned, values, spelled[NO_LABEL:])
+        ), carried
+    say("They count as owned: they train the scorer, and the estimate starts afresh.")
+    return Labels(labels.event, labels.other, np.where(has_typed, typed, values)), None

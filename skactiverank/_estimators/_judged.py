@@ -1,0 +1,106 @@
+"""The tables of estimates that a ranker with random draws can give."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from skactiverank._estimate import Assessment
+from skactiverank._estimators._base import BaseRanker
+from skactiverank._study import Result
+
+_MASTER_SCALE = (0.0, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
+_TOP_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
+
+
+class JudgedRanker(BaseRanker):
+    """A ranker that can say how good it is."""
+
+    _assessment: Assessment | None
+    _doubts: tuple[str, ...]
+
+    def grades(self, edges: ArrayLike | None = None) -> pd.DataFrame:
+        """Return the predicted and the estimated event rate by band of probability.
+
+        It describes the same rows as `estimate_`.
+
+        Parameters
+        ----------
+        edges : array-like, optional
+            Rising probabilities at which to cut, such as a master scale. The ends 0 and
+            1 are added if absent. By default, those of ten bands from 0.5% to 75% that
+            hold any rows.
+
+        Returns
+        -------
+        pandas.DataFrame
+            From the safest band: `probability_from`, `probability_to`, `n_rows`,
+            `mean_probability`, and the estimated `rate` within its approximate 95%
+            interval, `rate_low` to `rate_high`. These three are NaN with no estimate.
+
+        Examples
+        --------
+        >>> from skactiverank import ActiveBipartiteRanker, datasets
+        >>> X, y = datasets.make_credit(2000, random_state=0)
+        >>> ranker = ActiveBipartiteRanker(budget=200, random_state=0).fit(X, y)
+        >>> grades = ranker.grades([0.1, 0.3])
+        >>> grades["probability_to"].tolist(), int(grades["n_rows"].sum())
+        ([0.1, 0.3, 1.0], 2000)
+        """
+        if edges is None:
+            table = self._assessed().grades(_MASTER_SCALE)
+            return table[table["n_rows"] > 0].reset_index(drop=True)
+        cuts = np.atleast_1d(edges).tolist()
+        closed = [0] * (cuts[:1] != [0]) + cuts + [1] * (cuts[-1:] != [1])
+        return self._assessed().grades(closed)
+
+    def cutoffs(self, shares: ArrayLike | None = None) -> pd.DataFrame:
+        """Return what refusing or flagging the top of the ranking would catch and leave.
+
+        It describes the same rows as `estimate_`.
+
+        Parameters
+        ----------
+        shares : array-like, optional
+            Shares of the rows to cut off, from the top. By default, seven from 1% to 50%.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `threshold`, the probability from which rows are cut off, and `share_above`,
+            which passes the share asked for where rows tie. Then three estimates, each
+            with an approximate 95% interval in `_low` and `_high`: `precision`, the event
+            rate above the cut; `recall`, the share of all events above it; and
+            `rate_below`, the event rate among the rest.
+
+        Examples
+        --------
+        >>> from skactiverank import ActiveBipartiteRanker, datasets
+        >>> X, y = datasets.make_credit(2000, random_state=0)
+        >>> ranker = ActiveBipartiteRanker(budget=200, random_state=0).fit(X, y)
+        >>> (cut,) = ranker.cutoffs([0.2]).itertuples()
+        >>> cut.precision > ranker.estimate_.event_rate > cut.rate_below
+        True
+        """
+        return self._assessed().cutoffs(_TOP_SHARES if shares is None else shares)
+
+    def _assessed(self) -> Assessment:
+        check_is_fitted(self)
+        if self._assessment is None:
+            raise ValueError(
+                "This ranker was pickled by a version that kept too little for this table. "
+                "Fit it again; with CachedOracle or a campaign, no label is lost."
+            )
+        return self._assessment
+
+    def _adopt(self, result: Result) -> None:
+        findings = result.findings
+        assert findings.estimate is not None
+        self.estimate_ = findings.estimate
+        self._assessment, self._doubts = findings.assessment, findings.doubts
+        super()._adopt(result)
+
+
+def doubts_of(ranker: JudgedRanker) -> tuple[str, ...]:
+    """Return the ways in which a fitted ranker's figures could be misread."""
+    return ranker._doubts

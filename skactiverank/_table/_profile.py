@@ -1,0 +1,130 @@
+"""What the pool's columns usually hold, and which columns of a later table do not fit."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import bdtrc
+
+from skactiverank._arrays import Bools
+from skactiverank._table._columns import Column, category_name
+from skactiverank._table._source import Table
+
+_POOL_ROWS, _LATER_ROWS = 50_000, 5_000
+# A share is reported if it is this far above the pool's, and more than bad luck.
+_EXCESS, _TIMES, _LUCK = 0.1, 3, 1e-6
+# Even a clean pool has the odd stray row, so that it takes three to be reported.
+_STRAY_SHARE = 0.002
+_BULK = (0.005, 0.995)
+# Later tables have later dates. Only a misread one is a decade away.
+_DECADE_DAYS = 3653
+
+
+@dataclass(frozen=True)
+class _Usual:
+    """One column of the pool."""
+
+    column: Column
+    missing: float
+    strange: float
+    """The share of values that fresh rows from the same source would find unseen."""
+    low: float
+    high: float
+    """Numbers beyond these are far outside the pool's range."""
+
+    @classmethod
+    def learn(cls, column: Column, values: pd.Series) -> Self:
+        codes = column.encode(values)
+        present = codes[~np.isnan(codes)]
+        missing = 1 - present.size / codes.size
+        if column.kind in ("category", "ordered"):
+            seen_once = np.sum(np.bincount(present.astype(np.int64)) == 1)
+            return cls(column, missing, float(seen_once / codes.size), -np.inf, np.inf)
+        if not present.size:
+            return cls(column, missing, 0.0, -np.inf, np.inf)
+        # As Python floats, which overflow to infinity without a warning.
+        low, start, end, high = np.quantile(
+            present, [0, *_BULK, 1], method="nearest"
+        ).tolist()
+        reach = (end - start) or (high - low) or np.inf
+        if column.kind == "date":
+            reach = max(reach, _DECADE_DAYS)
+        return cls(column, missing, 0.0, low - reach, high + reach)
+
+    def misfits(self, values: pd.Series, respelled: bool) -> Iterator[str]:
+        column = self.column
+        try:
+            codes = column.encode(values)
+        except ValueError:  # whatever needs these values raises it with its own advice
+            return
+        if column.kind in ("category", "ordered"):
+            missing = values.isna().to_numpy()
+            strange = np.isnan(codes)
+            if not respelled:
+                strange = ~values.astype(object).map(category_name).isin(column.levels)
+            strange, what = np.asarray(strange) & ~missing, "is not a value of the pool"
+        else:
+            missing, strange = np.isnan(codes), (codes < self.low) | (codes > self.high)
+            what = "is far outside the pool's range"
+        if _too_many(missing, self.missing):
+            yield (
+                f"{column.name!r} is missing in {missing.mean():.0%} of the rows, against "
+                f"{self.missing:.0%} in the pool"
+            )
+        if _too_many(strange, self.strange):
+            example = category_name(values.iloc[int(strange.argmax())])[:40]
+            share = f"{strange.mean():.0%} of the rows"
+            yield f"{column.name!r} {what} in {share}, as in {example!r}"
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The columns that a ranking reads, as they were in the pool."""
+
+    columns: tuple[_Usual, ...]
+    respelled: bool
+    """Whether the ranking follows respelled categories. A user's own code may not."""
+
+    @classmethod
+    def learn(cls, table: Table, columns: Iterable[Column], respelled: bool) -> Self:
+        """Describe some columns from a sample of the pool."""
+        if sparse.issparse(table.data):
+            return cls((), respelled)
+        sample = _sample(table, _POOL_ROWS)
+        kinds = ("number", "date", "category", "ordered")
+        usual = (
+            _Usual.learn(c, sample.column(c.position))
+            for c in columns
+            if c.kind in kinds
+        )
+        return cls(tuple(usual), respelled)
+
+    def misfits(self, table: Table) -> list[str]:
+        """Say which columns have more than a stray value that is unlike the pool's."""
+        if not _too_many(np.ones(min(table.n_rows, _LATER_ROWS), dtype=bool), 0.0):
+            return []
+        sample = _sample(table, _LATER_ROWS)
+        return [
+            misfit
+            for usual in self.columns
+            for misfit in usual.misfits(
+                sample.column(usual.column.position), self.respelled
+            )
+        ]
+
+
+def _sample(table: Table, most: int) -> Table:
+    if table.n_rows <= most:
+        return table
+    return table.take(
+        np.random.default_rng(0).choice(table.n_rows, most, replace=False)
+    )
+
+
+def _too_many(flagged: Bools, usual: float) -> bool:
+    share, usual = flagged.mean(), max(usual, _STRAY_SHARE)
+    large = share > usual + _EXCESS and share >= min(_TIMES * usual, 1)
+    return bool(large and bdtrc(flagged.sum() - 1, flagged.size, usual) < _LUCK)

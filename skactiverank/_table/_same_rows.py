@@ -1,0 +1,32 @@
+"""Whether rows of two tables hold the same values."""
+
+import numpy as np
+import pandas as pd
+
+from skactiverank._arrays import Bools
+from skactiverank._table._columns import Column, category_name
+
+# A file may hold fewer digits than a float does.
+_TOLERANCE = 1e-6
+
+
+def same_rows(ours: pd.DataFrame, theirs: pd.DataFrame) -> Bools:
+    """Compare the rows in order, on the columns that both have; False if on none."""
+    shared = [name for name in ours if name in theirs]
+    same = np.full(len(ours), bool(shared))
+    for name in shared if len(ours) else ():
+        same &= _same_values(ours[name], theirs[name])
+    return same
+
+
+def _same_values(ours: pd.Series, theirs: pd.Series) -> Bools:
+    column = Column.learn(0, "", ours)
+    try:
+        first, second = column.encode(ours), column.encode(theirs)
+    except ValueError:  # one holds numbers, and the other does not
+        first, second = (v.astype(object).map(category_name) for v in (ours, theirs))
+        return np.asarray(first.to_numpy() == second.to_numpy())
+    relative = _TOLERANCE if ours.dtype.kind == "f" and (first % 1 > 0).any() else 0
+    close = np.isclose(first, second, rtol=relative, atol=0, equal_nan=True)
+    # A value that our column never holds is encoded like a gap.
+    return np.asarray(close & (ours.isna().to_numpy() == theirs.isna().to_numpy()))
