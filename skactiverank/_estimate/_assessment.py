@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit
 
-from skactiverank._arrays import Bools, Floats, Ints
+from skactiverank._arrays import Bools, Floats
 from skactiverank._estimate import _measures
 from skactiverank._estimate._calibration import Calibration
 from skactiverank._estimate._estimate import (
@@ -18,20 +17,18 @@ from skactiverank._estimate._estimate import (
     _on_grid,
     no_estimate,
 )
-from skactiverank._estimate._intervals import observed_interval, share_interval
+from skactiverank._estimate._intervals import share_interval
 from skactiverank._estimate._population import Population
 from skactiverank._estimate._tables import cutoff_table, grade_table
 from skactiverank._estimate._weights import WeightedLabels
 
 # Each label helps to score the others, so held-out scores vary together.
 HELD_OUT_SPREAD = 1.5
-# A held-out score comes from fewer trees and labels than the delivered one, and ranks
-# worse. This share of the fitted score offsets that on average.
-_TOWARD_FITTED = 0.05
 # With fewer of a class, our scorer's log-odds are mostly its prior, and no evidence.
 _ENOUGH_TO_TRUST = 10
 _WHOLE_POOL = "all rows"
 _UNOWNED = "the rows that had no label"
+_ASKABLE = "the rows that could be asked"
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +45,8 @@ class Assessment:
         The labels that count, and the events among them.
     reason : str or None
         Why there are no estimates, if there are none.
+    description : str
+        Which rows the population is.
     whole_pool : Assessment or None
         The same with the owned rows, if there are any.
     """
@@ -57,6 +56,7 @@ class Assessment:
     n_labels: int
     n_events: int
     reason: str | None
+    description: str
     whole_pool: "Assessment | None" = None
 
     def auc(self) -> tuple[float, float, float]:
@@ -72,7 +72,7 @@ class Assessment:
         about: dict[str, Any] = {
             "n_labels": self.n_labels,
             "n_events": self.n_events,
-            "population": _WHOLE_POOL if whole is None else _UNOWNED,
+            "population": self.description,
             "whole_pool": None if whole is None else whole.estimate(),
         }
         if self.population is None or self.reason is not None:
@@ -80,15 +80,13 @@ class Assessment:
         events, others = self.population.amounts()
         auc, (low, high) = _figure(_measures.auc(events, others))
         fpr, tpr = _measures.roc(events, others)
-        # The cut is the estimate's: each plausible curve's own best would flatter.
-        gaps = (tpr - fpr)[:, _best_cut(tpr[0] - fpr[0])]
-        half, halves = _figure((1 + gaps) / 2)
-        ks, ks_low, ks_high = (max(2 * x - 1, 0.0) for x in (half, *halves))
+        ks, ks_low, ks_high = _widest(tpr - fpr)
         curves = _on_grid(fpr, tpr)
         lower, upper = share_interval(curves[0], curves[1:])
         precision, precision_interval = _figure(
             _measures.average_precision(events, others)
         )
+        rate, left = (x.tolist() for x in self.population.rate_and_events_left())
         return Estimate(
             auc=auc,
             auc_interval=(low, high),
@@ -101,7 +99,10 @@ class Assessment:
             ),
             average_precision=precision,
             average_precision_interval=precision_interval,
-            **_event_counts(self.population),
+            event_rate=rate[0],
+            event_rate_interval=(rate[1], rate[2]),
+            events_left=left[0],
+            events_left_interval=(left[1], left[2]),
             **about,
         )
 
@@ -144,13 +145,6 @@ class Assessment:
         return table
 
 
-def with_held_out(log_odds: Floats, rows: Ints, held_out: Floats) -> Floats:
-    """Return our scorer's log-odds of a pool, with the labelled rows' made fair."""
-    scores = log_odds.copy()
-    scores[rows] = held_out + _TOWARD_FITTED * (log_odds[rows] - held_out)
-    return scores
-
-
 def assess(
     scores: Floats,
     labels: WeightedLabels,
@@ -191,7 +185,8 @@ def assess(
 
     def describe(rows: Bools, held: WeightedLabels) -> Assessment:
         y = held.y[held.weights > 0]
-        trust = trusted and min(y.sum(), y.size - y.sum()) >= _ENOUGH_TO_TRUST
+        used = held.where(held.asked & (held.weights > 0))
+        trust = trusted and used.n_rarer >= _ENOUGH_TO_TRUST
         fitted = (
             Population.fit(scores, sizes, rows, held, trusted=trust, spread=spread)
             if rows.any()
@@ -202,7 +197,8 @@ def assess(
             calibration or Calibration.identity(),
             n_labels=y.size,
             n_events=int(y.sum()),
-            reason=_shortfall(held) if rows.any() else "every row had a label already.",
+            reason=_shortfall(held, fitted),
+            description=_WHOLE_POOL if np.all(rows | (sizes == 0)) else _ASKABLE,
         )
 
     owned = ~inside[labels.rows]
@@ -212,13 +208,17 @@ def assess(
     everything = inside.copy()
     everything[labels.rows] = True
     whole = describe(everything, replace(labels, asked=labels.asked & ~owned))
-    return replace(assessment, whole_pool=whole)
+    return replace(assessment, description=_UNOWNED, whole_pool=whole)
 
 
-def _shortfall(labels: WeightedLabels) -> str | None:
+def _shortfall(labels: WeightedLabels, population: Population | None) -> str | None:
     """Return why these labels cannot give an estimate, or None if they can."""
-    y = labels.y[labels.asked & (labels.weights > 0)]
-    if min(y.sum(), y.size - y.sum()) >= _FEWEST_OF_A_CLASS:
+    if population is None:
+        return "every row had a label already."
+    # Given labels say nothing of other rows, but there may be no other row.
+    counted = labels.weights > 0
+    used = labels.where(counted & (labels.asked | ~population.unknown.any()))
+    if used.n_rarer >= _FEWEST_OF_A_CLASS:
         return None
     advice = (
         "Labels count once their round and all earlier ones are answered."
@@ -226,8 +226,8 @@ def _shortfall(labels: WeightedLabels) -> str | None:
         else "More labels would help."
     )
     return (
-        f"the {y.size:,} labels that count held {y.sum():,} events, and it takes "
-        f"{_FEWEST_OF_A_CLASS} of each class. {advice}"
+        f"the {used.y.size:,} labels that count held {used.y.sum():,} events, and it "
+        f"takes {_FEWEST_OF_A_CLASS} of each class. {advice}"
     )
 
 
@@ -237,25 +237,13 @@ def _figure(values: Floats) -> tuple[float, tuple[float, float]]:
     return float(values[0]), (float(low), float(high))
 
 
-def _best_cut(gaps: Floats) -> int:
-    """Return the widest gap's place; not an end, where no curve has any doubt."""
-    return int(gaps[1:-1].argmax()) + 1 if gaps.size > 2 else 0
+def _widest(gaps: Floats) -> tuple[float, float, float]:
+    """Return the widest estimated gap in [−1, 1], and the ends of its interval.
 
-
-def _event_counts(population: Population) -> dict[str, Any]:
-    """Return the event rate and the events left in these very rows."""
-    n_unknown = population.unknown.sum()
-    hidden = np.zeros(3)
-    if n_unknown > 0:
-        rates = expit(population.log_odds()) @ population.unknown[:, None] / n_unknown
-        ends = observed_interval(rates[0], rates[1:], np.array([n_unknown]))
-        hidden = n_unknown * np.concatenate([rates[0], *ends])
-    waiting = population.found_events - population.counted_events
-    left = np.clip(hidden - waiting, 0, population.n_unlabelled)
-    rate = (population.found_events + left) / population.levels.sizes.sum()
-    return {
-        "event_rate": float(rate[0]),
-        "event_rate_interval": tuple(rate[1:].tolist()),
-        "events_left": float(left[0]),
-        "events_left_interval": tuple(left[1:].tolist()),
-    }
+    The lower end is that cut's own, since the best of many noisy ends would flatter.
+    """
+    shares = (1 + gaps) / 2
+    low, high = share_interval(shares[0], shares[1:])
+    best = shares[0].argmax()
+    ks, least, most = 2 * np.array([shares[0, best], low[best], high.max()]) - 1
+    return float(ks), max(float(least), 0.0), float(most)

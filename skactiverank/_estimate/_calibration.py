@@ -13,6 +13,8 @@ from skactiverank._estimate._rate_curve import RateCurve
 from skactiverank._estimate._weights import WeightedLabels
 
 _N_KNOTS = 32
+# With this many of each class, a rate is known to about a third of itself.
+_ENOUGH_ASKED = 10
 # Where the labels show no rise, this much over the whole axis keeps the order.
 _LEAST_RISE = 0.05
 # Past this, a user's log-odds say more about rounding than about the rate.
@@ -48,16 +50,18 @@ class Calibration:
     ) -> Self:
         """Fit the closest increasing line to the estimated event rates.
 
-        The arguments are those of `assess`. While no asked label counts, the given
-        ones are all there is to go by, and are used.
+        The arguments are those of `assess`. Given labels may be biased, so they are
+        used only while the asked ones are too few to go by.
         """
         labels = labels.where(labels.weights > 0)
-        if labels.asked.any():
-            labels = labels.where(labels.asked)
+        asked = labels.where(labels.asked)
+        if labels.asked.all() or asked.n_rarer >= _ENOUGH_ASKED:
+            labels = asked
+        else:
+            population = None
         if not labels.rows.size:
             return cls.identity()
         described = scores if population is None else scores[population]
-        described = described if described.size else scores
         levels = Levels.from_scores(described, np.ones(described.size))
         curve = RateCurve.fit(
             levels, scores[labels.rows], labels.y, labels.weights, trusted=trusted
@@ -70,8 +74,7 @@ class Calibration:
         axis = positions(levels.mean, levels.sizes)
         # Both sides of a wide gap are knots, so a heavy tie keeps its own rate.
         after = np.searchsorted(axis, np.linspace(axis[0], axis[-1], _N_KNOTS))
-        knots = np.union1d(after, after - 1).clip(0, axis.size - 1)
-        knots = np.unique(knots)
+        knots = np.unique(np.clip([after - 1, after], 0, axis.size - 1))
         rise = _LEAST_RISE * (axis - np.average(axis, weights=levels.sizes))
         return cls(levels.mean[knots], (log_odds + rise)[knots])
 

@@ -107,7 +107,7 @@ class Estimate:
             f"Estimates with 95% intervals, from {self.n_labels:,} labels that held "
             f"{self.n_events:,} events."
         )
-        if self.whole_pool is not None:
+        if self.population != Estimate.population:
             source += f" They describe {self.population}."
         return "\n".join([*lines, textwrap.fill(source, 79)])
 

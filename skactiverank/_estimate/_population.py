@@ -7,12 +7,19 @@ import numpy as np
 from scipy.special import expit
 
 from skactiverank._arrays import Bools, Floats
+from skactiverank._estimate._intervals import observed_interval
 from skactiverank._estimate._levels import Levels
+from skactiverank._estimate._measures import auc, auc_influence
 from skactiverank._estimate._rate_curve import RateCurve
 from skactiverank._estimate._weights import WeightedLabels
 
 # Pairs of opposite curves. Their covariance is made exact, so few are enough.
 _N_PAIRS = 48
+# Where a scorer has mostly fitted noise, two labels that agree flatter each other's
+# held-out scores, and the AUC's variance is larger by this share. That fades as the
+# AUC rises this many standard errors clear of one half.
+_NOISE_SPREAD = 0.6
+_CLEAR_OF_NOISE = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +72,8 @@ class Population:
             trusted=trusted,
             spread=spread,
         )
+        if spread > 1:
+            curve = _wary_of_noise(curve, levels.sizes)
         # Repeated labels of a row share it, and cannot use up more than it holds.
         _, index, repeats = np.unique(
             labels.rows, return_inverse=True, return_counts=True
@@ -103,3 +112,28 @@ class Population:
             for mean in (sizes.clip(0), self.given_events, self.given_others)
         )
         return events + rest * expit(log_odds), others + rest * expit(-log_odds)
+
+    def rate_and_events_left(self) -> tuple[Floats, Floats]:
+        """Return these two for these very rows, each as (estimate, low, high)."""
+        n_unknown = self.unknown.sum(keepdims=True)
+        hidden = np.zeros(3)
+        if n_unknown[0] > 0:
+            rates = expit(self.log_odds()) @ self.unknown[:, None] / n_unknown
+            ends = observed_interval(rates[0], rates[1:], n_unknown)
+            hidden = n_unknown * np.concatenate([rates[0], *ends])
+        waiting = self.found_events - self.counted_events
+        left = np.clip(hidden - waiting, 0, self.n_unlabelled)
+        return (self.found_events + left) / self.levels.sizes.sum(), left
+
+
+def _wary_of_noise(curve: RateCurve, sizes: Floats) -> RateCurve:
+    """Widen the doubt along the one direction that moves the AUC, if that is near ½."""
+    p, q = expit(curve.log_odds), expit(-curve.log_odds)
+    gradient = (sizes * p * q * auc_influence(sizes * p, sizes * q)) @ curve.factors
+    variance = gradient @ gradient
+    if variance == 0:
+        return curve
+    z_squared = (auc(sizes * p, sizes * q) - 0.5) ** 2 / variance
+    extra = _NOISE_SPREAD * np.exp(-z_squared / (2 * _CLEAR_OF_NOISE**2))
+    along = np.outer(curve.factors @ gradient, gradient) / variance
+    return RateCurve(curve.log_odds, curve.factors + (np.sqrt(1 + extra) - 1) * along)

@@ -14,7 +14,11 @@ _N_KNOTS = 24
 _INTERCEPT = 2.0
 # Our scorer's log-odds are about right: their slope is near 1 and they bend little.
 _TRUSTED_SLOPE = 0.3
-_TRUSTED_BEND = 0.4
+_TRUSTED_BEND = 0.35
+# Fitted to few events they bend more: the events are found close together, and the
+# order among them is mostly noise. The bend is doubled at this many of the rarer class.
+_FEW_EVENTS = 28
+_MOST_BEND = 1.2
 # Per standard deviation of the score. It lets the labels overrule a scorer that has
 # only fitted noise, whose log-odds are too close together to show a slope.
 _TRUSTED_TREND = 0.15
@@ -30,6 +34,10 @@ _SEGMENT = 0.4
 # assumed, and each further one must be this many times likelier to be preferred.
 _BIAS_RATIOS = np.array([1.0, 4.0, 16.0, 64.0, 256.0])
 _EVIDENCE_NEEDED = 20.0
+# The chooser knows things that another score does not, so its rows mislead more.
+_UNTRUSTED_BIAS = 4.0
+# Residuals with no event in them would otherwise take a rate all the way to zero.
+_MOST_FALL = 0.75
 _MAX_STEPS = 50
 
 
@@ -66,7 +74,7 @@ class RateCurve:
         `spread` is how much more the labels vary than independent ones would.
         """
         counts = levels.total(scores, np.ones(y.size))
-        offset, basis = _prior(levels, trusted)
+        offset, basis = _prior(levels, trusted, int(min(y.sum(), y.size - y.sum())))
         rate = (y.sum() + 0.5) / (y.size + 1)
         if not trusted:
             offset = offset + logit(rate)
@@ -80,12 +88,13 @@ class RateCurve:
             residuals=levels.total(scores, weights * y) - mass * p,
             response=mass * p * q,
             noise=levels.total(scores, weights**2) * p * q,
+            trusted=trusted,
             spread=spread,
         )
         return cls(log_odds + _damped(q * shift) - _damped(-p * shift), factors)
 
 
-def _prior(levels: Levels, trusted: bool) -> tuple[Floats, Floats]:
+def _prior(levels: Levels, trusted: bool, n_rarer: int) -> tuple[Floats, Floats]:
     """Return the prior mean, and a basis whose coefficients are standard normal."""
     x, shares = levels.mean, levels.sizes / levels.sizes.sum()
     centred = x - shares @ x
@@ -94,7 +103,8 @@ def _prior(levels: Levels, trusted: bool) -> tuple[Floats, Floats]:
     bends = _bends(positions(x, levels.sizes))
     if trusted:
         columns += [_TRUSTED_SLOPE * centred, _TRUSTED_TREND * standard]
-        return x, np.column_stack([*columns, _TRUSTED_BEND * bends])
+        bend = _TRUSTED_BEND * (1 + (_FEW_EVENTS / max(n_rarer, 1)) ** 2)
+        return x, np.column_stack([*columns, min(bend, _MOST_BEND) * bends])
     normal_scores = ndtri(np.cumsum(shares) - shares / 2)
     columns += [_UNTRUSTED_TREND * standard, _UNTRUSTED_TREND * normal_scores]
     segments = np.flatnonzero((shares >= _SEGMENT_SHARE) & (levels.low == levels.high))
@@ -138,7 +148,13 @@ def _posterior(
 
 
 def _debias(
-    factors: Floats, residuals: Floats, response: Floats, noise: Floats, spread: float
+    factors: Floats,
+    residuals: Floats,
+    response: Floats,
+    noise: Floats,
+    *,
+    trusted: bool,
+    spread: float,
 ) -> tuple[Floats, Floats]:
     """Return the shift of the log-odds that the residuals call for, and new factors.
 
@@ -149,26 +165,29 @@ def _debias(
 
         mean τ s u / d and variance τ (1 − s²) / d,    d = 1 + (τ − 1) s².
 
-    With equal weights s is 1 wherever labels decide the fit, and there is no bias. That
-    allowance also covers labels that vary together, so `spread` counts only by s².
+    With equal weights s is 1 wherever labels decide the fit, and there is no bias.
     """
     values, vectors = np.linalg.eigh((factors.T * noise) @ factors)
     whiten = vectors / np.sqrt(np.maximum(values, 1e-9 * values[-1]))
     left, s, right = np.linalg.svd(whiten.T @ (factors.T * response) @ factors)
     s, u = np.minimum(s, 1), residuals @ factors @ whiten @ left
-    spreads = 1 + (_BIAS_RATIOS[:, None] - 1) * s**2
-    misfit = np.sum(np.log(spreads) + u**2 / spreads, axis=1) / 2
+    ratios = _BIAS_RATIOS * (1 if trusted else _UNTRUSTED_BIAS)
+    totals = 1 + (ratios[:, None] - 1) * s**2
+    misfit = np.sum(np.log(totals) + u**2 / totals, axis=1) / 2
     best = np.argmin(misfit + np.log(_EVIDENCE_NEEDED) * np.arange(misfit.size))
-    gain = _BIAS_RATIOS[best] / spreads[best]
+    gain = ratios[best] / totals[best]
     directions = factors @ right.T
-    variances = 1 + gain * (1 - s**2) + (spread - 1) * s**2
+    variances = 1 + gain * (1 - s**2)
+    # For our scorer, the allowance for bias already covers most of the spread.
+    variances += (spread - 1) * (s**4 if trusted else variances)
     return directions @ (gain * s * u), directions * np.sqrt(variances)
 
 
 def _damped(growth: Floats) -> Floats:
-    """Return the log of a factor 1 + growth, which stays positive when it falls.
+    """Return log(1 + growth), continued straight before it can reach minus infinity.
 
     Residuals are linear in the rate. Read as log-odds, one heavy event among low
     scores would multiply their rate many times over.
     """
-    return np.where(growth > 0, np.log1p(np.abs(growth)), growth)
+    linear = np.maximum(growth, -_MOST_FALL)
+    return np.log1p(linear) + growth - linear

@@ -37,6 +37,11 @@ class WeightedLabels:
         """Return labels that were all asked for."""
         return cls(rows, y, weights, np.ones(rows.size, dtype=bool))
 
+    @property
+    def n_rarer(self) -> int:
+        """The count of the rarer class."""
+        return int(min(self.y.sum(), self.y.size - self.y.sum()))
+
     def with_given(self, rows: Ints, y: Ints) -> Self:
         """Return these labels and some that were not asked for."""
         return type(self)(
@@ -54,7 +59,12 @@ class WeightedLabels:
 
 
 def label_weights(
-    rounds: Ints, chances: Floats, labelled: Bools, pending: Bools
+    rounds: Ints,
+    chances: Floats,
+    labelled: Bools,
+    pending: Bools,
+    *,
+    exhausted: bool = False,
 ) -> Floats:
     """Return each question's weight, 0 unless its label may count.
 
@@ -77,6 +87,8 @@ def label_weights(
         π, the chance that the row had in its round; 1 for a chosen row.
     labelled, pending : ndarray of shape (n_questions,)
         A question that is neither was skipped.
+    exhausted : bool
+        Whether every row has been asked. Once they are settled, all weigh 1.
 
     Returns
     -------
@@ -88,7 +100,7 @@ def label_weights(
     counted = labelled & (rounds <= np.flatnonzero(settled).max(initial=-1))
     drawn = chances < 1
     n_answered = np.bincount(rounds, drawn & counted)
-    if not n_answered.any():
+    if not n_answered.any() or (exhausted and settled[-1]):
         return counted.astype(float)
     shares = n_answered / n_answered.sum()
     later = np.cumsum(shares[::-1])[::-1] - shares

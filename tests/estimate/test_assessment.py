@@ -288,3 +288,23 @@ def test_calibration_keeps_the_order_whatever_the_labels_say(slope, trusted):
     assert np.all(np.diff(calibration(grid)) > 0)
     np.testing.assert_allclose(calibration.inverse(calibration(grid)), grid, atol=1e-8)
     assert expit(calibration(scores)).mean() == pytest.approx(y.mean(), abs=0.03)
+
+
+def test_owned_labels_calibrate_until_enough_are_asked():
+    rng = np.random.default_rng(0)
+    scores, y = pool(rng)
+    owned, rows = np.arange(5000) < 3000, np.arange(3000, 3003)
+    labels = WeightedLabels.bought(rows, y[rows], np.full(3, 667.0))
+    labels = labels.with_given(np.arange(3000), y[:3000])
+    calibration = Calibration.fit(5 * scores, labels, trusted=False, population=~owned)
+    assert np.abs(expit(calibration(5 * scores)) - expit(scores)).mean() < 0.02
+
+
+def test_a_pool_owned_in_full_has_no_estimate():
+    scores, y = pool(np.random.default_rng(0), 200)
+    labels = WeightedLabels(np.arange(200), y, np.ones(200), np.zeros(200, dtype=bool))
+    nobody = np.zeros(200, dtype=bool)
+    estimate = assess(scores, labels, trusted=True, population=nobody).estimate()
+    assert estimate.reason == "every row had a label already."
+    assert estimate.whole_pool.auc == pytest.approx(roc_auc_score(y, scores))
+    assert estimate.whole_pool.event_rate == y.mean()

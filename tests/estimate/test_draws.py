@@ -117,3 +117,14 @@ def test_one_lost_row_does_not_block_the_others():
 def test_no_questions_have_no_weights():
     none = np.zeros(0, dtype=bool)
     assert label_weights(np.zeros(0, dtype=int), np.zeros(0), none, none).size == 0
+
+
+def test_in_an_exhausted_pool_every_label_stands_for_itself():
+    rounds, chances = np.array([0, 0, 1, 1]), np.array([0.5, 0.5, 1, 1])
+    done = np.ones(4, dtype=bool)
+    assert (
+        label_weights(rounds, chances, done, ~done, exhausted=True).tolist() == [1] * 4
+    )
+    late = np.arange(4) == 3
+    weights = label_weights(rounds, chances, ~late, late, exhausted=True)
+    assert weights.tolist() == [2, 2, 0, 0]

@@ -1,11 +1,11 @@
-"""The default scorer's held-out log-odds."""
+"""Held-out scores, the default scorer's and a user's."""
 
 import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from skactiverank._estimate import with_held_out
+from skactiverank._estimate import on_final_scale, with_held_out
 from skactiverank._scorer import Features, fit_with_held_out
 
 
@@ -24,3 +24,10 @@ def test_held_out_scores_behave_like_those_of_new_rows(final, prior_column):
     assert roc_auc_score(y[:600], fair[:600]) == pytest.approx(truth, abs=0.04)
     assert held_out.mean() == pytest.approx(fitted[600:].mean(), abs=0.15)
     assert held_out.std() == pytest.approx(fitted[600:].std(), rel=0.2)
+
+
+def test_a_folds_scores_are_moved_to_the_final_models_scale():
+    rng = np.random.default_rng(0)
+    pool, held = rng.normal(size=2000), np.linspace(-1.5, 1.5, 20)
+    moved = on_final_scale(np.exp(3 * held), np.exp(3 * pool), pool)
+    np.testing.assert_allclose(moved, held, atol=0.03)
