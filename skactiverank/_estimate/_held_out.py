@@ -6,13 +6,13 @@ from skactiverank._arrays import Floats, Ints
 
 # A held-out score comes from fewer trees and labels than the delivered one, and ranks
 # worse. This share of the fitted score offsets that on average.
-_TOWARD_FITTED = 0.06
+_TOWARD_FITTED = 0.04
 
 
 def with_held_out(log_odds: Floats, rows: Ints, held_out: Floats) -> Floats:
     """Return our scorer's log-odds of a pool, with the labelled rows' made fair.
 
-    These take their held-out scores, moved 6% × r⁴ of the way to the fitted ones. The
+    These take their held-out scores, moved 4% × r⁴ of the way to the fitted ones. The
     correlation r of the two is lower where the scorer has fitted noise, and there is
     then no handicap to offset.
     """
