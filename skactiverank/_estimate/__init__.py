@@ -1,6 +1,6 @@
 """How good a ranking is, and the random draws that it takes to tell."""
 
-from skactiverank._estimate._assessment import Assessment, assess, with_held_out
+from skactiverank._estimate._assessment import Assessment, assess
 from skactiverank._estimate._calibration import Calibration
 from skactiverank._estimate._cell_assessment import (
     CellCounts,
@@ -12,6 +12,7 @@ from skactiverank._estimate._chances import draw_chances, draw_systematic, n_to_
 from skactiverank._estimate._estimate import Draws, Estimate, no_estimate, too_few_note
 from skactiverank._estimate._event_rates import EventRates, estimate_event_rates
 from skactiverank._estimate._forecast import Forecast, forecast
+from skactiverank._estimate._held_out import on_final_scale, with_held_out
 from skactiverank._estimate._rate_model import draw_rates
 from skactiverank._estimate._reordering import rates_fall_somewhere
 from skactiverank._estimate._weights import WeightedLabels, label_weights
@@ -36,6 +37,7 @@ __all__ = [
     "label_weights",
     "n_to_draw",
     "no_estimate",
+    "on_final_scale",
     "rates_fall_somewhere",
     "too_few_note",
     "with_curve_of",

@@ -24,10 +24,14 @@ _NO_FOLDS = (
 )
 
 
-def question_weights(ledger: Ledger) -> Floats:
+def question_weights(pool: Pool, ledger: Ledger) -> Floats:
     """Return how many rows of the pool each question's label stands for."""
     return label_weights(
-        ledger.round, ledger.chance, ledger.label >= 0, ledger.label == PENDING
+        ledger.round,
+        ledger.chance,
+        ledger.label >= 0,
+        ledger.label == PENDING,
+        exhausted=not ledger.free().any() and pool.n_whole == pool.n_rows,
     )
 
 
@@ -58,7 +62,7 @@ class Appraisal:
         cls, fit: HeldOutFit, scores: Floats, pool: Pool, ledger: Ledger
     ) -> Self:
         """Appraise from the scorer's log-odds for every row at hand."""
-        labels = weighted_labels(ledger, question_weights(ledger))
+        labels = weighted_labels(ledger, question_weights(pool, ledger))
         fair = _made_fair(fit, scores, labels.rows)
         stands_for = pool.rows_stood_for(ledger.by_row() == NO_LABEL)
         return cls(fit, fair, labels, ledger.owned == NO_LABEL, stands_for)
@@ -68,7 +72,7 @@ class Appraisal:
         cls, fit: HeldOutFit, sampled: Floats, pool: Pool, ledger: Ledger
     ) -> Self:
         """Appraise from its log-odds for a simple random sample of the free rows."""
-        labels = weighted_labels(ledger, question_weights(ledger))
+        labels = weighted_labels(ledger, question_weights(pool, ledger))
         places, rows = np.arange(labels.y.size), labels.rows
         scores = np.append(fit.scores(pool.table.take(rows)), sampled)
         stands_for = (pool.n_whole - rows.size) / sampled.size

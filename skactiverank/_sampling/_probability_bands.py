@@ -32,9 +32,12 @@ def banded_findings(
     calibration = appraisal.calibration()
     assessment = appraisal.assessment(calibration)
     model = None if fit.model is None else CalibratedModel(fit.model, calibration)
+    held_out = scores.copy()
+    if fit.held_out is not None:
+        held_out[appraisal.labels.rows] = fit.held_out
     delivered, held_out = (
         values if model is None else model.calibrated(values)
-        for values in (scores, appraisal.scores)
+        for values in (scores, held_out)
     )
 
     unowned = ledger.owned == NO_LABEL
@@ -55,7 +58,7 @@ def banded_findings(
             cells.of_row[counted], expit(delivered[counted]), None, edges.size + 1
         )
 
-    weights = np.where(ledger.bought, question_weights(ledger), 0)
+    weights = np.where(ledger.bought, question_weights(pool, ledger), 0)
     of_label, y = (
         partition.band_of(held_out[ledger.row[ledger.bought]]),
         ledger.label[ledger.bought],

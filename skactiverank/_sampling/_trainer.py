@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from skactiverank._arrays import Floats
+from skactiverank._estimate import on_final_scale
 from skactiverank._ranking import DefaultModel, Model, UserModel
 from skactiverank._ranking._models import event_column
 from skactiverank._scorer import fit_with_held_out
@@ -20,6 +21,7 @@ _REHEARSAL_ROWS = 100
 # work. Our scorer then chooses the rows.
 _FEW_OF_A_CLASS = 10
 _FINAL_FOLDS, _QUICK_FOLDS = 10, 3
+_SCALE_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,9 @@ class ScorerTrainer:
         fit = self._fit(pool, known, final)
         if isinstance(fit.model, UserModel):
             n_folds = _FINAL_FOLDS if final else _QUICK_FOLDS
-            return HeldOutFit(fit.model, self._out_of_fold(pool, known, n_folds))
+            return HeldOutFit(
+                fit.model, self._out_of_fold(fit.model, pool, known, n_folds)
+            )
         return fit
 
     def _fit(self, pool: Pool, known: LabelledRows, final: bool) -> HeldOutFit:
@@ -108,7 +112,7 @@ class ScorerTrainer:
         return UserModel.fit(self.estimator, rows, known.y, seed, self.event)
 
     def _out_of_fold(
-        self, pool: Pool, known: LabelledRows, n_folds: int
+        self, final: UserModel, pool: Pool, known: LabelledRows, n_folds: int
     ) -> Floats | None:
         """Return None if the estimator cannot do without a fold. That loses no ranking."""
         if known.n_rarer < 2:
@@ -116,6 +120,10 @@ class ScorerTrainer:
         rng, n = Stream.FOLDS.generator(pool.seed, known.y.size), known.y.size
         folds, scores = np.empty(n, dtype=np.intp), np.empty(n)
         folds[np.lexsort((rng.random(n), known.y))] = np.arange(n) % n_folds
+        # Each fold's model has a scale of its own, which a few other rows show.
+        others = np.setdiff1d(rng.integers(pool.n_rows, size=_SCALE_ROWS), known.rows)
+        probe = pool.table.take(others) if others.size >= _SCALE_ROWS // 10 else None
+        by_final = None if probe is None else final.decision_function(probe)
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # the fit on all labels has given them
@@ -124,6 +132,9 @@ class ScorerTrainer:
                     scores[held] = model.decision_function(
                         pool.table.take(known.rows[held])
                     )
+                    if by_final is not None:
+                        by_fold = model.decision_function(probe)
+                        scores[held] = on_final_scale(scores[held], by_fold, by_final)
         except ValueError:
             return None
         return scores

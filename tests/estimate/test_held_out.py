@@ -1,11 +1,11 @@
-"""The default scorer's held-out log-odds."""
+"""Held-out scores, the default scorer's and a user's."""
 
 import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from skactiverank._estimate import with_held_out
+from skactiverank._estimate import on_final_scale, with_held_out
 from skactiverank._scorer import Features, fit_with_held_out
 
 
@@ -24,3 +24,21 @@ def test_held_out_scores_behave_like_those_of_new_rows(final, prior_column):
     assert roc_auc_score(y[:600], fair[:600]) == pytest.approx(truth, abs=0.04)
     assert held_out.mean() == pytest.approx(fitted[600:].mean(), abs=0.15)
     assert held_out.std() == pytest.approx(fitted[600:].std(), rel=0.2)
+
+
+def test_a_folds_scores_are_moved_to_the_final_models_scale():
+    rng = np.random.default_rng(0)
+    pool, held = rng.normal(size=2000), np.linspace(-1.5, 1.5, 20)
+    moved = on_final_scale(np.exp(3 * held), np.exp(3 * pool), pool)
+    np.testing.assert_allclose(moved, held, atol=0.03)
+
+
+def test_held_out_scores_keep_their_faith_in_the_prior_score():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 3))
+    y = (X[:, 1] > 1.3).astype(int)
+    features = Features.from_pool(X, np.zeros(3, dtype=int), 0, rng)
+    scorer, held_out = fit_with_held_out(features, X, y, rng, final=True)
+    # The members are all but sure of most rows; the prior score's share is a floor.
+    assert np.median(held_out) == pytest.approx(np.median(scorer.log_odds(X)), abs=0.1)
+    assert expit(held_out).min() > 0.01
