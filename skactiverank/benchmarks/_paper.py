@@ -1,6 +1,8 @@
 """Figures 1 to 4 of *Active Bipartite Ranking*, with the adaptive policy added."""
 
+from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,9 +19,20 @@ _NUMBERS = (1, 2, 3, 4)
 _N_RUNS = 100
 _BUDGET = 50_000
 _ANYTIME = ("adaptive", "passive", "naive", "active-classification")
+_SWEPT = {
+    "active-rank": ActiveRank.practical(),
+    "active-rank, p from all draws": replace(
+        ActiveRank.practical(), rate_from_all_draws=True
+    ),
+}
 # The paper's sweep, 0.99^k from 1, down to 0.018. Each plotted point averages 100 runs
 # spread over 50 consecutive values, so that every value is run.
 _SWEEP = (0.99 ** np.arange(400)).reshape(8, 50)
+_STYLES: dict[str, dict[str, Any]] = {
+    "adaptive": {"color": "black"},
+    "active-rank": {"marker": "o"},
+    "active-rank, p from all draws": {"marker": "x", "linestyle": "--"},
+}
 
 
 def run(options: Options) -> None:
@@ -52,11 +65,9 @@ def run(options: Options) -> None:
     )
     print(f"Mean regret by labels, read off the curves\n{table.round(4).to_string()}")
     swept = runs.dropna(subset="epsilon")
-    failed = (swept["regret"] > swept["epsilon"]).sum()
-    print(
-        f"\nThe practical preset's regret was above epsilon in {failed} of "
-        f"{len(swept):,} runs"
-    )
+    failed = (swept["regret"] > swept["epsilon"]).groupby(swept["policy"])
+    print("\nRuns of the practical preset whose regret was above epsilon")
+    print(failed.agg(above="sum", runs="size").to_string())
 
 
 def _one_seed(number: int, seed: int) -> pd.DataFrame:
@@ -75,16 +86,16 @@ def _one_seed(number: int, seed: int) -> pd.DataFrame:
                     np.nan,
                 )
             )
-    for point, values in enumerate(_SWEEP):
+    for policy, (point, values) in product(_SWEPT, enumerate(_SWEEP)):
         epsilon = min(values[seed % values.size], 1 - 1e-9)
         result = simulate(
             means,
-            policy=ActiveRank.practical(),
+            policy=_SWEPT[policy],
             stop="policy",
             epsilon=epsilon,
             random_state=seed,
         )
-        rows.append(("active-rank", point, result.n_labels, result.regret, epsilon))
+        rows.append((policy, point, result.n_labels, result.regret, epsilon))
     columns = ["policy", "point", "n_labels", "regret", "epsilon"]
     return pd.DataFrame(rows, columns=columns).assign(scenario=number)
 
@@ -142,9 +153,7 @@ def _figure_4(curves: pd.DataFrame) -> Figure:
     axes = dict(zip(_NUMBERS, figure.subplots(2, 2).flat, strict=True))
     for (number, policy), curve in curves.groupby(["scenario", "policy"], sort=False):
         ax = axes[number]
-        style = {"adaptive": {"color": "black"}, "active-rank": {"marker": "o"}}.get(
-            policy, {}
-        )
+        style = _STYLES.get(policy, {})
         (line,) = ax.plot(curve["n_labels"], curve["regret"], label=policy, **style)
         band = (curve["regret"] + sign * curve["error"].fillna(0) for sign in (-1, 1))
         ax.fill_between(

@@ -36,6 +36,10 @@ class ActiveRank:
     check_every_round : bool, default=False
         Whether to test the rule after every round, as printed. By default it is
         tested once per batch, which can only delay an elimination.
+    rate_from_all_draws : bool, default=False
+        Whether to estimate p from all draws, as the paper's experiments do: it is then
+        the mean of the cells' observed rates, weighted by mass, and no draw is spent on
+        it. The paper's theorem does not cover this.
 
     Examples
     --------
@@ -51,11 +55,13 @@ class ActiveRank:
     reach: float = 6.0
     rate_factor: float = 1 / 4
     check_every_round: bool = False
+    rate_from_all_draws: bool = False
 
     def __post_init__(self) -> None:
         for name in ("c", "width_factor", "reach", "rate_factor"):
             check_positive(name, getattr(self, name))
-        check_flag("check_every_round", self.check_every_round)
+        for name in ("check_every_round", "rate_from_all_draws"):
+            check_flag(name, getattr(self, name))
 
     @classmethod
     def practical(cls) -> Self:
@@ -113,20 +119,27 @@ class ActiveRank:
 
     def _plan_cell_draws(self, view: CellView, n: int) -> None:
         memory = view.memory
-        per_round = int(memory["active"].sum()) + 1
+        per_round = int(memory["active"].sum()) + (not self.rate_from_all_draws)
         rounds = 1 if self.check_every_round else max(1, n // per_round)
         memory.update(step="cells", rounds=rounds, t=memory["t"] + rounds)
         memory["due"] = view.n_labels + rounds * memory["active"]
 
-    @staticmethod
-    def _plan_rate_draws(view: CellView) -> None:
+    def _plan_rate_draws(self, view: CellView) -> None:
         memory = view.memory
         memory["step"] = "rate"
         memory["own_labels"] = view.n_labels - memory["side_labels"]
         memory["own_events"] = view.n_events - memory["side_events"]
+        n_draws = 0 if self.rate_from_all_draws else memory["rounds"]
         memory["due"] = view.n_labels + random_cells(
-            view.weights, memory["rounds"], view.n_available, view.rng
+            view.weights, n_draws, view.n_available, view.rng
         )
+
+    def _overall_rate(self, view: CellView) -> float:
+        if self.rate_from_all_draws:
+            # A plain mean of the labels would lean toward the cells that stay longest.
+            return float(view.weights @ observed_rates(view.n_events, view.n_labels))
+        memory = view.memory
+        return float(memory["side_events"].sum() / max(memory["side_labels"].sum(), 1))
 
     def _eliminated(self, view: CellView) -> Bools:
         memory = view.memory
@@ -136,7 +149,7 @@ class ActiveRank:
             events, labels, memory["t"], view.weights.size, view.delta, self.c
         )
         width = (upper - lower).max()
-        p = memory["side_events"].sum() / max(memory["side_labels"].sum(), 1)
+        p = self._overall_rate(view)
         eliminated = np.zeros(view.weights.size, bool)
         if width <= self.rate_factor * p:
             rates = observed_rates(events, labels)

@@ -3,6 +3,7 @@
 Run as a script, this times the two side by side.
 """
 
+import pickle
 import time
 
 import numpy as np
@@ -39,7 +40,7 @@ def transcription(
         for i in sorted(S):
             sums[i] += draw(i)
             means[i] = sums[i] / t
-        p = ((t - 1) * p + draw_anywhere()) / t
+        p = ((t - 1) * p + draw_anywhere()) / t if draw_anywhere else means.mean()
         level = c * np.log(t**2 * K**2 / delta) / t
         width = max(index(means[i], level, 1) - index(means[i], level, 0) for i in S)
         Q = set()
@@ -62,10 +63,13 @@ def transcription(
         ([0.2, 0.45], 0.9, (0.004, 1 / 24, 6.0, 0.25)),
     ],
 )
-def test_matches_the_transcription(means, epsilon, constants):
+@pytest.mark.parametrize("from_all", [False, True])
+def test_matches_the_transcription(means, epsilon, constants, from_all):
     K = len(means)
     tape = np.random.default_rng(0).random((K, 20_000)) < np.array(means)[:, None]
-    policy = ActiveRank(*constants, check_every_round=True)
+    policy = ActiveRank(
+        *constants, check_every_round=True, rate_from_all_draws=from_all
+    )
     loop = CellLoop(
         np.full(K, 1 / K), Rules(policy, Goal(epsilon, 0.1, "roc"), "policy", None, 0)
     )
@@ -83,7 +87,8 @@ def test_matches_the_transcription(means, epsilon, constants):
         used[i] += 1
         return tape[i, used[i] - 1]
 
-    rates = transcription(K, draw, lambda: draw(next(cells)), epsilon, 0.1, *constants)
+    draw_anywhere = None if from_all else lambda: draw(next(cells))
+    rates = transcription(K, draw, draw_anywhere, epsilon, 0.1, *constants)
     assert ours == theirs
     assert loop.evidence.scores == pytest.approx(rates)
     assert len(set(loop.memory["own_labels"])) > 1, (
@@ -108,6 +113,24 @@ def test_checking_once_per_batch_costs_little_more():
 def test_bad_constants():
     with pytest.raises(ValueError, match="reach must be a finite number above 0"):
         ActiveRank(reach=-1)
+    with pytest.raises(ValueError, match="rate_from_all_draws must be True or False"):
+        ActiveRank(rate_from_all_draws="yes")
+
+
+def test_the_rate_from_all_draws_weights_cells_by_mass():
+    # The rule waits for a width below p, so a heavy cell with few events delays it.
+    policy = ActiveRank(0.1, 100.0, rate_factor=1.0, rate_from_all_draws=True)
+    rare, common = (
+        simulate([0.01, 0.6], masses, policy=policy, stop="policy").n_labels
+        for masses in ([50, 1], [1, 50])
+    )
+    assert rare > 20 * common
+
+
+def test_a_pickle_with_no_rate_option_gets_the_default():
+    older = ActiveRank(c=0.5)
+    del vars(older)["rate_from_all_draws"]
+    assert pickle.loads(pickle.dumps(older)) == ActiveRank(c=0.5)
 
 
 def test_the_practical_preset_is_far_cheaper_and_usually_right():
