@@ -33,6 +33,7 @@ nav:
   - Home: index.md
   - quick-start.md
   - choosing.md
+  - estimates.md
   - oracles.md
   - campaigns.md
   - files.md

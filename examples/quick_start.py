@@ -14,9 +14,10 @@ def ask(rows):
 ranker = ActiveBipartiteRanker(budget=1000, random_state=0, verbose=1)
 ranker.fit(pool, oracle=ask)
 
-print(ranker.estimate_, ranker.certificate_, sep="\n\n")
-cells = ranker.cells_[["n_rows", "n_labels", "n_events", "event_rate"]]
-print(f"\nThe cells, riskiest first:\n{cells.round(3)}")
+print(ranker.estimate_)
+print(f"\nGrades:\n{ranker.grades([0.05, 0.1, 0.2, 0.4]).round(3).to_string()}")
+cuts = ranker.cutoffs([0.1, 0.2])[["share_above", "threshold", "recall", "rate_below"]]
+print(f"\nRefusing the riskiest:\n{cuts.round(3)}")
 
 riskiest = pool.assign(rank=ranker.predict_rank(pool)).nsmallest(3, "rank")
 print("\nThe riskiest loans:")

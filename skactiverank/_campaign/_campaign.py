@@ -102,7 +102,8 @@ class Campaign:
         Raises
         ------
         CampaignError
-            If the file is not a campaign, is damaged or comes from a newer version.
+            If the file is not a campaign, is damaged or comes from a newer version, or
+            if the estimator is not the one that it was made with.
         """
         return cls(CampaignFile.open(Path(path), estimator))
 
@@ -199,8 +200,8 @@ class Campaign:
     def extend(self, budget: int, *, n_rounds: int = 1) -> None:
         """Add to the budget.
 
-        Once random draws have begun, learned cells stay frozen and the added labels
-        come from the set-aside rows.
+        By default the scorer goes on learning. Where a certificate is under way, its
+        cells stay frozen and the added labels come from the set-aside rows.
 
         Parameters
         ----------
@@ -228,8 +229,7 @@ class Campaign:
     def ranker(self) -> ActiveBipartiteRanker:
         """Return a ranker fitted on the answers so far.
 
-        Midway its `stop_reason_` is None. While the scorer is in training, its cells
-        are provisional.
+        Midway its `stop_reason_` is None, and its cells and estimates are provisional.
 
         Returns
         -------

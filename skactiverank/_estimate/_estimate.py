@@ -20,8 +20,8 @@ _NO_INTERVAL = (np.nan, np.nan)
 class Estimate:
     """How well the ranking separates the classes, judged from the labels bought.
 
-    Each label is judged by a score that it did not shape, and weighted by the chance
-    that its row had of being asked. The 95% intervals are approximate, not proven.
+    It describes the ranking that is delivered, and allows for how each row came to be
+    asked and for what its label taught. The 95% intervals are approximate, not proven.
 
     Attributes
     ----------

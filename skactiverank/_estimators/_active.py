@@ -21,9 +21,14 @@ class ActiveBipartiteRanker(JudgedRanker):
     """Rank a pool while buying few labels, and say how good the ranking is.
 
     A partition turns rows into cells, and a policy chooses the cells to draw labels
-    from. On a wide table the cells are learned: most of the budget trains a scorer,
-    which is then frozen and cut into cells, and the rest goes on rows that were set
-    aside at the start.
+    from. On a wide table the cells are learned, and cut again in every round: part of
+    each batch is chosen, and the rest is drawn at random with known chances, so that
+    every label both trains a scorer and measures it.
+
+    A proof needs cells that stand still. So a `holdout`, `refit=False`, another
+    `policy`, a `stop` of "posterior" or "policy", `repeat_queries`, or a budget over
+    5,000 or None makes it *train then certify*: the scorer is trained first, then
+    frozen and cut into cells, whose order is certified on rows that were set aside.
 
     Everything points at the event, `pos_label`, except `decision_function`. By
     scikit-learn's rule that points at `classes_[1]`, so with the labels "bad" and
@@ -61,10 +66,10 @@ class ActiveBipartiteRanker(JudgedRanker):
         The column of X that holds a score you already have, higher meaning more
         likely an event. It guides the first queries and our scorer.
     holdout : "auto", int or float, default="auto"
-        With learned cells, the count or share of the labels that goes to the
-        estimate and the certificate. With 0 there is neither.
+        With learned cells, the count or share of the labels that is kept for a
+        certificate. With 0 every row is chosen, and there is no estimate either.
     refit : bool, default=True
-        Whether the order within learned cells learns from the holdout too.
+        Whether the order within frozen cells learns from the holdout too.
     n_rounds : int, optional
         The most times to call the oracle. Batches are planned to fit.
     repeat_queries : bool, default=False
@@ -87,31 +92,37 @@ class ActiveBipartiteRanker(JudgedRanker):
     Attributes
     ----------
     estimate_ : Estimate
-        AUC, Gini and KS with 95% intervals, from the labels bought.
+        AUC, Gini, KS, average precision and the event rate with 95% intervals, from
+        the labels bought. `grades` and `cutoffs` give tables of the same kind.
     certificate_ : Certificate
         The proven bound on the regret of the cells' order, and an estimate of it.
+        It is 1 where no proof was attempted.
     n_labels_ : int
         How many labels were bought.
     labels_ : pandas.Series
         Those labels by id, in the order asked.
     queries_ : pandas.DataFrame
         Every row asked about: `id`, `round`, `phase` ("train" or "certify"), `cell`,
-        `label`, `status` ("labelled" or "skipped"), and for random draws the
-        `weight`, which is the cell's mass over its draws.
+        `label`, `status` ("labelled" or "skipped"); the `weight`, which is the share
+        of the pool that the label stands for; the row's `chance` of being asked, 1 if
+        it was chosen and NaN within frozen cells; and its `held_out_score`, in
+        log-odds of the event.
     stop_reason_ : str
         "order_certified", "posterior", "eliminated", "budget", "pool_exhausted" or
         "limit".
     cells_ : pandas.DataFrame
-        Highest event rate first: `description`, `n_rows`, and from the random draws
-        `n_labels`, `n_events`, `observed_rate`, the smoothed `event_rate`, and the
-        `lower` and `upper` ends that hold for all cells at once at any stop.
+        Highest event rate first: `description`, `n_rows`, `n_labels`, `n_events`, the
+        weighted `observed_rate`, and the smoothed `event_rate` with its approximate
+        95% interval, `rate_low` to `rate_high`. `lower` and `upper` are proven for all
+        cells at once at any stop, and are 0 and 1 with no certifying draws.
     history_ : pandas.DataFrame
         One row per round: `round`, `phase`, `n_labels`, `n_events`,
-        `regret_estimate` and `regret_bound`.
+        `regret_estimate`, `regret_bound`, and the learning curve in `auc`, `auc_low`
+        and `auc_high`. With frozen cells, only the last round has those three.
     partition_ : Partition
         The fitted partition. It numbers cells its own way; `apply` follows `cells_`.
     estimator_ : classifier or None
-        The scorer that orders rows within learned cells, pointing at the event.
+        The scorer behind learned cells, pointing at the event.
     classes_ : ndarray of shape (2,)
         The labels, sorted.
     n_features_in_, feature_names_in_

@@ -42,7 +42,7 @@ class PassiveRanker(_Baseline, JudgedRanker):
     """Label rows at random, and fit a scorer on them.
 
     With the default scorer, it shows what `ActiveBipartiteRanker` gains by choosing
-    its rows. It has the same `fit` and prediction methods, except `apply`.
+    its rows. It has the same methods, except `apply`.
 
     Parameters
     ----------
@@ -57,7 +57,7 @@ class PassiveRanker(_Baseline, JudgedRanker):
 
     Attributes
     ----------
-    n_labels_, labels_, stop_reason_, estimator_, classes_
+    estimate_, n_labels_, labels_, stop_reason_, estimator_, classes_
         As in `ActiveBipartiteRanker`.
 
     Examples
@@ -98,6 +98,7 @@ class UncertaintySamplingRanker(_Baseline):
 
     It needs the extra ``modal``. Rows are random until both classes have shown. It has
     the same `fit` and prediction methods as `ActiveBipartiteRanker`, except `apply`.
+    Chosen labels alone give no estimate.
 
     Parameters
     ----------

@@ -76,6 +76,7 @@ def test_the_pool_s_own_rows_get_the_same_scores(pool, options, later, rows, run
     assert after.equals(before[after.index])
 
 
+@pytest.mark.filterwarnings("default")
 def test_a_lost_percent_sign_and_a_blank_column_are_named(run):
     shares = np.arange(N) % 90
     write("pool.csv", [f"{share}%" for share in shares], y=(shares > 50) * 1)

@@ -176,7 +176,7 @@ def test_a_run_with_no_draws_says_what_is_missing(square):
     for display, words in [
         (plots.RocBandDisplay, ranker.estimate_.reason),
         (plots.CellRatesDisplay, "no random draws"),
-        (plots.ProgressDisplay, "Every label went to training"),
+        (plots.ProgressDisplay, "No label was drawn within frozen cells"),
     ]:
         shown = display.from_estimator(ranker, ax=new_axes())
         assert words in " ".join(drawn_text(shown))
