@@ -91,7 +91,7 @@ class RecutCells(Sampler):
 
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
         """Deliver the calibrated scorer, with cells that are bands of its probability."""
-        trainer = ScorerTrainer.of(self.settings)
+        trainer = replace(ScorerTrainer.of(self.settings), varied=True)
         fit = trainer.fit_held_out(pool, ledger.labelled(), final=True)
         return banded_findings(fit, self.settings, pool, ledger)
 

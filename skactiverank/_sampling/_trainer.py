@@ -49,6 +49,8 @@ class ScorerTrainer:
     n_jobs: int | None
     event: Any
     """The user's label for the event, by which a model that is already fitted is read."""
+    varied: bool = False
+    """Whether our scorer's final fit grows trees of several shapes."""
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -101,7 +103,13 @@ class ScorerTrainer:
                     raise
         X = pool.encode(known.rows)
         scorer, held_out = fit_with_held_out(
-            pool.features, X, known.y, rng, final=final, n_jobs=self.n_jobs
+            pool.features,
+            X,
+            known.y,
+            rng,
+            final=final,
+            n_jobs=self.n_jobs,
+            varied=self.varied,
         )
         return HeldOutFit(DefaultModel(pool.schema, scorer), held_out)
 

@@ -1,6 +1,6 @@
 """Grow the forest and the boosted trees, each with held-out predictions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,15 +12,28 @@ from skactiverank._scorer._trees import MAX_LEAVES, Trees
 
 # Beyond this, each tree sees its own sample, so time grows slowly with the labels.
 _ROWS_PER_TREE = 4000
-_FOREST_FEATURES = 0.25
-_FOREST_LEAF = 3
-_BOOST_FEATURES = 0.25
-_BOOST_LEAF = 5
-_BOOST_DEPTH = 4
 _BOOST_ROWS = 0.8
-_BOOST_RIDGE = 3.0
 _PATIENCE = 10
 _SMOOTHING = 0.005
+
+Shapes = Sequence[Mapping[str, Any]]
+PLAIN_FOREST: Shapes = [{"max_features": 0.25, "min_samples_leaf": 3}]
+PLAIN_BOOSTER: Shapes = [{"max_features": 0.25, "min_samples_leaf": 5, "max_depth": 4}]
+# Trees of different shapes make different mistakes, so their mean makes fewer.
+VARIED_FOREST: Shapes = [
+    *PLAIN_FOREST,
+    {"max_features": 0.15, "min_samples_leaf": 1},
+    {"max_features": 0.6, "min_samples_leaf": 2, "splitter": "random"},
+]
+DEEP_BOOSTER: Shapes = [
+    {"max_features": 0.2, "min_samples_leaf": 3, "max_depth": 5},
+    {
+        "max_features": 0.3,
+        "min_samples_leaf": 2,
+        "max_leaf_nodes": MAX_LEAVES,
+        "splitter": "random",
+    },
+]
 
 
 def forest_log_odds(share: Floats) -> Floats:
@@ -29,7 +42,12 @@ def forest_log_odds(share: Floats) -> Floats:
 
 
 def grow_forest(
-    matrix: Floats, y: Ints, inputs: Ints, n_trees: int, rng: np.random.Generator
+    matrix: Floats,
+    y: Ints,
+    inputs: Ints,
+    n_trees: int,
+    rng: np.random.Generator,
+    shapes: Shapes = PLAIN_FOREST,
 ) -> tuple[Trees, Floats]:
     """Return a random forest and each row's out-of-bag log-odds.
 
@@ -38,16 +56,11 @@ def grow_forest(
     n = len(y)
     fitted = []
     votes, n_votes = np.full(n, 1e-3 * y.mean()), np.full(n, 1e-3)
-    with _grower(
-        rng,
-        max_features=_FOREST_FEATURES,
-        min_samples_leaf=_FOREST_LEAF,
-        max_leaf_nodes=MAX_LEAVES,
-    ) as grow:
-        for _ in range(n_trees):
+    with _grower(rng, shapes, max_leaf_nodes=MAX_LEAVES) as grow:
+        for index in range(n_trees):
             draws = np.bincount(rng.integers(n, size=min(n, _ROWS_PER_TREE)), None, n)
             bag = np.flatnonzero(draws)
-            tree = grow(matrix[bag], y[bag], draws[bag])
+            tree = grow(index, matrix[bag], y[bag], draws[bag])
             values = tree.value[:, 0, 0]
             fitted.append((tree, values / n_trees))
             votes += (draws == 0) * values[tree.apply(matrix)]
@@ -65,6 +78,8 @@ def grow_boosted(
     n_rounds: int,
     rate: float,
     rng: np.random.Generator,
+    shapes: Shapes = PLAIN_BOOSTER,
+    ridge: float = 3.0,
 ) -> tuple[Trees, Floats]:
     """Return boosted trees to add to `start`, and each row's held-out log-odds.
 
@@ -79,12 +94,7 @@ def grow_boosted(
     scores = np.full((n_folds, n), start)
     fitted = []
     best_loss, best_round, best_held_out = np.inf, 0, np.full(n, start)
-    with _grower(
-        rng,
-        max_features=_BOOST_FEATURES,
-        min_samples_leaf=_BOOST_LEAF,
-        max_depth=_BOOST_DEPTH,
-    ) as grow:
+    with _grower(rng, shapes) as grow:
         for done in range(1, n_rounds + 1):
             for score, rows in zip(scores, training, strict=True):
                 size = min(int(np.ceil(_BOOST_ROWS * len(rows))), _ROWS_PER_TREE)
@@ -93,11 +103,11 @@ def grow_boosted(
                 residuals, weights = y - p, p * (1 - p)
                 # The floor keeps one confident mistake from choosing the splits.
                 floored = weights[bag] + 0.01
-                tree = grow(matrix[bag], residuals[bag] / floored, floored)
+                tree = grow(done - 1, matrix[bag], residuals[bag] / floored, floored)
                 leaf = tree.apply(matrix)
                 pull = np.bincount(leaf[bag], residuals[bag], tree.node_count)
                 mass = np.bincount(leaf[bag], weights[bag], tree.node_count)
-                values = rate * pull / (mass + _BOOST_RIDGE)
+                values = rate * pull / (mass + ridge)
                 score += values[leaf]
                 fitted.append((tree, values / n_folds))
             held_out = scores[folds, np.arange(n)]
@@ -111,17 +121,21 @@ def grow_boosted(
 
 @contextmanager
 def _grower(
-    rng: np.random.Generator, **settings: float
+    rng: np.random.Generator, shapes: Shapes, **settings: float
 ) -> Iterator[Callable[..., Any]]:
-    """Yield a function from rows, targets and weights to a fitted `tree_`."""
+    """Yield a function from a turn, rows, targets and weights to a fitted `tree_`."""
     # Scoring needs no scikit-learn trees, so only fitting pays for the import.
     from sklearn import config_context
     from sklearn.tree import DecisionTreeRegressor
 
     state = np.random.RandomState(rng.integers(2**32))
-    model = DecisionTreeRegressor(random_state=state, **settings)
+    models = [
+        DecisionTreeRegressor(random_state=state, **settings, **shape)
+        for shape in shapes
+    ]
 
-    def grow(matrix: Floats, target: Floats, weights: Floats) -> Any:
+    def grow(turn: int, matrix: Floats, target: Floats, weights: Floats) -> Any:
+        model = models[turn % len(models)]
         return model.fit(matrix, target, weights, check_input=False).tree_
 
     # On a few hundred rows, checking the arguments costs as much as the tree.

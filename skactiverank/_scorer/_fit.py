@@ -10,7 +10,12 @@ from scipy.special import expit, logit
 from skactiverank._arrays import Floats, Ints
 from skactiverank._scorer._additive import Additive
 from skactiverank._scorer._blend import blend
-from skactiverank._scorer._ensembles import grow_boosted, grow_forest
+from skactiverank._scorer._ensembles import (
+    DEEP_BOOSTER,
+    VARIED_FOREST,
+    grow_boosted,
+    grow_forest,
+)
 from skactiverank._scorer._fallback import Fallback
 from skactiverank._scorer._features import Features
 from skactiverank._scorer._logistic import fit_logistic
@@ -24,6 +29,12 @@ _MANY_LABELS = 5000
 # Trees get half their usual weight when the rarer class has this many labels.
 _TREE_HALF_TRUST = 3
 _TREE_WEIGHT = 0.32
+# Varied trees are better than plain ones, and earn more of the blend.
+_VARIED_TREE_WEIGHT = 0.38
+# Small leaves would learn nothing under the plain booster's ridge.
+_DEEP_RIDGE = 1.5
+# Noisy labels stop it long before this; clean ones use every round.
+_DEEP_ROUNDS = 110
 
 
 @dataclass(frozen=True)
@@ -72,6 +83,7 @@ def fit_with_held_out(
     *,
     final: bool,
     n_jobs: int | None = None,
+    varied: bool = False,
 ) -> tuple[Scorer, Floats]:
     """Fit a logistic model, a forest and boosted trees, and blend their log-odds.
 
@@ -88,6 +100,9 @@ def fit_with_held_out(
     n_jobs : int, optional
         Other than None or 1, the members are fitted side by side when there are
         thousands of labels. The result is the same.
+    varied : bool
+        For a final fit on 100 to 5,000 labels: grow trees of several shapes, which
+        ranks a little better and takes longer.
 
     Returns
     -------
@@ -119,6 +134,10 @@ def fit_with_held_out(
         rate=effort.rate,
         rng=rngs[2],
     )
+    varied = varied and final and _FEW_LABELS <= len(y) < _MANY_LABELS
+    if varied:
+        forest_job = partial(forest_job, shapes=VARIED_FOREST)
+        boosted_job = partial(_with_deep_booster, boosted_job)
     if n_jobs in (None, 1) or len(y) < _MANY_LABELS:
         coef, by_logistic = logistic_job()
         forest, by_forest = forest_job()
@@ -132,7 +151,8 @@ def fit_with_held_out(
 
     # Only the logistic model has a prior to fall back on when events are few.
     n_rare = min(y.sum(), len(y) - y.sum())
-    on_trees = _TREE_WEIGHT * n_rare / (n_rare + _TREE_HALF_TRUST)
+    usual = _VARIED_TREE_WEIGHT if varied else _TREE_WEIGHT
+    on_trees = usual * n_rare / (n_rare + _TREE_HALF_TRUST)
     by_member = np.column_stack([by_logistic, by_forest, by_boosted])
     intercept, weights = blend(
         by_member, y, np.array([1 - 2 * on_trees, on_trees, on_trees])
@@ -158,6 +178,18 @@ def fit_with_held_out(
         column, features.counts[column], codes[:, column], y, event_rate
     )
     return replace(scorer, fallback=fallback), fallback.mix(codes, held_out)
+
+
+def _with_deep_booster(job: partial[tuple[Trees, Floats]]) -> tuple[Trees, Floats]:
+    """Return the mean of the plain and the deep booster, each on its own folds."""
+    plain, by_plain = job()
+    deep, by_deep = job(n_rounds=_DEEP_ROUNDS, shapes=DEEP_BOOSTER, ridge=_DEEP_RIDGE)
+    renumbered = deep.splits + np.array([len(plain.leaves), 0, 0, 0, 0])
+    both = Trees(
+        np.vstack([plain.splits, renumbered]),
+        np.vstack([plain.leaves, deep.leaves]) / 2,
+    )
+    return both, (by_plain + by_deep) / 2
 
 
 def _fit_logistic_member(

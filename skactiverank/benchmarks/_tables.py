@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from skactiverank._estimate import forecast
+from skactiverank._estimate import Forecast, forecast
 from skactiverank._estimators import ActiveBipartiteRanker, PassiveRanker
 from skactiverank._sampling import ScorerTrainer
 from skactiverank._study import LabelledRows, Pool
@@ -80,8 +80,7 @@ def _methods(
     for name, kind in [(OURS, ActiveBipartiteRanker), (OURS_AT_RANDOM, PassiveRanker)]:
         ranker = kind(budget=budget, random_state=seed).fit(data.pool, data.y)
         estimate, ahead = ranker.estimate_, forecast(ranker.estimate_)
-        tested = _tested(name, data, ranker.decision_function(data.test))
-        yield tested | {
+        yield _tested(name, data, ranker.decision_function(data.test)) | {
             "events": ranker.labels_.sum(),
             "estimate": estimate.auc,
             "low": estimate.auc_interval[0],
@@ -93,14 +92,14 @@ def _methods(
     # The last ranker's rows are the random ones.
     known = LabelledRows(ranker.labels_.index.to_numpy(), ranker.labels_.to_numpy())
     pool = Pool.learn(as_table(data.pool), None, None, seed)
-    held_out = (
-        ScorerTrainer(None, None, 1).fit_held_out(pool, known, final=True).held_out
-    )
-    if held_out is not None and known.n_rarer > 1:
-        auc, error = auc_with_error(known.y, held_out)
-        interval = {"low": max(auc - _Z * error, 0), "high": min(auc + _Z * error, 1)}
-        tested = tested | {"estimate": auc, **interval}
-    yield tested | {"method": _CROSS_VALIDATED}
+    trainer = ScorerTrainer(None, None, 1, varied=True)
+    fit = trainer.fit_held_out(pool, known, final=True)
+    tested = _tested(_CROSS_VALIDATED, data, fit.scores(as_table(data.test)))
+    if fit.held_out is not None and known.n_rarer > 1:
+        auc, error = auc_with_error(known.y, fit.held_out)
+        low, high = np.clip([auc - _Z * error, auc + _Z * error], 0, 1)
+        tested |= {"estimate": auc, "low": low, "high": high}
+    yield tested
 
     prepare = Prepare().fit(data.pool)
     blend = untuned_blend(seed).fit(
@@ -121,9 +120,8 @@ def _tested(method: str, data: Split, scores: Any) -> Run:
     return {"method": method, "auc": auc, "noise": error}
 
 
-def _flat(ahead: Any) -> Run:
+def _flat(ahead: Forecast) -> Run:
     return {
-        "next_auc": ahead.auc,
         "next_gain": ahead.gain,
         "least_gain": ahead.gain_range[0],
         "most_gain": ahead.gain_range[1],
@@ -133,11 +131,10 @@ def _flat(ahead: Any) -> Run:
 
 def report(runs: pd.DataFrame, options: Options) -> None:
     """Summarise the runs."""
-    ranked = runs[runs["method"] != _CROSS_VALIDATED]
-    _show("Mean test AUC", ranked.pivot_table("auc", "method", "budget", sort=False))
+    _show("Mean test AUC", runs.pivot_table("auc", "method", "budget", sort=False))
     _show(
         "Mean events bought",
-        ranked.pivot_table("events", "method", "budget", sort=False),
+        runs.pivot_table("events", "method", "budget", sort=False),
     )
     judged = _honesty(
         runs[runs["method"].isin([OURS, OURS_AT_RANDOM, _CROSS_VALIDATED])]
@@ -148,8 +145,8 @@ def report(runs: pd.DataFrame, options: Options) -> None:
         "The 95% interval of the AUC",
         overall[["width", "coverage", "signed error", "error"]],
     )
-    for budget in ranked.loc[ranked["method"] == _BLEND, "budget"].unique():
-        aucs = ranked[ranked["budget"] == budget].pivot_table(
+    for budget in runs.loc[runs["method"] == _BLEND, "budget"].unique():
+        aucs = runs[runs["budget"] == budget].pivot_table(
             "auc", "table", "method", sort=False
         )
         ours = judged[(judged["budget"] == budget) & (judged["method"] == OURS)]
@@ -157,7 +154,8 @@ def report(runs: pd.DataFrame, options: Options) -> None:
         _show(f"By table, at {budget:,} labels", aucs.join(own))
     _show("The forecast for twice the labels", _forecasts(runs[runs["method"] == OURS]))
 
-    means = ranked.groupby(["method", "budget", "seed"], sort=False)["auc"].mean()
+    drawn = runs[runs["method"] != _CROSS_VALIDATED]
+    means = drawn.groupby(["method", "budget", "seed"], sort=False)["auc"].mean()
     figure = Figure(figsize=(7.6, 4.4), layout="constrained")
     ax = Comparison(means.reset_index()).plot(figure.subplots())
     ax.set_title(f"Mean over {runs['table'].nunique()} public tables", loc="left")

@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 from skactiverank._sampling._choosing import choose_rows, cold_start_rows
-from skactiverank._scorer import Features, Scorer, fit_scorer
+from skactiverank._scorer import Features, Scorer, fit_scorer, fit_with_held_out
 from skactiverank._scorer._additive import Additive
 
 N_CATEGORIES = np.array([0, 0, 0, 5, 0])
@@ -162,3 +162,19 @@ def test_awkward_tables_go_through_every_step(name, n_labels):
             cold_start_rows(features, X, X[:0], y[:0], n, rng),
         ):
             assert len(rows) == len(set(rows) & set(range(len(X)))) == n
+
+
+def test_varied_trees_survive_storage_and_rank_a_sharp_rule_no_worse():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4600, 4))
+    y = ((X[:, 0] * X[:, 1] > 0.3) ^ (rng.random(4600) < 0.05)).astype(int)
+    features = Features.from_pool(X, np.zeros(4, dtype=int), None, rng)
+    plain, (varied, held_out) = (
+        fit_scorer(features, X[:600], y[:600], rng, final=True),
+        fit_with_held_out(features, X[:600], y[:600], rng, final=True, varied=True),
+    )
+    scores = Scorer.from_arrays(varied.to_arrays()).log_odds(X[600:])
+    auc = roc_auc_score(y[600:], scores)
+    assert len(varied.boosted.leaves) > len(plain.boosted.leaves)
+    assert auc > roc_auc_score(y[600:], plain.log_odds(X[600:])) - 0.005
+    assert roc_auc_score(y[:600], held_out) == pytest.approx(auc, abs=0.04)
