@@ -12,6 +12,7 @@ from scipy import sparse
 from skactiverank._arguments import check_count, check_flag, check_optional_count
 from skactiverank._arrays import Ints
 from skactiverank._campaign import _steps
+from skactiverank._campaign._append import append_rows
 from skactiverank._campaign._create import create_file
 from skactiverank._campaign._status import CampaignStatus, note_on_batch, status_of
 from skactiverank._estimators import ActiveBipartiteRanker, ranker_of
@@ -60,6 +61,7 @@ class Campaign:
         y: ArrayLike | None = None,
         *,
         sample_ids: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
         ranker: ActiveBipartiteRanker | None = None,
     ) -> Self:
         """Start a campaign in a new file. An existing file is never overwritten.
@@ -74,6 +76,8 @@ class Campaign:
             Labels already owned, and NaN or None elsewhere.
         sample_ids : array-like of shape (n_rows,), optional
             Each row's id, as text or a number. By default, its position.
+        groups : array-like of shape (n_rows,), optional
+            Each row's group, such as its customer, as text or a number.
         ranker : ActiveBipartiteRanker, optional
             Carries the settings. Its partition and policy must be the library's own.
 
@@ -81,7 +85,7 @@ class Campaign:
         -------
         Campaign
         """
-        return cls(create_file(Path(path), X, y, sample_ids, ranker))
+        return cls(create_file(Path(path), X, y, sample_ids, ranker, groups))
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], *, estimator: Any = None) -> Self:
@@ -197,6 +201,39 @@ class Campaign:
         values = self._file.read_classes().by_code[labels[held]]
         return pd.Series(values, self._file.stored.ids[held], name="label")
 
+    def append(
+        self,
+        X: Any,
+        sample_ids: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> pd.Index:
+        """Add rows to the pool. They are ranked, asked about and part of the estimate.
+
+        They are read as the first rows were, and a warning names columns that have
+        drifted. The budget stays as it is.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            Rows with the pool's columns.
+        sample_ids : array-like of shape (n_rows,), optional
+            Their ids, all new. Without ids, the positions go on from the last row.
+        groups : array-like of shape (n_rows,), optional
+            Their groups, old or new, if the campaign has groups.
+
+        Returns
+        -------
+        pandas.Index
+            Their ids.
+
+        Raises
+        ------
+        CampaignError
+            If an id is taken, the columns differ, or the campaign works toward a
+            certificate. Nothing is then changed.
+        """
+        return append_rows(self._file, X, sample_ids, groups)
+
     def extend(self, budget: int, *, n_rounds: int = 1) -> None:
         """Add to the budget.
 
@@ -244,8 +281,8 @@ class Campaign:
         Returns
         -------
         pandas.DataFrame
-            `time` in UTC; `action`, which is "create", "ask", "tell", "skip", "change"
-            or "extend"; the `id` and `label`; and a `note`.
+            `time` in UTC; `action`, which is "create", "ask", "tell", "skip", "change",
+            "extend" or "append"; the `id` and `label`; and a `note`.
         """
         log = pd.DataFrame(self._file.log(), columns=_LOG_COLUMNS, dtype=object)
         return log.assign(time=pd.to_datetime(log["time"]))

@@ -80,6 +80,7 @@ class Carried:
         return replace(
             ledger,
             owned=recoded(ledger.owned)[self.old_row],
+            joined=None if ledger.joined is None else ledger.joined[self.old_row],
             row=new_row[ledger.row],
             label=recoded(ledger.label),
             unasked={

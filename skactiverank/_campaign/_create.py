@@ -11,7 +11,7 @@ import pandas as pd
 from skactiverank._arguments import check_seed
 from skactiverank._campaign._carry import Carried
 from skactiverank._estimators import ActiveBipartiteRanker, settings_of
-from skactiverank._estimators._labels import check_ids, read_owned
+from skactiverank._estimators._labels import check_groups, check_ids, read_owned
 from skactiverank._sampling import start_study
 from skactiverank._storage import (
     CampaignFile,
@@ -33,6 +33,7 @@ def create_file(
     y: Any,
     sample_ids: Any,
     ranker: Any,
+    groups: Any = None,
     sheet: Sheet | None = None,
     carried: Carried | None = None,
 ) -> CampaignFile:
@@ -64,13 +65,16 @@ def create_file(
     ids = check_ids(sample_ids, table.n_rows)
     owned, classes = read_owned(y, table.n_rows, ranker.classes, ranker.pos_label)
     settings = settings_of(ranker, check_seed(ranker.random_state))
-    study, settings = start_study(settings, table, ids, owned, classes)
+    study, settings = start_study(
+        settings, table, ids, owned, classes, check_groups(groups, table.n_rows)
+    )
     spellings = [plain(classes.by_code[code]) for code in (0, 1) if code in owned]
     note = f"{table.n_rows} rows, budget {settings.budget}"
     draft = Draft(study, settings, spellings, entries=[("create", None, None, note)])
     if carried is not None:
         _go_on_from(carried, draft)
-    return CampaignFile.create(path, StoredPool(study.pool, owned, sheet), draft)
+    stored = StoredPool(study.pool, owned, sheet, study.ledger.joined)
+    return CampaignFile.create(path, stored, draft)
 
 
 def _go_on_from(carried: Carried, draft: Draft) -> None:

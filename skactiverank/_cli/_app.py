@@ -9,6 +9,7 @@ from typer import Exit, Option, Typer
 
 from skactiverank._cli._answering import ask, extend, label, tell
 from skactiverank._cli._demo import demo
+from skactiverank._cli._later import append
 from skactiverank._cli._results import labels, rank, report, status
 from skactiverank._cli._start import compare, init
 from skactiverank._cli._terminal import say
@@ -18,6 +19,7 @@ for _command in (
     demo,
     compare,
     init,
+    append,
     ask,
     tell,
     label,

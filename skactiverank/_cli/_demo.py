@@ -67,7 +67,7 @@ def demo(
     ranker = ActiveBipartiteRanker(budget=_BUDGET, random_state=0)
     layout = sheet_for(loans, "loan", list(pool), None, {})
     campaign = Campaign(
-        create_file(campaign_path, pool, None, loans["loan"], ranker, layout)
+        create_file(campaign_path, pool, None, loans["loan"], ranker, sheet=layout)
     )
     with progress_bar(True, _BUDGET, "labels") as show:
         n_labels = 0

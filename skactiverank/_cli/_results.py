@@ -10,12 +10,16 @@ from typer import Argument, Option
 
 from skactiverank._arrays import Ints
 from skactiverank._campaign import Campaign
+from skactiverank._campaign._campaign import rows_by_id
 from skactiverank._campaign._carry import NO_MATCH, rows_in_pool
 from skactiverank._cli import _options as shared
+from skactiverank._cli._later import read_like_pool
 from skactiverank._cli._sheets import (
+    beside_source,
     check_output,
     id_column,
     label_values,
+    question_table,
     ranking_table,
 )
 from skactiverank._cli._source import LABEL
@@ -24,7 +28,6 @@ from skactiverank._files import (
     FileError,
     ReadOptions,
     find_column,
-    read_table,
     write_table,
 )
 from skactiverank._storage import CampaignFile, StoredPool
@@ -64,6 +67,10 @@ def rank(
     unlabelled: Annotated[
         bool, Option("--unlabelled", help="Leave out labelled rows.")
     ] = False,
+    with_columns: Annotated[
+        bool,
+        Option("--with-columns", help="Add each row's own columns, for an analyst."),
+    ] = False,
     overwrite: shared.Overwrite = False,
     separator: shared.Separator = None,
     decimal: shared.Decimal = None,
@@ -78,16 +85,16 @@ def rank(
     """
     opened = CampaignFile.open(campaign)
     check_output(out, overwrite)
-    stored, held = opened.stored, opened.read_stored().ledger.by_row()
+    held, stored = opened.read_stored().ledger.by_row(), opened.stored
     if not {0, 1} <= set(np.unique(held)):
         raise FileError(
             f"Nothing can be ranked yet: the {(held != NO_LABEL).sum():,} labels so far "
             "do not hold both classes. Ask for more rows and tell their labels."
         )
-    X, ids = stored.pool.table, stored.ids
+    X, ids, source = stored.pool.table, stored.ids, None
     if table is not None:
         options = ReadOptions(separator, decimal, encoding, header, sheet, dates)
-        X, ids = _new_rows(opened, table, options)
+        X, ids, source = _new_rows(opened, table, options)
         held = _labels_of(X, ids, stored, held)
     event, other = label_values(opened)
     spelled = np.array([other, event, None], dtype=object)[held]
@@ -98,6 +105,13 @@ def rank(
         ranking = ranking[ranking[LABEL].isna()]
         say(f"Left out {len(ids) - len(ranking):,} labelled rows.")
     ranking = ranking[:top]
+    if with_columns:
+        rows = ranking.index.to_numpy()
+        if source is None:
+            own = question_table(opened, rows_by_id(stored, rows)).iloc[:, 1:-1]
+        else:
+            own = source.iloc[rows]
+        ranking = beside_source(ranking, own)
     write_table(ranking, out, text_columns=[ranking.columns[0]], overwrite=overwrite)
     midway = (
         " The campaign is not finished, so the order may change."
@@ -105,6 +119,8 @@ def rank(
         else ""
     )
     say(f"Wrote {len(ranking):,} rows to {out}, most likely events first.{midway}")
+    if with_columns and table is None:
+        say(f"Fill in {LABEL}, then: skactiverank tell {campaign} {out} --unasked")
 
 
 def labels(
@@ -155,29 +171,16 @@ def report(
 
 def _new_rows(
     campaign: CampaignFile, path: Path, options: ReadOptions
-) -> tuple[pd.DataFrame, pd.Index]:
-    """Read rows with the pool's columns, and their ids."""
-    pool, name = campaign.stored.pool.table.data, id_column(campaign)
-    if not isinstance(pool, pd.DataFrame) or not all(isinstance(c, str) for c in pool):
-        raise FileError(
-            "This campaign's columns have no names, so a file cannot be matched to them."
-        )
-    sheet = campaign.stored.sheet
-    conventions = None if sheet is None else sheet.conventions
-    loaded = read_table(
-        path, options, text_columns=[name], like=pool, conventions=conventions
-    )
-    say(loaded.describe())
+) -> tuple[pd.DataFrame, pd.Index, pd.DataFrame]:
+    """Return a later table's scored columns, its ids, and all its columns but the ids."""
+    (loaded, X), name = read_like_pool(campaign, path, options), id_column(campaign)
     frame = loaded.frame
-    X = frame[[find_column(frame, column) for column in pool]].set_axis(
-        pool.columns, axis=1
-    )
     try:
         column = find_column(frame, name)
     except FileError:
         say(f"It has no column {name!r}, so the ids are its row numbers from 0.")
-        return X, frame.index
-    return X, pd.Index(frame[column])
+        return X, frame.index, frame
+    return X, pd.Index(frame[column]), frame.drop(columns=column)
 
 
 def _labels_of(X: pd.DataFrame, ids: pd.Index, stored: StoredPool, held: Ints) -> Ints:

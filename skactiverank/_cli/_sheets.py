@@ -131,12 +131,23 @@ def ranking_table(
     return table.iloc[np.argsort(-scores, kind="stable")]
 
 
+def beside_source(ranking: pd.DataFrame, source: pd.DataFrame) -> pd.DataFrame:
+    """Put each ranked row's own columns before its label. `source` is in the same order."""
+    taken = {name.casefold() for name in ranking}
+    own = source.rename(
+        columns=lambda n: f"{n} (source)" if n.strip().casefold() in taken else n
+    )
+    parts = ranking.drop(columns=LABEL), own.set_axis(ranking.index), ranking[[LABEL]]
+    return pd.concat(parts, axis=1)
+
+
 def sheet_for(
     frame: pd.DataFrame,
     id_name: str,
     features: list[str],
     label: str | None,
     conventions: Conventions,
+    group_column: str | None = None,
 ) -> Sheet:
     """Keep the columns that are shown with each question but not scored."""
     shown = [
@@ -149,6 +160,7 @@ def sheet_for(
         shown,
         frame[[name for name in shown if name not in features]],
         conventions,
+        group_column,
     )
 
 

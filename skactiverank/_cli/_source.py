@@ -39,10 +39,14 @@ def read_with_ids(
     id_name: str | None,
     drop: list[str] | None,
     conventions: Conventions | None = None,
+    group_name: str | None = None,
 ) -> tuple[LoadedTable, str | None]:
     """Read a table, keeping its id column as exact text. By default that is `id`."""
     table = read_table(
-        path, options, text_columns=[id_name or "id"], conventions=conventions
+        path,
+        options,
+        text_columns=[id_name or "id", *filter(None, [group_name])],
+        conventions=conventions,
     )
     present, dropped = (
         any(_same("id", n) for n in names) for names in (table.frame, drop or ())
@@ -62,6 +66,16 @@ def check_ids(table: LoadedTable, column: str, path: Path) -> None:
             f"{path}, line {table.lines[wrong[0]]} {problem} in column {column!r}. Each "
             "row needs its own. Mend the file, or name another column with --id."
         )
+
+
+def check_filled(table: LoadedTable, column: str, path: Path) -> pd.Series:
+    """Return a column of groups, or name the first line that has none."""
+    for row in np.flatnonzero(table.frame[column].isna())[:1]:
+        raise FileError(
+            f"{path}, line {table.lines[row]} has no group in column {column!r}. Give such "
+            "a row a group of its own."
+        )
+    return table.frame[column]
 
 
 def read_labels(

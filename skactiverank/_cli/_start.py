@@ -13,6 +13,7 @@ from skactiverank._cli import _options as shared
 from skactiverank._cli._earlier import spellings, take_labels
 from skactiverank._cli._sheets import check_output, sheet_for
 from skactiverank._cli._source import (
+    check_filled,
     check_ids,
     feature_columns,
     read_labels,
@@ -65,6 +66,12 @@ def init(
             help="A score you already have; higher means more likely an event.",
         ),
     ] = None,
+    group: Annotated[
+        str | None,
+        Option(
+            metavar="COL", help="The column that says which rows are one customer's."
+        ),
+    ] = None,
     source: Annotated[
         Path | None,
         Option(
@@ -103,14 +110,20 @@ def init(
         before = None if earlier is None else earlier.stored.sheet
         if before is not None and before.id_column != "id":
             id_name = id_name or before.id_column
+        if before is not None:
+            group = group or before.group_column
         conventions = None if before is None else before.conventions
-        loaded, id_column = read_with_ids(table, options, id_name, drop, conventions)
+        loaded, id_column = read_with_ids(
+            table, options, id_name, drop, conventions, group
+        )
     say(loaded.describe())
     frame = loaded.frame
     if id_column is not None:
         check_ids(loaded, id_column, table)
     label_column = None if label is None else find_column(frame, label)
-    features = feature_columns(frame, drop, id_column, label_column)
+    group_column = None if group is None else find_column(frame, group)
+    groups = None if group_column is None else check_filled(loaded, group_column, table)
+    features = feature_columns(frame, drop, id_column, label_column, group_column)
     refuse_outcomes_as_features(frame, features, table)
     ids = None if id_column is None else frame[id_column]
     carried = None
@@ -136,11 +149,23 @@ def init(
         random_state=seed,
     )
     layout = sheet_for(
-        frame, id_column or "id", features, label_column, loaded.conventions
+        frame,
+        id_column or "id",
+        features,
+        label_column,
+        loaded.conventions,
+        group_column,
     )
     with working("Writing the campaign"):
         create_file(
-            campaign, frame[features], labels.values, ids, ranker, layout, carried
+            campaign,
+            frame[features],
+            labels.values,
+            ids,
+            ranker,
+            groups,
+            layout,
+            carried,
         )
 
     n_carried = 0 if carried is None else carried.ledger.n_charged
@@ -149,6 +174,8 @@ def init(
         f"\nCreated {campaign}: {len(frame):,} rows, scored on {len(features)} columns."
     )
     say(f"Ids: column {id_column!r}." if id_column else "Ids: row numbers from 0.")
+    if groups is not None:
+        say(f"Groups: {groups.nunique():,}, in column {group_column!r}.")
     say(
         f"Labels: {labels.event} for the event, {labels.other} otherwise. "
         f"Budget: {max(budget, n_carried):,}."

@@ -9,6 +9,7 @@ from skactiverank._estimate._cell_assessment import (
 )
 from skactiverank._estimate._cell_order import estimate_cell_order
 from skactiverank._estimate._chances import draw_chances, draw_systematic, n_to_draw
+from skactiverank._estimate._clustering import INDEPENDENT, Clustering, shifted_by_group
 from skactiverank._estimate._estimate import Draws, Estimate, no_estimate, too_few_note
 from skactiverank._estimate._event_rates import EventRates, estimate_event_rates
 from skactiverank._estimate._forecast import Forecast, forecast
@@ -18,9 +19,11 @@ from skactiverank._estimate._reordering import rates_fall_somewhere
 from skactiverank._estimate._weights import WeightedLabels, label_weights
 
 __all__ = [
+    "INDEPENDENT",
     "Assessment",
     "Calibration",
     "CellCounts",
+    "Clustering",
     "Draws",
     "Estimate",
     "EventRates",
@@ -39,6 +42,7 @@ __all__ = [
     "no_estimate",
     "on_final_scale",
     "rates_fall_somewhere",
+    "shifted_by_group",
     "too_few_note",
     "with_curve_of",
     "with_held_out",

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from skactiverank._arrays import Bools, Floats
 from skactiverank._estimate import _measures
 from skactiverank._estimate._calibration import Calibration
+from skactiverank._estimate._clustering import INDEPENDENT, Clustering
 from skactiverank._estimate._estimate import (
     _FEWEST_OF_A_CLASS,
     _FPR_GRID,
@@ -163,6 +164,7 @@ def assess(
     population: Bools | None = None,
     multiplicity: Floats | float = 1.0,
     spread: float = HELD_OUT_SPREAD,
+    clustering: Clustering = INDEPENDENT,
 ) -> Assessment:
     """Estimate the event rate at every score, from which all other figures follow.
 
@@ -184,6 +186,8 @@ def assess(
     spread : float
         How much more the labels vary than independent ones would: 1 for scores that
         no label has shaped.
+    clustering : Clustering
+        How far rows of one group repeat each other.
 
     Returns
     -------
@@ -197,7 +201,15 @@ def assess(
         used = held.where(held.asked & (held.weights > 0))
         trust = trusted and used.n_rarer >= _ENOUGH_TO_TRUST
         fitted = (
-            Population.fit(scores, sizes, rows, held, trusted=trust, spread=spread)
+            Population.fit(
+                scores,
+                sizes,
+                rows,
+                held,
+                trusted=trust,
+                spread=spread,
+                clustering=clustering,
+            )
             if rows.any()
             else None
         )

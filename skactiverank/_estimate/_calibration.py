@@ -8,6 +8,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit
 
 from skactiverank._arrays import Bools, Floats
+from skactiverank._estimate._clustering import INDEPENDENT, Clustering
 from skactiverank._estimate._levels import Levels, positions
 from skactiverank._estimate._rate_curve import RateCurve
 from skactiverank._estimate._weights import WeightedLabels
@@ -47,6 +48,7 @@ class Calibration:
         *,
         trusted: bool,
         population: Bools | None = None,
+        clustering: Clustering = INDEPENDENT,
     ) -> Self:
         """Fit the closest increasing line to the estimated event rates.
 
@@ -64,7 +66,12 @@ class Calibration:
         described = scores if population is None else scores[population]
         levels = Levels.from_scores(described, np.ones(described.size))
         curve = RateCurve.fit(
-            levels, scores[labels.rows], labels.y, labels.weights, trusted=trusted
+            levels,
+            scores[labels.rows],
+            labels.y,
+            labels.weights,
+            trusted=trusted,
+            redundancy=clustering.of_labels,
         )
         rates = isotonic_regression(expit(curve.log_odds), weights=levels.sizes).x
         log_odds = logit(rates.clip(_RATE_LIMIT, 1 - _RATE_LIMIT))

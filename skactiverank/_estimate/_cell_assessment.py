@@ -86,6 +86,7 @@ def _population(counts: CellCounts, rates: Floats, with_owned: bool) -> Populati
         counted_events=found,
         found_events=found,
         n_unlabelled=float(unknown.sum()),
+        rows_per_group=1.0,
         plausible=logit(by_level[:: -(-len(by_level) // _N_PLAUSIBLE)]),
     )
 

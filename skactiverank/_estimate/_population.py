@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from skactiverank._arrays import Bools, Floats
+from skactiverank._estimate._clustering import Clustering
 from skactiverank._estimate._intervals import observed_interval
 from skactiverank._estimate._levels import Levels
 from skactiverank._estimate._measures import auc, auc_influence
@@ -38,6 +39,8 @@ class Population:
     counted_events, found_events : float
         The events among the labels that count, and among all labels.
     n_unlabelled : float
+    rows_per_group : float
+        How many rows come and go together from one pool to the next.
     """
 
     levels: Levels
@@ -48,6 +51,7 @@ class Population:
     counted_events: float
     found_events: float
     n_unlabelled: float
+    rows_per_group: float
 
     @classmethod
     def fit(
@@ -59,6 +63,7 @@ class Population:
         *,
         trusted: bool,
         spread: float,
+        clustering: Clustering,
     ) -> Self:
         """Describe the rows `inside`, from labels that all belong to them."""
         levels = Levels.from_scores(scores[inside], multiplicity[inside])
@@ -71,6 +76,7 @@ class Population:
             labels.weights[used],
             trusted=trusted,
             spread=spread,
+            redundancy=clustering.of_labels,
         )
         if spread > 1:
             curve = _wary_of_noise(curve, levels.sizes)
@@ -89,6 +95,7 @@ class Population:
             counted_events=float(np.sum(rows * y * counted)),
             found_events=float(rows @ y),
             n_unlabelled=max(float(levels.sizes.sum() - rows.sum()), 0.0),
+            rows_per_group=clustering.of_rows,
         )
 
     def log_odds(self) -> Floats:
@@ -107,8 +114,9 @@ class Population:
         """
         log_odds, rng = self.log_odds(), np.random.default_rng(1)
         sizes = self.levels.sizes - self.given_events - self.given_others
+        m = self.rows_per_group
         rest, events, others = (
-            np.vstack([mean, rng.gamma(mean, size=log_odds[1:].shape)])
+            np.vstack([mean, rng.gamma(mean / m, m, size=log_odds[1:].shape)])
             for mean in (sizes.clip(0), self.given_events, self.given_others)
         )
         return events + rest * expit(log_odds), others + rest * expit(-log_odds)

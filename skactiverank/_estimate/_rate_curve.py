@@ -65,6 +65,7 @@ class RateCurve:
         *,
         trusted: bool,
         spread: float = 1.0,
+        redundancy: float = 1.0,
     ) -> Self:
         """Fit to labels with their held-out scores and weights, each of shape (n,).
 
@@ -72,13 +73,17 @@ class RateCurve:
         rows of one score differ by how they were picked. The weighted residuals are
         noisy but unbiased. The curve moves toward them as far as their noise allows.
         `spread` is how much more the labels vary than independent ones would.
+        `redundancy` is how many labels, repeating each other, count as one.
         """
-        counts = levels.total(scores, np.ones(y.size))
-        offset, basis = _prior(levels, trusted, int(min(y.sum(), y.size - y.sum())))
+        counts = levels.total(scores, np.ones(y.size)) / redundancy
+        n_rarer = int(min(y.sum(), y.size - y.sum()) / redundancy)
+        offset, basis = _prior(levels, trusted, n_rarer)
         rate = (y.sum() + 0.5) / (y.size + 1)
         if not trusted:
             offset = offset + logit(rate)
-        log_odds, factors = _posterior(offset, basis, counts, levels.total(scores, y))
+        log_odds, factors = _posterior(
+            offset, basis, counts, levels.total(scores, y) / redundancy
+        )
         if not y.size:
             return cls(log_odds, factors)
         p, q = expit(log_odds), expit(-log_odds)
@@ -87,7 +92,7 @@ class RateCurve:
             factors,
             residuals=levels.total(scores, weights * y) - mass * p,
             response=mass * p * q,
-            noise=levels.total(scores, weights**2) * p * q,
+            noise=redundancy * levels.total(scores, weights**2) * p * q,
             trusted=trusted,
             spread=spread,
         )

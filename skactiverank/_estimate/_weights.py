@@ -65,6 +65,7 @@ def label_weights(
     pending: Bools,
     *,
     exhausted: bool = False,
+    joined: Ints | int = 0,
 ) -> Floats:
     """Return each question's weight, 0 unless its label may count.
 
@@ -89,12 +90,15 @@ def label_weights(
         A question that is neither was skipped.
     exhausted : bool
         Whether every row has been asked. Once they are settled, all weigh 1.
+    joined : int or ndarray of shape (n_questions,)
+        The last round before the row was in the pool. Only later rounds estimate such
+        rows, so their shares a are scaled to add up to 1.
 
     Returns
     -------
     ndarray of shape (n_questions,)
     """
-    rounds = np.unique(rounds, return_inverse=True)[1]
+    numbers, rounds = np.unique(rounds, return_inverse=True)
     n_pending = np.cumsum(np.bincount(rounds, pending))
     settled = n_pending <= _MOST_PENDING * np.cumsum(np.bincount(rounds))
     counted = labelled & (rounds <= np.flatnonzero(settled).max(initial=-1))
@@ -107,5 +111,8 @@ def label_weights(
     with_skips = np.bincount(rounds, drawn) / n_answered.sum()
     own = np.where(drawn, with_skips[rounds] / chances, shares[rounds])
     # A chosen row that no draw has followed yet would otherwise weigh nothing.
-    weights = np.where(own + later[rounds] > 0, own + later[rounds], 1.0)
+    total = own + later[rounds]
+    since = np.searchsorted(numbers, joined, side="right") if np.any(joined) else None
+    reach = 1.0 if since is None else np.where(total > 0, (shares + later)[since], 1.0)
+    weights = np.where(total > 0, total / reach, 1.0)
     return np.where(counted, weights, 0.0)

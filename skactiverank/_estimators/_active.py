@@ -215,7 +215,12 @@ class ActiveBipartiteRanker(JudgedRanker):
                 "y holds one fixed label per row, so asking again would prove nothing."
             )
         return start_study(
-            settings, table, source.sample_ids, source.owned, source.classes
+            settings,
+            table,
+            source.sample_ids,
+            source.owned,
+            source.classes,
+            source.groups,
         )[0]
 
     def _adopt(self, result: Result) -> None:

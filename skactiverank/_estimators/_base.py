@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -12,7 +13,7 @@ from skactiverank._arguments import check_count, check_seed
 from skactiverank._certificate import rounded_up
 from skactiverank._estimators._distributed import working_sample
 from skactiverank._estimators._doubts import warn_of_doubts
-from skactiverank._estimators._labels import LabelSource, read_labels
+from skactiverank._estimators._labels import LabelSource, check_groups, read_labels
 from skactiverank._estimators._predictor import Predictor
 from skactiverank._estimators._progress import progress_bar
 from skactiverank._study import MOST_SKIPS_IN_A_ROW, Result, Study
@@ -26,7 +27,11 @@ from skactiverank.oracles._purchases import resumable_seed
 class BaseRanker(Predictor):
     """A binary classifier that buys its own labels. Subclasses start the study."""
 
-    __metadata_request__fit: ClassVar = {"oracle": True, "sample_ids": True}
+    __metadata_request__fit: ClassVar = {
+        "oracle": True,
+        "sample_ids": True,
+        "groups": True,
+    }
 
     estimator: Any
     budget: int | None
@@ -43,6 +48,7 @@ class BaseRanker(Predictor):
         *,
         oracle: Oracle | None = None,
         sample_ids: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """Buy labels for some rows of the pool, and learn a ranking from them.
 
@@ -60,6 +66,9 @@ class BaseRanker(Predictor):
             from id to label. None or NaN skips a row at no charge.
         sample_ids : array-like of shape (n_rows,), optional
             The id of each row. By default, its position in X.
+        groups : array-like of shape (n_rows,), optional
+            Each row's group, such as its customer. A group's rows are held out together,
+            so the estimates describe new groups. No certificate is proven for groups.
 
         Returns
         -------
@@ -78,12 +87,13 @@ class BaseRanker(Predictor):
             seed = resumable_seed(oracle, seed)
         if is_dask(X):
             owns_y = oracle is not None
-            X, y, sample_ids = working_sample(
-                X, y, sample_ids, owns_y, self.budget, seed
+            X, y, sample_ids, groups = working_sample(
+                X, y, sample_ids, groups, owns_y, self.budget, seed
             )
         table = as_table(X)
         self._note_columns(table)
         source = read_labels(table, y, oracle, sample_ids, self.classes, self.pos_label)
+        source = replace(source, groups=check_groups(groups, table.n_rows))
         study = self._start(table, source, seed, simulated=oracle is None)
         with _keeping_paid_labels(source):
             self._buy(study, source)

@@ -28,7 +28,7 @@ class _Baseline(BaseRanker):
         budget = Budget(
             self.budget, rounds=None, batch_size=self.batch_size, repeat=False
         )
-        pool = Pool.learn(table, source.sample_ids, None, seed)
+        pool = Pool.learn(table, source.sample_ids, None, seed, source.groups)
         trainer = ScorerTrainer(self.estimator, self.n_jobs, source.classes.event)
         ledger = Ledger(source.owned, budget)
         if ledger.most_labels:

@@ -24,6 +24,7 @@ class LabelSource:
     """Each row's known label, 1 for the event, or `NO_LABEL`."""
     classes: Classes
     purchases: Purchases
+    groups: NDArray[Any] | None = None
 
 
 def read_labels(
@@ -145,3 +146,21 @@ def check_ids(sample_ids: Any, n_rows: int) -> NDArray[Any] | None:
             "repeated. Leave sample_ids out to use row positions."
         )
     return ids
+
+
+def check_groups(groups: Any, n_rows: int) -> NDArray[Any] | None:
+    """Return each row's group, if there are groups."""
+    if groups is None:
+        return None
+    if np.shape(groups) != (n_rows,):
+        raise ValueError(
+            f"groups must hold one value for each of the {n_rows:,} rows of X, such as its "
+            f"customer; got shape {np.shape(groups)}."
+        )
+    values = pd.Series(list(groups) if isinstance(groups, range) else groups)
+    if values.hasnans:
+        raise ValueError(
+            f"groups is missing for {values.isna().sum():,} rows. Give such a row a "
+            "group of its own."
+        )
+    return np.asarray(values.to_numpy())

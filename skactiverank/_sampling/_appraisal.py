@@ -7,11 +7,14 @@ import numpy as np
 
 from skactiverank._arrays import Bools, Floats, Ints
 from skactiverank._estimate import (
+    INDEPENDENT,
     Assessment,
     Calibration,
+    Clustering,
     WeightedLabels,
     assess,
     label_weights,
+    shifted_by_group,
     with_held_out,
 )
 from skactiverank._ranking import DefaultModel
@@ -32,6 +35,7 @@ def question_weights(pool: Pool, ledger: Ledger) -> Floats:
         ledger.label >= 0,
         ledger.label == PENDING,
         exhausted=not ledger.free().any() and pool.n_whole == pool.n_rows,
+        joined=0 if ledger.joined is None else ledger.joined[ledger.row],
     )
 
 
@@ -56,6 +60,7 @@ class Appraisal:
     labels: WeightedLabels
     population: Bools
     multiplicity: Floats
+    clustering: Clustering
 
     @classmethod
     def of_pool(
@@ -63,27 +68,32 @@ class Appraisal:
     ) -> Self:
         """Appraise from the scorer's log-odds for every row at hand."""
         labels = weighted_labels(ledger, question_weights(pool, ledger))
-        fair = _made_fair(fit, scores, labels.rows)
+        fair, clustering = _made_fair(fit, scores, labels, pool, slice(None))
         stands_for = pool.rows_stood_for(ledger.by_row() == NO_LABEL)
-        return cls(fit, fair, labels, ledger.owned == NO_LABEL, stands_for)
+        return cls(fit, fair, labels, ledger.owned == NO_LABEL, stands_for, clustering)
 
     @classmethod
     def of_sample(
-        cls, fit: HeldOutFit, sampled: Floats, pool: Pool, ledger: Ledger
+        cls, fit: HeldOutFit, listed: Ints, sampled: Floats, pool: Pool, ledger: Ledger
     ) -> Self:
-        """Appraise from its log-odds for a simple random sample of the free rows."""
+        """Appraise from its log-odds for `listed`, a simple random sample of free rows."""
         labels = weighted_labels(ledger, question_weights(pool, ledger))
         places, rows = np.arange(labels.y.size), labels.rows
         scores = np.append(fit.scores(pool.table.take(rows)), sampled)
         stands_for = (pool.n_whole - rows.size) / sampled.size
+        labels = replace(labels, rows=places)
+        fair, clustering = _made_fair(
+            fit, scores, labels, pool, np.append(rows, listed)
+        )
         return cls(
             fit,
-            _made_fair(fit, scores, places),
-            replace(labels, rows=places),
+            fair,
+            labels,
             np.append(
                 ledger.owned[rows] == NO_LABEL, np.ones(sampled.size, dtype=bool)
             ),
             np.append(np.ones(rows.size), np.full(sampled.size, stands_for)),
+            clustering,
         )
 
     def calibration(self) -> Calibration:
@@ -91,7 +101,11 @@ class Appraisal:
         if self.fit.held_out is None:
             return Calibration.identity()
         return Calibration.fit(
-            self.scores, self.labels, trusted=self._trusted, population=self.population
+            self.scores,
+            self.labels,
+            trusted=self._trusted,
+            population=self.population,
+            clustering=self.clustering,
         )
 
     def assessment(self, calibration: Calibration | None = None) -> Assessment:
@@ -103,6 +117,7 @@ class Appraisal:
             calibration=calibration,
             population=self.population,
             multiplicity=self.multiplicity,
+            clustering=self.clustering,
         )
         return result.lacking(
             result.reason or _NO_FOLDS if self.fit.held_out is None else None
@@ -113,11 +128,24 @@ class Appraisal:
         return isinstance(self.fit.model, DefaultModel)
 
 
-def _made_fair(fit: HeldOutFit, scores: Floats, rows: Ints) -> Floats:
+def _made_fair(
+    fit: HeldOutFit,
+    scores: Floats,
+    labels: WeightedLabels,
+    pool: Pool,
+    rows: Ints | slice,
+) -> tuple[Floats, Clustering]:
+    """Take the labels' own influence out of the scores of these rows of the pool."""
     if fit.held_out is None:
-        return scores
+        return scores, INDEPENDENT
+    if pool.group_codes is not None:
+        groups, sizes = pool.group_codes[rows], np.bincount(pool.group_codes)
+        fair = shifted_by_group(scores, labels.rows, fit.held_out, groups)
+        return fair, Clustering.measure(
+            fair, labels, groups, sizes @ sizes / sizes.sum()
+        )
     if isinstance(fit.model, DefaultModel):
-        return with_held_out(scores, rows, fit.held_out)
+        return with_held_out(scores, labels.rows, fit.held_out), INDEPENDENT
     fair = scores.copy()
-    fair[rows] = fit.held_out
-    return fair
+    fair[labels.rows] = fit.held_out
+    return fair, INDEPENDENT

@@ -13,6 +13,7 @@ from skactiverank._sampling._appraisal import Appraisal
 from skactiverank._sampling._choosing import (
     answerable,
     batch_sizes,
+    least_asked_groups,
     next_batch_size,
     pick_informative,
     random_list,
@@ -70,6 +71,10 @@ class RecutCells(Sampler):
         chosen: Ints = rows[:0]
         if n_chosen := size - n_drawn:
             options = answerable(pool, ledger, rows, n_chosen, rng)
+            if pool.group_codes is not None:
+                options = least_asked_groups(
+                    pool, ledger, rng.permutation(options), n_chosen
+                )
             scores = (
                 None if fit.model is None else log_odds[np.searchsorted(rows, options)]
             )
@@ -86,7 +91,9 @@ class RecutCells(Sampler):
         if not on_curve:
             return proposal
         sampled = log_odds[np.searchsorted(rows, listed)]
-        point = Appraisal.of_sample(fit, sampled, pool, ledger).assessment().auc()
+        point = (
+            Appraisal.of_sample(fit, listed, sampled, pool, ledger).assessment().auc()
+        )
         return replace(proposal, auc_so_far=point)
 
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
@@ -104,6 +111,10 @@ class RecutCells(Sampler):
             findings.estimate, ledger
         )
         return Review(findings.estimate, findings.cells.certificate, advice)
+
+    def with_more_rows(self, ledger: Ledger) -> Self:
+        """Return itself: new rows are just more free rows."""
+        return self
 
     @classmethod
     def restore(

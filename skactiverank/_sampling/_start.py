@@ -31,7 +31,12 @@ _LEARNED_CELLS = 8
 
 
 def start_study(
-    settings: Settings, table: Table, sample_ids: Any, owned: Ints, classes: Classes
+    settings: Settings,
+    table: Table,
+    sample_ids: Any,
+    owned: Ints,
+    classes: Classes,
+    groups: Any = None,
 ) -> tuple[Study, Settings]:
     """Check the settings and start their study, buying nothing.
 
@@ -45,7 +50,9 @@ def start_study(
             "from a sample of it, so the guarantee would hold for that sample only. Pass "
             "X.compute(), or set repeat_queries=False."
         )
-    pool = Pool.learn(table, sample_ids, settings.prior_score, settings.random_state)
+    pool = Pool.learn(
+        table, sample_ids, settings.prior_score, settings.random_state, groups
+    )
     if settings.estimator is not None and classes.event != 1:
         settings = replace(settings, pos_label=classes.event)
     sampler, settings = _start_sampler(settings, pool, ledger)
@@ -62,12 +69,21 @@ def _start_sampler(
     wants_scorer = (
         settings.estimator is not None
         or pool.prior_position is not None
+        or pool.groups is not None
         or settings.holdout != "auto"
         or ledger.n_unlabelled < pool.n_rows
     )
     partition = choose_partition(
         settings.partition, n_cells, pool, ledger.most_labels, wants_scorer
     )
+    proves = settings.holdout != 0 and _asks_for_a_proof(settings, rules)
+    if pool.group_codes is not None and (partition is not None or proves):
+        raise ValueError(
+            "A certificate is proven only for independent rows, so groups cannot be used "
+            "with fixed cells or with settings that ask for one: a holdout, refit=False, "
+            "another policy or stop, repeat_queries, or a budget over "
+            f"{MOST_LABELS_TO_RECUT:,} or None. Leave those out, or keep one row per group."
+        )
     if ledger.most_labels:
         pool.refuse_if_useless(
             own_code=partition is not None or settings.estimator is not None

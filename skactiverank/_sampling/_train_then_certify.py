@@ -107,6 +107,14 @@ class Training(Sampler):
         picked = ledger.row.size or ledger.unasked
         return training if picked else training._with_rows_set_aside(ledger)
 
+    def with_more_rows(self, ledger: Ledger) -> Sampler:
+        """Take new rows only if no draws are planned, as with `holdout=0`."""
+        if self.settings.holdout != 0:
+            return super().with_more_rows(ledger)
+        return replace(
+            self, set_aside=np.zeros(ledger.owned.size, dtype=bool)
+        ).extended(ledger)
+
     def stop_reason(self, ledger: Ledger) -> None:
         """Return None: a study stops only after its scorer is frozen."""
 
@@ -218,6 +226,10 @@ class Certifying(CellDraws):
     def extended(self, ledger: Ledger) -> Sampler:
         """Go back to training if no draw depends on these cells yet."""
         return self if ledger.certifying.any() else self.training.extended(ledger)
+
+    def with_more_rows(self, ledger: Ledger) -> Sampler:
+        """Go back to training, if that can take new rows."""
+        return self.training.with_more_rows(ledger)
 
     def after_corrections(self, ledger: Ledger) -> str | None:
         """Say so if the frozen scorer was trained on many labels that have changed."""

@@ -1,7 +1,7 @@
 """Fitting a scorer, ours or the user's, on labelled rows of the pool."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from skactiverank._arrays import Floats
 from skactiverank._estimate import on_final_scale
 from skactiverank._ranking import DefaultModel, Model, UserModel
 from skactiverank._ranking._models import event_column
-from skactiverank._scorer import fit_with_held_out
+from skactiverank._scorer import fit_with_held_out, make_folds
 from skactiverank._streams import Stream
 from skactiverank._study import LabelledRows, Pool, Settings
 from skactiverank._table import Table
@@ -70,7 +70,9 @@ class ScorerTrainer:
 
     def trial_scores(self, pool: Pool) -> Floats:
         """Return a few scores from the user's estimator, fitted on made-up labels."""
-        return self._rehearse(pool, pool.table.take(slice(0, _REHEARSAL_ROWS)))
+        # Only the first rows, which stay as they are when the pool grows.
+        first = pool.table.take(slice(0, _REHEARSAL_ROWS))
+        return self._rehearse(replace(pool, table=first), first)
 
     def fit(self, pool: Pool, known: LabelledRows, final: bool) -> Model | None:
         """Fit a scorer, or return None while the labels hold one class."""
@@ -101,7 +103,7 @@ class ScorerTrainer:
                 )
                 if final or not early:
                     raise
-        X = pool.encode(known.rows)
+        X, groups = pool.encode(known.rows), pool.groups_among(known.rows)
         scorer, held_out = fit_with_held_out(
             pool.features,
             X,
@@ -110,6 +112,7 @@ class ScorerTrainer:
             final=final,
             n_jobs=self.n_jobs,
             varied=self.varied,
+            groups=groups,
         )
         return HeldOutFit(DefaultModel(pool.schema, scorer), held_out)
 
@@ -126,8 +129,8 @@ class ScorerTrainer:
         if known.n_rarer < 2:
             return None
         rng, n = Stream.FOLDS.generator(pool.seed, known.y.size), known.y.size
-        folds, scores = np.empty(n, dtype=np.intp), np.empty(n)
-        folds[np.lexsort((rng.random(n), known.y))] = np.arange(n) % n_folds
+        folds = make_folds(known.y, pool.groups_among(known.rows), n_folds, rng)
+        scores = np.empty(n)
         # Each fold's model has a scale of its own, which a few other rows show.
         others = np.setdiff1d(rng.integers(pool.n_rows, size=_SCALE_ROWS), known.rows)
         probe = pool.table.take(others) if others.size >= _SCALE_ROWS // 10 else None

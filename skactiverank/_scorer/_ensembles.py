@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._scorer._groups import bootstrap, make_folds
 from skactiverank._scorer._trees import MAX_LEAVES, Trees
 
 # Beyond this, each tree sees its own sample, so time grows slowly with the labels.
@@ -48,6 +49,7 @@ def grow_forest(
     n_trees: int,
     rng: np.random.Generator,
     shapes: Shapes = PLAIN_FOREST,
+    groups: Ints | None = None,
 ) -> tuple[Trees, Floats]:
     """Return a random forest and each row's out-of-bag log-odds.
 
@@ -58,7 +60,7 @@ def grow_forest(
     votes, n_votes = np.full(n, 1e-3 * y.mean()), np.full(n, 1e-3)
     with _grower(rng, shapes, max_leaf_nodes=MAX_LEAVES) as grow:
         for index in range(n_trees):
-            draws = np.bincount(rng.integers(n, size=min(n, _ROWS_PER_TREE)), None, n)
+            draws = bootstrap(n, groups, _ROWS_PER_TREE, rng)
             bag = np.flatnonzero(draws)
             tree = grow(index, matrix[bag], y[bag], draws[bag])
             values = tree.value[:, 0, 0]
@@ -80,6 +82,7 @@ def grow_boosted(
     rng: np.random.Generator,
     shapes: Shapes = PLAIN_BOOSTER,
     ridge: float = 3.0,
+    groups: Ints | None = None,
 ) -> tuple[Trees, Floats]:
     """Return boosted trees to add to `start`, and each row's held-out log-odds.
 
@@ -88,8 +91,7 @@ def grow_boosted(
     get a smooth model and clean ones a sharp model.
     """
     n = len(y)
-    folds = np.empty(n, dtype=np.intp)
-    folds[np.lexsort((rng.random(n), y))] = np.arange(n) % n_folds
+    folds = make_folds(y, groups, n_folds, rng)
     training = [np.flatnonzero(folds != fold) for fold in range(n_folds)]
     scores = np.full((n_folds, n), start)
     fitted = []

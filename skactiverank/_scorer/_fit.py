@@ -18,6 +18,7 @@ from skactiverank._scorer._ensembles import (
 )
 from skactiverank._scorer._fallback import Fallback
 from skactiverank._scorer._features import Features
+from skactiverank._scorer._groups import without_own_group
 from skactiverank._scorer._logistic import fit_logistic
 from skactiverank._scorer._model import Scorer
 from skactiverank._scorer._thinning import thin
@@ -84,6 +85,7 @@ def fit_with_held_out(
     final: bool,
     n_jobs: int | None = None,
     varied: bool = False,
+    groups: Ints | None = None,
 ) -> tuple[Scorer, Floats]:
     """Fit a logistic model, a forest and boosted trees, and blend their log-odds.
 
@@ -103,6 +105,8 @@ def fit_with_held_out(
     varied : bool
         For a final fit on 100 to 5,000 labels: grow trees of several shapes, which
         ranks a little better and takes longer.
+    groups : ndarray of shape (n,), optional
+        Rows of one group are held out together. There must be two groups or more.
 
     Returns
     -------
@@ -121,8 +125,12 @@ def fit_with_held_out(
     codes = features.bins.codes(X)
     matrix = tree_matrix(codes, inputs)
     rngs = [np.random.default_rng(seed) for seed in rng.integers(2**63, size=3)]
-    logistic_job = partial(_fit_logistic_member, features, codes, y, effort, rngs[0])
-    forest_job = partial(grow_forest, matrix, y, inputs, effort.n_trees, rngs[1])
+    logistic_job = partial(
+        _fit_logistic_member, features, codes, y, groups, effort, rngs[0]
+    )
+    forest_job = partial(
+        grow_forest, matrix, y, inputs, effort.n_trees, rngs[1], groups=groups
+    )
     boosted_job = partial(
         grow_boosted,
         matrix,
@@ -133,6 +141,7 @@ def fit_with_held_out(
         n_rounds=effort.n_rounds,
         rate=effort.rate,
         rng=rngs[2],
+        groups=groups,
     )
     varied = varied and final and _FEW_LABELS <= len(y) < _MANY_LABELS
     if varied:
@@ -193,7 +202,12 @@ def _with_deep_booster(job: partial[tuple[Trees, Floats]]) -> tuple[Trees, Float
 
 
 def _fit_logistic_member(
-    features: Features, codes: Ints, y: Ints, effort: _Effort, rng: np.random.Generator
+    features: Features,
+    codes: Ints,
+    y: Ints,
+    groups: Ints | None,
+    effort: _Effort,
+    rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     """Return the coefficients and every row's held-out log-odds."""
     rows, shift = thin(y, effort.logistic_rows, rng)
@@ -206,7 +220,12 @@ def _fit_logistic_member(
     held_out: Floats = np.empty(len(y))
     if len(rows) < len(y):
         held_out = Additive.from_coef(features, coef).total(codes, features.kernel)
-    held_out[rows] = fit.held_out - shift
+    own = (
+        fit.held_out
+        if groups is None
+        else without_own_group(fit, basis, y[rows], groups[rows])
+    )
+    held_out[rows] = own - shift
     return coef, held_out
 
 

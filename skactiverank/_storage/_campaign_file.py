@@ -11,7 +11,7 @@ import numpy as np
 
 from skactiverank._sampling import SAMPLERS, ScorerTrainer, another_scorer
 from skactiverank._storage import _codec, _format
-from skactiverank._storage._contents import StoredPool, StoredStudy
+from skactiverank._storage._contents import Part, StoredPool, StoredStudy
 from skactiverank._storage._database import (
     LogEntry,
     Transaction,
@@ -40,8 +40,16 @@ class Draft:
     told_spellings: list[Any] = field(default_factory=list)
     entries: list[LogEntry] = field(default_factory=list)
     """What this step adds to the log."""
+    new_parts: list[Part] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """What to tell the user, once the step is saved."""
+
+    def add(self, stored: StoredPool, part: Part) -> StoredPool:
+        """Give the study more rows, and return the pool with them."""
+        grown = stored.grown_by([part])
+        self.study.append(grown.pool)
+        self.new_parts.append(part)
+        return grown
 
     def respell(self, told_spellings: list[Any]) -> None:
         """Learn the two classes afresh, as if only these values had been told."""
@@ -51,12 +59,13 @@ class Draft:
         )
 
 
-@dataclass(frozen=True)
+@dataclass
 class CampaignFile:
     """An open campaign. It keeps the pool in memory, and holds no lock between steps."""
 
     path: Path
     stored: StoredPool
+    """As of the last transaction, since any process may append to it."""
     estimator: Any
     """The user's own scorer, which the file cannot hold."""
 
@@ -87,9 +96,8 @@ class CampaignFile:
                 f"Open it with Campaign.open(path, estimator={expected})."
             )
         if estimator is not None:
-            settings = opened._as_draft(
-                stored
-            ).settings  # a frozen scorer checks itself
+            # A frozen scorer checks itself as it is restored.
+            settings = opened._as_draft(stored).settings
             if repr(estimator) != expected and stored.trial_scores is not None:
                 scores = ScorerTrainer.of(settings).trial_scores(opened.stored.pool)
                 if not np.allclose(
@@ -113,7 +121,7 @@ class CampaignFile:
     def read_stored(self) -> StoredStudy:
         """Return the ledger and the settings, without rebuilding the sampler."""
         with _transaction(self.path, write=False) as file:
-            return _READERS[file.version].read_study(file, self.stored)
+            return self._read_study(file)
 
     def read_classes(self) -> Classes:
         """Return the two labels, as far as they are known."""
@@ -128,12 +136,14 @@ class CampaignFile:
         A file of an earlier format is upgraded in the same transaction.
         """
         with _transaction(self.path, write=True) as file:
-            stored = _READERS[file.version].read_study(file, self.stored)
+            stored = self._read_study(file)
             if file.version < _format.FORMAT_VERSION:
                 file.clear_records()
                 _format.create(file, self.stored, stored)
             draft = self._as_draft(stored)
             yield draft
+            for number, part in enumerate(draft.new_parts, self.stored.n_parts):
+                _format.write_part(file, number, part)
             _format.write_study(
                 file,
                 _as_stored(draft, stored.settings["estimator"], stored.trial_scores),
@@ -156,6 +166,11 @@ class CampaignFile:
             )
             for time, action, key, label, note in entries
         ]
+
+    def _read_study(self, file: Transaction) -> StoredStudy:
+        reader = _READERS[file.version]
+        self.stored = reader.with_later_parts(file, self.stored)
+        return reader.read_study(file, self.stored)
 
     def _as_draft(self, stored: StoredStudy) -> Draft:
         settings = Settings(**stored.settings | {"estimator": self.estimator})

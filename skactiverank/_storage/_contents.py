@@ -1,14 +1,17 @@
 """What a campaign file holds, whatever its format."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from skactiverank._arrays import Ints
 from skactiverank._study import Ledger, Pool, State
+from skactiverank._table import Table
+from skactiverank._table._join import joined, joined_frames
 
 
 @dataclass(frozen=True)
@@ -22,15 +25,69 @@ class Sheet:
     """The columns that are shown but not scored."""
     conventions: dict[str, Any] = field(default_factory=dict)
     """How the table's numbers and dates were written."""
+    group_column: str | None = None
+
+
+@dataclass(frozen=True)
+class Part:
+    """Rows that joined the pool together. Each array has one entry per row."""
+
+    table: Table
+    sample_ids: NDArray[Any] | None
+    groups: NDArray[Any] | None
+    owned: Ints
+    joined: Ints | None
+    """As in `Ledger`."""
+    extra: pd.DataFrame | None
+    """As in `Sheet`."""
 
 
 @dataclass(frozen=True)
 class StoredPool:
-    """The part of a campaign that asking and telling never change."""
+    """The rows of a campaign, which asking and telling never change."""
 
     pool: Pool
     owned: Ints
     sheet: Sheet | None
+    joined: Ints | None = None
+    n_parts: int = 1
+
+    @property
+    def whole(self) -> Part:
+        """All rows as one part."""
+        pool, extra = self.pool, None if self.sheet is None else self.sheet.extra
+        return Part(
+            pool.table, pool.sample_ids, pool.groups, self.owned, self.joined, extra
+        )
+
+    def grown_by(self, more: list[Part]) -> "StoredPool":
+        """Return the pool with further parts, under the same encoding."""
+        if not more:
+            return self
+        parts, sheet = [self.whole, *more], self.sheet
+        starts = np.cumsum([0] + [part.table.n_rows for part in parts])
+        ids = [
+            np.arange(start, end) if part.sample_ids is None else part.sample_ids
+            for part, start, end in zip(parts, starts, starts[1:], strict=False)
+        ]
+        by_position = all(part.sample_ids is None for part in parts)
+        pool = replace(
+            self.pool,
+            table=joined([part.table for part in parts]),
+            sample_ids=None if by_position else _end_to_end(ids),
+            groups=None
+            if self.pool.groups is None
+            else _end_to_end([p.groups for p in parts]),
+        )
+        if sheet is not None and sheet.extra.shape[1]:
+            sheet = replace(sheet, extra=joined_frames([part.extra for part in parts]))
+        rounds = [
+            np.zeros(p.owned.size, int) if p.joined is None else p.joined for p in parts
+        ]
+        owned = np.concatenate([part.owned for part in parts])
+        return StoredPool(
+            pool, owned, sheet, np.concatenate(rounds), self.n_parts + len(more)
+        )
 
     @cached_property
     def ids(self) -> pd.Index:
@@ -53,3 +110,8 @@ class StoredStudy:
     """The user's own values for the two classes, among owned and among told labels."""
     trial_scores: list[float] | None = None
     """What a user's estimator gave on made-up labels, by which it is known again."""
+
+
+def _end_to_end(arrays: list[Any]) -> NDArray[Any]:
+    """Join ids or groups without turning numbers into text."""
+    return np.asarray(pd.concat(map(pd.Series, arrays), ignore_index=True).to_numpy())

@@ -7,7 +7,7 @@ import pandas as pd
 
 from skactiverank._arrays import Ints
 from skactiverank._storage import _codec
-from skactiverank._storage._contents import Sheet, StoredPool, StoredStudy
+from skactiverank._storage._contents import Part, Sheet, StoredPool, StoredStudy
 from skactiverank._storage._database import Transaction, append_only
 from skactiverank._study import PENDING, SKIPPED, Budget, Ledger, Pool, Purpose
 from skactiverank._table import Column, Schema, as_table
@@ -21,13 +21,14 @@ _TABLES = {
     "facts": "name TEXT PRIMARY KEY, value TEXT",
     "columns": "number INTEGER PRIMARY KEY, position INTEGER, name TEXT, kind TEXT, "
     "levels TEXT",
+    "parts": "part INTEGER PRIMARY KEY, n_rows INTEGER",
     "questions": "question INTEGER PRIMARY KEY, pool_row INTEGER, round INTEGER, "
     "purpose TEXT, chance REAL, cost REAL, labeller TEXT",
     "answers": "answer INTEGER PRIMARY KEY, question INTEGER, pool_row INTEGER, "
     "outcome TEXT, labeller TEXT",
     "rounds": "round INTEGER PRIMARY KEY, figures TEXT",
 }
-_FIRST_PART, _ENCODING, _SAMPLER = "pool/0/", "encoding/", "sampler/"
+_LAYOUT, _ENCODING, _SAMPLER = "sheet/", "encoding/", "sampler/"
 _PURPOSES = {
     "chosen": Purpose.CHOSEN,
     "certifying": Purpose.CERTIFYING,
@@ -48,20 +49,16 @@ def create(file: Transaction, stored: StoredPool, study: StoredStudy) -> None:
 
 def _write_pool(file: Transaction, stored: StoredPool) -> None:
     pool, schema, sheet = stored.pool, stored.pool.schema, stored.sheet
-    records = _codec.from_table(pool.table) | {
-        "ids": _codec.from_json(pool.sample_ids),
-        "owned": _codec.from_array(stored.owned),
-    }
+    layout = None
     if sheet is not None:
         layout = {
             "id_column": sheet.id_column,
             "columns": sheet.columns,
-            "unscored": list(sheet.extra.columns),
             "conventions": sheet.conventions,
+            "group_column": sheet.group_column,
         }
-        records["layout"] = _codec.from_json(layout)
-        records["unscored"] = _codec.from_frame(sheet.extra)
-    file.write(_FIRST_PART, records)
+    file.write(_LAYOUT, {"layout": _codec.from_json(layout)})
+    write_part(file, 0, stored.whole)
     encoding = {
         "most_codes": schema.max_codes,
         "projection": schema.projection,
@@ -78,26 +75,65 @@ def _write_pool(file: Transaction, stored: StoredPool) -> None:
 
 def read_pool(file: Transaction) -> StoredPool:
     """Read the pool with its stored encoding."""
-    records, encoding = file.read(_FIRST_PART), _codec.to_values(file.read(_ENCODING))
+    part, encoding = _read_part(file, 0), _codec.to_values(file.read(_ENCODING))
     columns = tuple(
         Column(position, _codec.to_json(name), kind, tuple(_codec.to_json(levels)))
         for _, position, name, kind, levels in file.rows("columns")
     )
-    ids, sheet = _codec.to_json(records["ids"]), None
     pool = Pool(
-        as_table(_codec.to_table(records)),
-        None if ids is None else pd.Index(ids).to_numpy(),
+        part.table,
+        part.sample_ids,
         Schema(columns, encoding["projection"], encoding["most_codes"]),
         encoding["prior_position"],
         encoding["seed"],
+        part.groups,
     )
-    if "layout" in records:
-        layout = _codec.to_json(records["layout"])
-        extra = _codec.to_frame(records["unscored"], layout["unscored"])
-        sheet = Sheet(
-            layout["id_column"], layout["columns"], extra, layout["conventions"]
+    layout = _codec.to_json(file.read(_LAYOUT)["layout"])
+    sheet = None if layout is None else Sheet(**layout, extra=part.extra)
+    return with_later_parts(file, StoredPool(pool, part.owned, sheet, part.joined))
+
+
+def with_later_parts(file: Transaction, stored: StoredPool) -> StoredPool:
+    """Return the pool with the parts that were appended since it was read."""
+    n_parts = len(file.rows("parts"))
+    return stored.grown_by(
+        [_read_part(file, k) for k in range(stored.n_parts, n_parts)]
+    )
+
+
+def write_part(file: Transaction, number: int, part: Part) -> None:
+    """Add rows to the pool."""
+    records = _codec.from_table(part.table) | {
+        "ids": _codec.from_json(part.sample_ids),
+        "groups": _codec.from_json(part.groups),
+        "owned": _codec.from_array(part.owned),
+    }
+    if part.joined is not None:
+        records["rounds_before"] = _codec.from_array(part.joined)
+    if part.extra is not None:
+        records["unscored"] = _codec.from_frame(part.extra)
+        records["unscored_names"] = _codec.from_json(list(part.extra.columns))
+    file.write(f"pool/{number}/", records)
+    file.insert("parts", [(number, part.table.n_rows)])
+
+
+def _read_part(file: Transaction, number: int) -> Part:
+    records, extra = file.read(f"pool/{number}/"), None
+    ids, groups = (
+        None if values is None else pd.Index(values).to_numpy()
+        for values in (_codec.to_json(records[name]) for name in ("ids", "groups"))
+    )
+    if "unscored" in records:
+        extra = _codec.to_frame(
+            records["unscored"], _codec.to_json(records["unscored_names"])
         )
-    return StoredPool(pool, _codec.to_array(records["owned"]), sheet)
+    joined = (
+        _codec.to_array(records["rounds_before"])
+        if "rounds_before" in records
+        else None
+    )
+    table, owned = as_table(_codec.to_table(records)), _codec.to_array(records["owned"])
+    return Part(table, ids, groups, owned, joined, extra)
 
 
 def write_study(file: Transaction, study: StoredStudy) -> None:
@@ -165,6 +201,7 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
         purpose=np.array([_PURPOSES[q[3]] for q in questions], dtype=np.int64),
         chance=np.array([q[4] for q in questions], dtype=float),
         label=labels,
+        joined=stored.joined,
         unasked=unasked,
         n_before_extension=facts["questions_before_extension"],
     )

@@ -96,10 +96,12 @@ class Ledger:
     chance: Floats = field(default_factory=lambda: np.zeros(0))
     label: Ints = field(default_factory=_no_entries)
     """1, 0, `SKIPPED` or `PENDING`."""
+    joined: Ints | None = None
+    """For each row, the rounds asked before it was in the pool; None if that is all 0."""
     unasked: dict[int, int] = field(default_factory=dict)
     """Labels that came without a question, by row. They are free."""
     n_before_extension: int = 0
-    """The questions asked before the budget was last raised."""
+    """The questions asked before the budget was last raised, or rows were last added."""
 
     def open_round(self, proposal: Proposal, order: Ints) -> Ints:
         """Enter a batch as pending, in the given order, and return its tickets."""

@@ -29,14 +29,30 @@ class Pool:
     prior_position: int | None
     """The column that holds a score which the user already has."""
     seed: int
+    groups: NDArray[Any] | None = None
+    """Each row's group, such as its customer, as the user names it."""
 
     @classmethod
-    def learn(cls, table: Table, sample_ids: Any, prior_score: Any, seed: int) -> Self:
+    def learn(
+        cls,
+        table: Table,
+        sample_ids: Any,
+        prior_score: Any,
+        seed: int,
+        groups: Any = None,
+    ) -> Self:
         """Decide how each column is read."""
         prior = (
             None if prior_score is None else table.position(prior_score, "prior_score")
         )
-        pool = cls(table, sample_ids, Schema.learn(table, keep=prior), prior, seed)
+        pool = cls(
+            table, sample_ids, Schema.learn(table, keep=prior), prior, seed, groups
+        )
+        if pool.group_codes is not None and not pool.group_codes.any():
+            raise ValueError(
+                "All rows are in one group, so none could be held out. Give each customer "
+                "a group of its own, or leave groups out."
+            )
         column = pool.prior_column
         if column is not None and column.kind not in ("number", "date", "ordered"):
             raise ValueError(
@@ -88,6 +104,21 @@ class Pool:
             "constant, or has a different text in nearly every row: "
             f"{names[:_MOST_NAMED]}. Add columns that describe the rows."
         )
+
+    @cached_property
+    def group_codes(self) -> Ints | None:
+        """Each row's group from 0, or None if no two rows share one."""
+        if self.groups is None:
+            return None
+        codes, names = pd.factorize(self.groups)
+        return np.asarray(codes) if names.size < codes.size else None
+
+    def groups_among(self, rows: Ints) -> Ints | None:
+        """Return some rows' group codes, if holding groups out would mean anything."""
+        if self.group_codes is None:
+            return None
+        codes = self.group_codes[rows]
+        return codes if 1 < np.unique(codes).size < codes.size else None
 
     def ids(self, rows: Ints) -> NDArray[Any]:
         """Return the ids that users know these rows by."""

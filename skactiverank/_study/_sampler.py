@@ -9,6 +9,7 @@ from skactiverank._study._ledger import Ledger, Proposal
 from skactiverank._study._pool import Pool
 from skactiverank._study._result import Findings, Review
 from skactiverank._study._settings import Settings
+from skactiverank.exceptions import CampaignError
 
 State = dict[str, Any]
 """NumPy arrays and values that JSON can hold, by name."""
@@ -48,6 +49,14 @@ class Sampler(ABC):
     def extended(self, ledger: Ledger) -> "Sampler":
         """Return the sampler that goes on under a budget that has just been raised."""
         return self
+
+    def with_more_rows(self, ledger: Ledger) -> "Sampler":
+        """Return the sampler that goes on with a pool that has just grown, or refuse."""
+        raise CampaignError(
+            "Rows cannot be added: this campaign's certificate rests on random draws from "
+            "the rows that it began with. Start a new campaign on all the rows, and keep "
+            "these labels with `init --from`."
+        )
 
     def after_corrections(self, ledger: Ledger) -> str | None:
         """Say what corrected answers cannot undo, if anything."""

@@ -9,7 +9,7 @@ import pandas as pd
 from skactiverank._arrays import Ints
 from skactiverank._streams import Stream
 from skactiverank._study._budget import Budget
-from skactiverank._study._ledger import Ledger
+from skactiverank._study._ledger import NO_LABEL, Ledger
 from skactiverank._study._pool import Pool
 from skactiverank._study._result import Findings, Result
 from skactiverank._study._sampler import Sampler
@@ -70,6 +70,23 @@ class Study:
         self.ledger.budget = budget
         self.ledger.n_before_extension = self.ledger.row.size
         self.sampler = self.sampler.extended(self.ledger)
+
+    def append(self, pool: Pool) -> None:
+        """Go on with a pool that has the same rows, and then new ones with no labels."""
+        ledger, n_new = self.ledger, pool.n_rows - self.pool.n_rows
+        joined = (
+            np.zeros_like(ledger.owned, np.int64)
+            if ledger.joined is None
+            else ledger.joined
+        )
+        ledger = replace(
+            ledger,
+            owned=np.pad(ledger.owned, (0, n_new), constant_values=NO_LABEL),
+            joined=np.pad(joined, (0, n_new), constant_values=ledger.n_rounds),
+            n_before_extension=ledger.row.size,
+        )
+        self.sampler = self.sampler.with_more_rows(ledger)
+        self.pool, self.ledger = pool, ledger
 
     def advanced(self) -> Self:
         """Return a view of this study in the phase that its next question would have."""

@@ -93,7 +93,7 @@ class Profile:
         """Describe some columns from a sample of the pool."""
         if sparse.issparse(table.data):
             return cls((), respelled)
-        sample = _sample(table, _POOL_ROWS)
+        sample = sample_rows(table, _POOL_ROWS)
         kinds = ("number", "date", "category", "ordered")
         usual = (
             _Usual.learn(c, sample.column(c.position))
@@ -106,7 +106,7 @@ class Profile:
         """Say which columns have more than a stray value that is unlike the pool's."""
         if not _too_many(np.ones(min(table.n_rows, _LATER_ROWS), dtype=bool), 0.0):
             return []
-        sample = _sample(table, _LATER_ROWS)
+        sample = sample_rows(table, _LATER_ROWS)
         return [
             misfit
             for usual in self.columns
@@ -116,7 +116,8 @@ class Profile:
         ]
 
 
-def _sample(table: Table, most: int) -> Table:
+def sample_rows(table: Table, most: int) -> Table:
+    """Return the table, or a seeded sample of it."""
     if table.n_rows <= most:
         return table
     return table.take(

@@ -11,6 +11,7 @@ _BENCHMARKS = {
     "coverage": "how often the intervals on fixed cells hold the truth",
     "tables": "ranking and its estimates against the peers, on twelve public tables",
     "hard_pools": "coverage of the default's intervals on simulated pools",
+    "groups": "the estimate on simulated customers with many rows each",
     "rare": "0.3% events in 200,000 simulated rows",
     "speed": "time and memory against peers",
     "paper": "Figures 1 to 4 of Active Bipartite Ranking",

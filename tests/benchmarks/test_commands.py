@@ -12,6 +12,7 @@ from skactiverank.benchmarks._delong import auc_with_error
         ("cells", "ratio to passive", 0),
         ("coverage", "AUC coverage", 0),
         ("hard_pools", "events five times sooner", 0),
+        ("groups", "AUC on new customers", 0),
         ("rare", "prior score alone", 0),
         ("paper", "active-rank", 4),
         ("scale", "Slope", 1),

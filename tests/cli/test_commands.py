@@ -16,6 +16,7 @@ COMMANDS = [
     "demo",
     "compare",
     "init",
+    "append",
     "ask",
     "tell",
     "label",

@@ -6,6 +6,7 @@ from skactiverank._sampling._choosing._candidates import (
     with_top_by_prior,
 )
 from skactiverank._sampling._choosing._cold_start import cold_start_rows
+from skactiverank._sampling._choosing._groups import least_asked_groups
 from skactiverank._sampling._choosing._informative import (
     informative_rows,
     pick_informative,
@@ -21,6 +22,7 @@ __all__ = [
     "choose_rows",
     "cold_start_rows",
     "informative_rows",
+    "least_asked_groups",
     "next_batch_size",
     "pick_informative",
     "random_list",

@@ -61,6 +61,11 @@ def read_pool(file: Transaction) -> StoredPool:
     return StoredPool(pool, _codec.to_array(records["owned"]), sheet)
 
 
+def with_later_parts(file: Transaction, stored: StoredPool) -> StoredPool:
+    """Return the pool as it is: it could not grow."""
+    return stored
+
+
 def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
     """Read everything but the pool."""
     setup, records = _codec.to_json(file.read_one("setup/facts")), file.read("state/")

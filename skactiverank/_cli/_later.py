@@ -1,0 +1,100 @@
+"""Tables that come after the pool: reading one, and the `append` command."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from skactiverank._campaign._append import append_rows
+from skactiverank._cli import _options as shared
+from skactiverank._cli._sheets import id_column
+from skactiverank._cli._source import check_filled, check_ids, is_label_name
+from skactiverank._cli._terminal import say, working
+from skactiverank._files import (
+    FileError,
+    LoadedTable,
+    ReadOptions,
+    find_column,
+    read_table,
+)
+from skactiverank._files._names import matches
+from skactiverank._storage import CampaignFile
+
+
+def read_like_pool(
+    campaign: CampaignFile, path: Path, options: ReadOptions
+) -> tuple[LoadedTable, pd.DataFrame]:
+    """Read a table as the pool's was read. Also return its scored columns alone."""
+    pool, sheet = campaign.stored.pool.table.data, campaign.stored.sheet
+    if not isinstance(pool, pd.DataFrame) or not all(isinstance(c, str) for c in pool):
+        raise FileError(
+            "This campaign's columns have no names, so a file cannot be matched to them."
+        )
+    exact = [id_column(campaign)]
+    if sheet is not None and sheet.group_column is not None:
+        exact.append(sheet.group_column)
+    conventions = None if sheet is None else sheet.conventions
+    loaded = read_table(
+        path, options, text_columns=exact, like=pool, conventions=conventions
+    )
+    say(loaded.describe())
+    scored = loaded.frame[[find_column(loaded.frame, column) for column in pool]]
+    return loaded, scored.set_axis(pool.columns, axis=1)
+
+
+def append(
+    campaign: shared.CampaignPath,
+    table: shared.TableFile,
+    separator: shared.Separator = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
+    header: shared.Header = None,
+    sheet: shared.SheetName = None,
+    dates: shared.Dates = None,
+) -> None:
+    """Add new rows to a running campaign. They need the pool's columns.
+
+    Example: skactiverank append alerts.campaign tuesday.csv
+    """
+    opened = CampaignFile.open(campaign)
+    stored, layout = opened.stored, opened.stored.sheet
+    options = ReadOptions(separator, decimal, encoding, header, sheet, dates)
+    loaded, X = read_like_pool(opened, table, options)
+    frame, name = loaded.frame, id_column(opened)
+    shown = list(X) if layout is None else layout.columns
+    known = {found for own in [name, *shown] for found in matches(list(frame), own)}
+    for column in (c for c in frame if c not in known):
+        if frame[column].notna().any():
+            answers = " Take labels afterwards, with tell --unasked." * is_label_name(
+                column
+            )
+            raise FileError(
+                f"{table} has a column {column!r} that the pool lacks. Remove it.{answers} "
+                "No row was added."
+            )
+    ids = groups = extra = None
+    if not stored.ids.equals(pd.RangeIndex(stored.pool.n_rows)):
+        check_ids(loaded, column := find_column(frame, name), table)
+        ids = frame[column]
+        if (
+            stored.ids.dtype.kind in "iu"
+            and ids.str.fullmatch(r"-?[1-9]\d{0,17}|0").all()
+        ):
+            ids = ids.astype("int64")
+    if layout is not None:
+        found = {own: matches(list(frame), own) for own in layout.extra}
+        extra = pd.DataFrame(
+            {own: frame[names[0]] if names else None for own, names in found.items()},
+            index=frame.index,
+        )
+        if layout.group_column is not None:
+            groups = check_filled(
+                loaded, find_column(frame, layout.group_column), table
+            )
+    with working("Adding the rows"):
+        added = append_rows(opened, X, ids, groups, extra)
+    numbered = "" if ids is not None else f", with the ids {added[0]} to {added[-1]}"
+    say(f"\nAdded {added.size:,} rows to {campaign}{numbered}.")
+    if opened.read_stored().ledger.labels_left:
+        say(f"Next: skactiverank ask {campaign} --out batch.xlsx")
+    else:
+        say(f"The budget is spent. To ask about them: skactiverank extend {campaign} N")
