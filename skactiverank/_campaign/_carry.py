@@ -10,24 +10,28 @@ from skactiverank._arrays import Ints
 from skactiverank._sampling import with_known_chances
 from skactiverank._storage import CampaignFile, StoredPool
 from skactiverank._study import NO_LABEL, Ledger
-from skactiverank._table import same_rows
+from skactiverank._table import same_values
 from skactiverank.oracles._classes import Classes
 
 NO_MATCH = -1
 
 
-def rows_in_pool(stored: StoredPool, frame: pd.DataFrame, ids: pd.Index) -> Ints:
+def rows_in_pool(
+    stored: StoredPool, frame: pd.DataFrame, ids: pd.Index
+) -> tuple[Ints, list[str]]:
     """Return the pool row that has each row's id and its values too, or `NO_MATCH`.
 
-    Files often number their rows afresh, so an id alone proves nothing.
+    Files often number their rows afresh, so an id alone proves nothing. The columns
+    in which rows of one id differ come second.
     """
     table = stored.pool.table
     if not isinstance(table.data, pd.DataFrame):
-        return np.full(len(frame), NO_MATCH)
+        return np.full(len(frame), NO_MATCH), []
     rows = stored.ids.astype(str).get_indexer(ids.astype(str))
     found = np.flatnonzero(rows != NO_MATCH)
-    rows[found[~same_rows(table.data.iloc[rows[found]], frame.iloc[found])]] = NO_MATCH
-    return np.asarray(rows)
+    agree = same_values(table.data.iloc[rows[found]], frame.iloc[found])
+    rows[found[~(agree.all(axis=1).to_numpy() & (agree.shape[1] > 0))]] = NO_MATCH
+    return np.asarray(rows), [name for name in agree if not agree[name].all()]
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Carried:
     event: Any
     old_row: Ints
     """For each row of the new table, the same row of the earlier pool, or `NO_MATCH`."""
+    differing: list[str]
+    """The columns that kept rows of one id from matching."""
 
     @classmethod
     def match(cls, earlier: CampaignFile, frame: pd.DataFrame, ids: pd.Index) -> Self:
@@ -48,7 +54,7 @@ class Carried:
             earlier.path.name,
             with_known_chances(stored.ledger, stored.state),
             int(event) if isinstance(event, bool) else event,
-            rows_in_pool(earlier.stored, frame, ids),
+            *rows_in_pool(earlier.stored, frame, ids),
         )
 
     @property

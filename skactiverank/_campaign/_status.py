@@ -65,7 +65,8 @@ class CampaignStatus:
     def __str__(self) -> str:
         budget = "" if self.budget is None else f" of {self.budget:,}"
         progress = (
-            f"Labels: {self.n_labels:,}{budget}. Events among them: {self.n_events:,}. "
+            f"Labels bought: {self.n_labels:,}{budget}. "
+            f"Events among them: {self.n_events:,}. "
             f"Waiting for an answer: {self.n_pending:,}. Skipped: {self.n_skipped:,}."
         )
         if self.stop_reason is not None:

@@ -13,8 +13,9 @@ from skactiverank._cli import _options as shared
 from skactiverank._cli._sheets import (
     answers_in,
     check_output,
+    holds_only_questions,
     id_column,
-    is_used_up,
+    is_told,
     label_values,
     question_table,
 )
@@ -45,7 +46,13 @@ def ask(
     """
     opened = Campaign(stored := CampaignFile.open(campaign))
     event, other = label_values(stored)
-    overwrite = overwrite or (out.is_file() and is_used_up(stored, out))
+    if not overwrite and out.is_file() and is_told(stored, out):
+        overwrite = holds_only_questions(stored, out)
+        if not overwrite:
+            raise FileError(
+                f"The answers in {out} are saved, but it holds more than those, such as "
+                "notes or changed cells. Choose another name; --overwrite loses them."
+            )
     check_output(out, overwrite)
     with working("Choosing rows"):
         rows = opened.pending()[:n] if pending else opened.ask(n)
@@ -98,6 +105,7 @@ def tell(
     answers = answers_in(
         stored, file, ReadOptions(separator, decimal, encoding, header, sheet)
     )
+    before = opened.labels().to_dict() if allow_changes else {}
     try:
         n_new = opened.tell(
             answers.labels, allow_changes=allow_changes, unasked=unasked
@@ -112,6 +120,8 @@ def tell(
         f"Saved {n_new:,} answers. Already known: {len(answers.labels) - n_new:,}. "
         f"Blank: {answers.n_blank:,}. Still open: {n_open:,}."
     )
+    if n_changed := sum(before.get(key, y) != y for key, y in answers.labels.items()):
+        say(f"{n_changed:,} of them replaced an earlier label.")
     say(f"Next: skactiverank status {campaign}, or ask for more rows.")
 
 

@@ -8,8 +8,48 @@ from skactiverank._cli._sheets import label_values
 from skactiverank._cli._source import Labels
 from skactiverank._cli._terminal import say
 from skactiverank._files import FileError, LoadedTable
+from skactiverank._files._names import matches
 from skactiverank._storage import CampaignFile
 from skactiverank._study import NO_LABEL
+
+
+def columns_left_out(
+    earlier: CampaignFile, table: LoadedTable, label: str | None, drop: list[str] | None
+) -> tuple[str | None, list[str]]:
+    """Return `--label` and `--drop`, so that no outcome that was kept out now gets in."""
+    sheet, names, drop = earlier.stored.sheet, list(table.frame), list(drop or ())
+    if sheet is None:
+        return label, drop
+
+    def present(*wanted: str | None) -> list[str]:
+        return [
+            found for name in filter(None, wanted) for found in matches(names, name)
+        ]
+
+    label = label or next(iter(present(sheet.label_column)), None)
+    given = present(label, *drop, sheet.id_column, sheet.group_column)
+    dropped = [
+        name for name in present(*sheet.extra, sheet.label_column) if name not in given
+    ]
+    if dropped:
+        say(
+            f"Not scored on, as in {earlier.path.name}: {', '.join(map(repr, dropped))}."
+        )
+    unknown = [
+        n for n in names if n not in (*given, *dropped, *present(*sheet.columns))
+    ]
+    had_labels = sheet.label_column is None and (earlier.stored.owned != NO_LABEL).any()
+    if (
+        had_labels
+        and unknown
+        and label is None
+        and not set(present(*drop)) - set(present(*sheet.columns))
+    ):
+        raise FileError(
+            f"{earlier.path.name} took its first labels from a column that may be among "
+            f"{', '.join(map(repr, unknown[:10]))}. Name it with --label or --drop."
+        )
+    return label, [*drop, *dropped]
 
 
 def spellings(
@@ -53,6 +93,11 @@ def take_labels(
         raise FileError(
             f"No row of {table.path} has both the id and the values of a row in "
             f"{carried.name}, so no label can be taken. Check --id, or leave out --from."
+            + (
+                f" They differ in {carried.differing[:10]}."
+                if carried.differing
+                else ""
+            )
         )
     say(
         f"\n{n_matched:,} of {values.size:,} rows match {carried.name} in id and values, "
@@ -60,6 +105,11 @@ def take_labels(
     )
     if carried.n_unmatched_labels:
         say(f"Left out: {carried.n_unmatched_labels:,} labels whose rows do not match.")
+    if carried.differing:
+        say(
+            f"Rows of one id differ in {', '.join(map(repr, carried.differing[:10]))}. "
+            "To match without a column, give it to --drop."
+        )
     if can_go_on and carried.same_pool and not (has_typed & ~has_carried).any():
         say(
             "The pool is the same, so they keep their chances and the estimate goes on."

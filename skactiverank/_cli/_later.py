@@ -37,8 +37,13 @@ def read_like_pool(
         path, options, text_columns=exact, like=pool, conventions=conventions
     )
     say(loaded.describe())
-    scored = loaded.frame[[find_column(loaded.frame, column) for column in pool]]
-    return loaded, scored.set_axis(pool.columns, axis=1)
+    names = [find_column(loaded.frame, column) for column in pool]
+    for name in set(names) & set(matches(list(loaded.frame), exact[0])):
+        raise FileError(
+            f"In {path}, the column {name!r} could be the pool's column of that name or "
+            f"its ids, {exact[0]!r}. Give the file both, spelled as in the pool."
+        )
+    return loaded, loaded.frame[names].set_axis(pool.columns, axis=1)
 
 
 def append(

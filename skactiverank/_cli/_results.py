@@ -187,7 +187,7 @@ def _labels_of(X: pd.DataFrame, ids: pd.Index, stored: StoredPool, held: Ints) -
     """Return the labels of new rows that are rows of the pool, in id and in values."""
     if stored.ids.equals(pd.RangeIndex(held.size)):  # row numbers name no row elsewhere
         return np.full(len(X), NO_LABEL)
-    rows = rows_in_pool(stored, X, ids)
+    rows, _ = rows_in_pool(stored, X, ids)
     labelled_ids = stored.ids[held != NO_LABEL].astype(str)
     if n_namesakes := (ids.astype(str).isin(labelled_ids) & (rows == NO_MATCH)).sum():
         say(

@@ -73,8 +73,8 @@ def answers_in(campaign: CampaignFile, path: Path, options: ReadOptions) -> Answ
     )
 
 
-def is_used_up(campaign: CampaignFile, path: Path) -> bool:
-    """Say whether a file holds nothing but a batch, with every answer already saved."""
+def is_told(campaign: CampaignFile, path: Path) -> bool:
+    """Say whether a file is a batch whose every answer is already saved."""
     try:
         answers = answers_in(campaign, path, ReadOptions())
     except FileError:
@@ -87,9 +87,13 @@ def is_used_up(campaign: CampaignFile, path: Path) -> bool:
         for key, label in zip(ids[ledger.row], ledger.label.tolist(), strict=True)
         if label in spelled
     }
-    if answers.n_blank or not answers.labels.items() <= saved.items():
-        return False
-    rows = rows_by_id(campaign.stored, ids.get_indexer(list(answers.labels)))
+    return not answers.n_blank and answers.labels.items() <= saved.items()
+
+
+def holds_only_questions(campaign: CampaignFile, path: Path) -> bool:
+    """Say whether a told batch holds nothing but the rows asked and their answers."""
+    told = list(answers_in(campaign, path, ReadOptions()).labels)
+    rows = rows_by_id(campaign.stored, campaign.stored.ids.get_indexer(told))
     return holds_only(path, question_table(campaign, rows))
 
 
@@ -161,6 +165,7 @@ def sheet_for(
         frame[[name for name in shown if name not in features]],
         conventions,
         group_column,
+        label,
     )
 
 

@@ -10,7 +10,7 @@ from typer import Option
 from skactiverank._campaign._carry import Carried
 from skactiverank._campaign._create import create_file
 from skactiverank._cli import _options as shared
-from skactiverank._cli._earlier import spellings, take_labels
+from skactiverank._cli._earlier import columns_left_out, spellings, take_labels
 from skactiverank._cli._sheets import check_output, sheet_for
 from skactiverank._cli._source import (
     check_filled,
@@ -27,6 +27,8 @@ from skactiverank._sampling import MOST_LABELS_TO_RECUT
 from skactiverank._storage import CampaignFile, refuse_existing
 from skactiverank.benchmarks import compare as compare_methods
 
+_BUDGET = 1000
+
 
 def init(
     campaign: shared.CampaignPath,
@@ -40,7 +42,10 @@ def init(
         ),
     ] = None,
     drop: shared.Drop = None,
-    budget: Annotated[int, Option(min=1, help="The most labels to buy.")] = 1000,
+    budget: Annotated[
+        int | None,
+        Option(min=1, help="The most labels to buy. Default: 1000, or that of --from."),
+    ] = None,
     seed: Annotated[
         int | None, Option(min=0, help="Makes the questions repeatable.")
     ] = None,
@@ -120,6 +125,10 @@ def init(
     frame = loaded.frame
     if id_column is not None:
         check_ids(loaded, id_column, table)
+    if earlier is not None:
+        label, drop = columns_left_out(earlier, loaded, label, drop)
+        budget = budget or earlier.read_stored().ledger.budget.labels
+    budget = budget or _BUDGET
     label_column = None if label is None else find_column(frame, label)
     group_column = None if group is None else find_column(frame, group)
     groups = None if group_column is None else check_filled(loaded, group_column, table)
@@ -129,7 +138,7 @@ def init(
     carried = None
     if earlier is not None:
         carried = Carried.match(
-            earlier, frame, frame.index if ids is None else pd.Index(ids)
+            earlier, frame[features], frame.index if ids is None else pd.Index(ids)
         )
         positive, negative = spellings(earlier, positive, negative)
     labels = read_labels(loaded, label_column, positive, negative)
@@ -178,7 +187,8 @@ def init(
         say(f"Groups: {groups.nunique():,}, in column {group_column!r}.")
     say(
         f"Labels: {labels.event} for the event, {labels.other} otherwise. "
-        f"Budget: {max(budget, n_carried):,}."
+        f"Budget: {max(budget, n_carried):,}"
+        + (f", of which {n_carried:,} are spent already." if n_carried else ".")
     )
     if n_owned or label_column is not None:
         say(f"Already labelled: {n_owned:,} rows, which are free.")

@@ -15,7 +15,6 @@ from skactiverank._estimate._event_rates import EventRates, estimate_event_rates
 from skactiverank._estimate._forecast import Forecast, forecast
 from skactiverank._estimate._held_out import on_final_scale, with_held_out
 from skactiverank._estimate._rate_model import draw_rates
-from skactiverank._estimate._reordering import rates_fall_somewhere
 from skactiverank._estimate._weights import WeightedLabels, label_weights
 
 __all__ = [
@@ -41,7 +40,6 @@ __all__ = [
     "n_to_draw",
     "no_estimate",
     "on_final_scale",
-    "rates_fall_somewhere",
     "shifted_by_group",
     "too_few_note",
     "with_curve_of",

@@ -27,8 +27,8 @@ from skactiverank._estimate._weights import WeightedLabels
 HELD_OUT_SPREAD = 1.5
 # With fewer of a class, our scorer's log-odds are mostly its prior, and no evidence.
 _ENOUGH_TO_TRUST = 10
-_WHOLE_POOL = "all rows"
-_UNOWNED = "the rows that had no label"
+WHOLE_POOL = "all rows"
+UNOWNED = "the rows that had no label"
 _ASKABLE = "the rows that could be asked"
 
 
@@ -219,7 +219,7 @@ def assess(
             n_labels=y.size,
             n_events=int(y.sum()),
             reason=_shortfall(held, fitted),
-            description=_WHOLE_POOL if np.all(rows | (sizes == 0)) else _ASKABLE,
+            description=WHOLE_POOL if np.all(rows | (sizes == 0)) else _ASKABLE,
         )
 
     owned = ~inside[labels.rows]
@@ -229,7 +229,7 @@ def assess(
     everything = inside.copy()
     everything[labels.rows] = True
     whole = describe(everything, replace(labels, asked=labels.asked & ~owned))
-    return replace(assessment, description=_UNOWNED, whole_pool=whole)
+    return replace(assessment, description=UNOWNED, whole_pool=whole)
 
 
 def _shortfall(labels: WeightedLabels, population: Population | None) -> str | None:

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.special import logit
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._estimate._assessment import _UNOWNED, _WHOLE_POOL, Assessment
+from skactiverank._estimate._assessment import UNOWNED, WHOLE_POOL, Assessment
 from skactiverank._estimate._calibration import Calibration
 from skactiverank._estimate._estimate import Estimate
 from skactiverank._estimate._levels import Levels
@@ -53,7 +53,7 @@ def assess_cells(counts: CellCounts, rates: Floats, order: Estimate) -> Assessme
             order.n_labels,
             order.n_events,
             order.reason,
-            _UNOWNED if counts.n_owned.any() and not with_owned else _WHOLE_POOL,
+            UNOWNED if counts.n_owned.any() and not with_owned else WHOLE_POOL,
         )
 
     whole = describe(True) if counts.n_owned.any() else None

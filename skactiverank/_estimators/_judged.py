@@ -89,7 +89,7 @@ class JudgedRanker(BaseRanker):
         if self._assessment is None:
             raise ValueError(
                 "This ranker was pickled by a version that kept too little for this table. "
-                "Fit it again; with CachedOracle or a campaign, no label is lost."
+                "Fit it again, with its labels_ as owned and some new ones to judge it."
             )
         return self._assessment
 

@@ -1,7 +1,7 @@
 """Whether more labels are likely to help, in words."""
 
 from skactiverank._estimate import Estimate, forecast
-from skactiverank._study import Ledger, Sampler
+from skactiverank._study import PENDING, Ledger, Sampler
 
 
 def when_stuck(sampler: Sampler, ledger: Ledger) -> str | None:
@@ -21,6 +21,9 @@ def when_stuck(sampler: Sampler, ledger: Ledger) -> str | None:
 def forecast_in_words(estimate: Estimate, ledger: Ledger) -> str:
     """Say what twice the labels should do to the AUC and to its interval."""
     ahead = forecast(estimate, n_owned=ledger.given().y.size)
+    if ahead is None and ledger.waiting:
+        n_open = int((ledger.label == PENDING).sum())
+        return f"Answer the {n_open:,} open rows: a round counts once it is answered."
     if ahead is None:
         return "More labels are needed before there is an AUC to forecast from."
     (least, most), (low, high) = ahead.gain_range, estimate.auc_interval

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
+from skactiverank._arrays import Floats
 from skactiverank._estimate import (
     CellCounts,
     assess_cells,
     estimate_cell_order,
-    rates_fall_somewhere,
     with_curve_of,
 )
 from skactiverank._ranking import ByCell, Ranking
@@ -31,6 +31,9 @@ from skactiverank._study import (
 from skactiverank.metrics._curves import area, roc_corners
 from skactiverank.partitions import Partition, ScoreBins
 from skactiverank.partitions._fitted import fitted_facts, with_facts
+
+# Swapping two close bands of a sound score gains far less AUC than this.
+_NOTABLE_GAIN = 0.02
 
 
 class FixedCells(CellDraws):
@@ -64,7 +67,7 @@ class FixedCells(CellDraws):
             with_curve_of(order, assessment), ks=order.ks, ks_interval=order.ks_interval
         )
         findings = self.cell_findings(ledger, rates, np.full(ledger.row.size, np.nan))
-        return Findings(ranking, estimate, assessment, findings, self._doubts())
+        return Findings(ranking, estimate, assessment, findings, self._doubts(rates))
 
     def review(self, pool: Pool, ledger: Ledger) -> Review:
         """Say whether the order of the cells is still in doubt."""
@@ -125,21 +128,22 @@ class FixedCells(CellDraws):
         )
         return CellCounts(log_odds, n_rows * (ledger.n_unlabelled > 0), *tallies)
 
-    def _doubts(self) -> tuple[str, ...]:
-        """Say so if the draws have put the bands of a user's score in another order."""
+    def _doubts(self, rates: Floats) -> tuple[str, ...]:
+        """Say so if a user's score owes its figures to the reordering of its bands."""
         partition, evidence = self.cells.partition, self.evidence
         if not isinstance(partition, ScoreBins):
             return ()
         bands = partition._band_numbers()[self.cells.keys]
         scored = ~np.isnan(bands)
-        both = np.stack([evidence.n_events, evidence.n_labels])
-        counts = both if evidence.in_sequence is None else evidence.in_sequence
-        if not rates_fall_somewhere(*counts[:, scored]):
+        if evidence.one_class or scored.sum() < 2:
             return ()
-        rates, weights = evidence.posterior.mean[scored], evidence.weights[scored]
-        as_given = float(
-            area(*roc_corners(bands[scored], rates, weights / weights.sum()))
+        weights = evidence.weights[scored] / evidence.weights[scored].sum()
+        as_given, delivered = (
+            np.median(area(*roc_corners(order[scored], rates[:, scored], weights)))
+            for order in (bands, evidence.scores)
         )
+        if delivered - as_given < _NOTABLE_GAIN:
+            return ()
         return (
             "The event rate does not rise with the score, so its bands were put in another "
             "order. The figures judge that new order, not the score. Taken as given, with "

@@ -26,6 +26,8 @@ class Sheet:
     conventions: dict[str, Any] = field(default_factory=dict)
     """How the table's numbers and dates were written."""
     group_column: str | None = None
+    label_column: str | None = None
+    """Where the owned labels were. Format 1 did not keep it."""
 
 
 @dataclass(frozen=True)

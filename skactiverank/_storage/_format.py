@@ -56,6 +56,7 @@ def _write_pool(file: Transaction, stored: StoredPool) -> None:
             "columns": sheet.columns,
             "conventions": sheet.conventions,
             "group_column": sheet.group_column,
+            "label_column": sheet.label_column,
         }
     file.write(_LAYOUT, {"layout": _codec.from_json(layout)})
     write_part(file, 0, stored.whole)

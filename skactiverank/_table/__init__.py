@@ -2,8 +2,8 @@
 
 from skactiverank._table._columns import Column
 from skactiverank._table._profile import Profile
-from skactiverank._table._same_rows import same_rows
+from skactiverank._table._same_rows import same_values
 from skactiverank._table._schema import Schema
 from skactiverank._table._source import Table, as_table
 
-__all__ = ["Column", "Profile", "Schema", "Table", "as_table", "same_rows"]
+__all__ = ["Column", "Profile", "Schema", "Table", "as_table", "same_values"]

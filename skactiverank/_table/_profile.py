@@ -18,6 +18,9 @@ _POOL_ROWS, _LATER_ROWS = 50_000, 5_000
 _EXCESS, _TIMES, _LUCK = 0.1, 3, 1e-6
 # Even a clean pool has the odd stray row, so that it takes three to be reported.
 _STRAY_SHARE = 0.002
+# Another unit, such as thousands or percent, shrinks numbers by more than this.
+_SHRUNK = 20
+_NEARLY_ALL = 0.8
 _BULK = (0.005, 0.995)
 # Later tables have later dates. Only a misread one is a decade away.
 _DECADE_DAYS = 3653
@@ -34,6 +37,9 @@ class _Usual:
     low: float
     high: float
     """Numbers beyond these are far outside the pool's range."""
+    tiny: float = 0.0
+    tiny_share: float = 0.0
+    """Numbers of less than this size are near zero, and so many of the pool's were."""
 
     @classmethod
     def learn(cls, column: Column, values: pd.Series) -> Self:
@@ -52,7 +58,9 @@ class _Usual:
         reach = (end - start) or (high - low) or np.inf
         if column.kind == "date":
             reach = max(reach, _DECADE_DAYS)
-        return cls(column, missing, 0.0, low - reach, high + reach)
+        tiny = float(np.quantile(np.abs(present), 0.5, method="lower")) / _SHRUNK
+        tiny_share = float(np.mean(np.abs(codes) < tiny))
+        return cls(column, missing, 0.0, low - reach, high + reach, tiny, tiny_share)
 
     def misfits(self, values: pd.Series, respelled: bool) -> Iterator[str]:
         column = self.column
@@ -69,6 +77,8 @@ class _Usual:
         else:
             missing, strange = np.isnan(codes), (codes < self.low) | (codes > self.high)
             what = "is far outside the pool's range"
+            if not _too_many(strange, self.strange):
+                yield from self._collapse(np.abs(codes) < self.tiny, missing)
         if _too_many(missing, self.missing):
             yield (
                 f"{column.name!r} is missing in {missing.mean():.0%} of the rows, against "
@@ -78,6 +88,16 @@ class _Usual:
             example = category_name(values.iloc[int(strange.argmax())])[:40]
             share = f"{strange.mean():.0%} of the rows"
             yield f"{column.name!r} {what} in {share}, as in {example!r}"
+
+    def _collapse(self, tiny: Bools, missing: Bools) -> Iterator[str]:
+        """Find numbers in a larger unit, or zeros where the pool had values or gaps."""
+        shrunk = tiny.sum() >= _NEARLY_ALL * np.sum(~missing)
+        filled = not missing.any() and self.missing > _EXCESS
+        if (shrunk or filled) and _too_many(tiny, self.tiny_share):
+            yield (
+                f"{self.column.name!r} is zero or nearly so in {tiny.mean():.0%} of the "
+                f"rows, against {self.tiny_share:.0%} in the pool"
+            )
 
 
 @dataclass(frozen=True)

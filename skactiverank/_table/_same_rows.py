@@ -10,13 +10,13 @@ from skactiverank._table._columns import Column, category_name
 _TOLERANCE = 1e-6
 
 
-def same_rows(ours: pd.DataFrame, theirs: pd.DataFrame) -> Bools:
-    """Compare the rows in order, on the columns that both have; False if on none."""
-    shared = [name for name in ours if name in theirs]
-    same = np.full(len(ours), bool(shared))
-    for name in shared if len(ours) else ():
-        same &= _same_values(ours[name], theirs[name])
-    return same
+def same_values(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
+    """Say for each row in order, and each column that both have, whether they agree."""
+    shared = [name for name in ours if name in theirs] if len(ours) else []
+    return pd.DataFrame(
+        {name: _same_values(ours[name], theirs[name]) for name in shared},
+        range(len(ours)),
+    )
 
 
 def _same_values(ours: pd.Series, theirs: pd.Series) -> Bools:

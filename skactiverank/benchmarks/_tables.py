@@ -1,7 +1,7 @@
 """Ranking quality on twelve public tables, and the honesty of the ranker's own figures."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -35,65 +35,66 @@ _BUDGETS = (300, 1000)
 _CROSS_VALIDATED = "random, cross-validation"
 _BLEND = "random, scikit-learn blend"
 _ACTIVE_PEERS = ("modAL, boosting", "Badge, forest")
+_N_SEEDS = 10
 _Z = 1.96
 
 Run = dict[str, Any]
+Stage = Callable[[Split, int, int], Iterator[Run]]
 
 
 def run(options: Options) -> None:
     """Print the tables, and save `learning-curves.png` and every run's figures."""
     if not options.quick and not (find_spec("skactiveml") and find_spec("modAL")):
         raise SystemExit("The peers are missing. Install the extra `benchmark`.")
-    work = ((100,), ()) if options.quick else (_BUDGETS, _ACTIVE_PEERS)
-    jobs = [
-        (name, path_of(options, name), seed, *work)
-        for name in TABLES
-        for seed in range(10)
-    ][: 1 if options.quick else None]
-    runs = pd.concat(
-        run_jobs(_one_split, jobs, options.n_jobs, show=True), ignore_index=True
-    )
-    runs.to_csv(options.out / "tables.csv", index=False)
-    report(runs, options)
+    names = list(TABLES)[: 1 if options.quick else None]
+    budgets, n_seeds = ((100,), 1) if options.quick else (_BUDGETS, _N_SEEDS)
+    doubled = tuple(2 * budget for budget in budgets)
+    # The dearer runs take half of the seeds.
+    stages = [(_ours, budgets, n_seeds), (_at_random, budgets, n_seeds)]
+    stages += [(stage, doubled, -(-n_seeds // 2)) for stage in (_ours, _passive)]
+    stages += [] if options.quick else [(_active_peers, budgets, n_seeds // 2)]
+    parts: list[pd.DataFrame] = []
+    for stage, sizes, n in stages:
+        jobs = [
+            (stage, name, path_of(options, name), seed, sizes)
+            for name in names
+            for seed in range(n)
+        ]
+        parts += run_jobs(_one_split, jobs, options.n_jobs, show=True)
+        pd.concat(parts).to_csv(options.out / "tables.csv", index=False)
+    report(pd.concat(parts, ignore_index=True), options)
 
 
 @threadpool_limits.wrap(1)
 def _one_split(
-    name: str, path: Path, seed: int, budgets: tuple[int, ...], peers: tuple[str, ...]
+    stage: Stage, name: str, path: Path, seed: int, budgets: tuple[int, ...]
 ) -> pd.DataFrame:
     data = split(path, seed)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RankingWarning)
         runs = [
-            {"budget": factor * budget, **found}
-            for budget in budgets
-            for factor, others in [(1, peers), (2, None)]
-            for found in _methods(data, factor * budget, seed, others)
+            {"budget": n, **found} for n in budgets for found in stage(data, n, seed)
         ]
     return pd.DataFrame(runs).assign(table=name, seed=seed)
 
 
-def _methods(
-    data: Split, budget: int, seed: int, peers: tuple[str, ...] | None
-) -> Iterator[Run]:
-    """Run ours and its random twin, and unless `peers` is None every other method too."""
-    for name, kind in [(OURS, ActiveBipartiteRanker), (OURS_AT_RANDOM, PassiveRanker)]:
-        ranker = kind(budget=budget, random_state=seed).fit(data.pool, data.y)
-        estimate, ahead = ranker.estimate_, forecast(ranker.estimate_)
-        yield _tested(name, data, ranker.decision_function(data.test)) | {
-            "events": ranker.labels_.sum(),
-            "estimate": estimate.auc,
-            "low": estimate.auc_interval[0],
-            "high": estimate.auc_interval[1],
-            **({} if ahead is None else _flat(ahead)),
-        }
-    if peers is None:
-        return
-    # The last ranker's rows are the random ones.
+def _ours(data: Split, budget: int, seed: int) -> Iterator[Run]:
+    yield _judged(OURS, ActiveBipartiteRanker(budget=budget, random_state=seed), data)
+
+
+def _passive(data: Split, budget: int, seed: int) -> Iterator[Run]:
+    yield _judged(OURS_AT_RANDOM, PassiveRanker(budget=budget, random_state=seed), data)
+
+
+def _at_random(data: Split, budget: int, seed: int) -> Iterator[Run]:
+    """Run the three methods that share one random sample."""
+    ranker = PassiveRanker(budget=budget, random_state=seed)
+    yield _judged(OURS_AT_RANDOM, ranker, data)
     known = LabelledRows(ranker.labels_.index.to_numpy(), ranker.labels_.to_numpy())
     pool = Pool.learn(as_table(data.pool), None, None, seed)
-    trainer = ScorerTrainer(None, None, 1, varied=True)
-    fit = trainer.fit_held_out(pool, known, final=True)
+    fit = ScorerTrainer(None, None, 1, varied=True).fit_held_out(
+        pool, known, final=True
+    )
     tested = _tested(_CROSS_VALIDATED, data, fit.scores(as_table(data.test)))
     if fit.held_out is not None and known.n_rarer > 1:
         auc, error = auc_with_error(known.y, fit.held_out)
@@ -102,17 +103,37 @@ def _methods(
     yield tested
 
     prepare = Prepare().fit(data.pool)
-    blend = untuned_blend(seed).fit(
-        prepare.transform(data.pool.iloc[known.rows]), known.y
+    X, X_test = (
+        prepare.transform(rows) for rows in (data.pool.iloc[known.rows], data.test)
     )
-    yield _tested(
-        _BLEND, data, blend.predict_proba(prepare.transform(data.test))[:, -1]
-    )
-    for name in peers:
+    if known.n_rarer:
+        scores = untuned_blend(seed).fit(X, known.y).predict_proba(X_test)[:, 1]
+    else:
+        scores = np.zeros(len(X_test))
+    yield _tested(_BLEND, data, scores)
+
+
+def _active_peers(data: Split, budget: int, seed: int) -> Iterator[Run]:
+    for name in _ACTIVE_PEERS:
         peer = clone(all_methods()[name])
         peer[-1].set_params(budget=budget, random_state=seed)
         scores = peer.fit(data.pool, data.y).decision_function(data.test)
         yield _tested(name, data, scores) | {"events": peer[-1].labels_.sum()}
+
+
+def _judged(
+    method: str, ranker: ActiveBipartiteRanker | PassiveRanker, data: Split
+) -> Run:
+    """Fit a ranker, and return its own figures beside its test AUC."""
+    estimate = ranker.fit(data.pool, data.y).estimate_
+    ahead = forecast(estimate)
+    return _tested(method, data, ranker.decision_function(data.test)) | {
+        "events": ranker.labels_.sum(),
+        "estimate": estimate.auc,
+        "low": estimate.auc_interval[0],
+        "high": estimate.auc_interval[1],
+        **({} if ahead is None else _flat(ahead)),
+    }
 
 
 def _tested(method: str, data: Split, scores: Any) -> Run:
@@ -131,6 +152,16 @@ def _flat(ahead: Forecast) -> Run:
 
 def report(runs: pd.DataFrame, options: Options) -> None:
     """Summarise the runs."""
+    every = runs[runs["seed"] <= runs.groupby(["method", "budget"])["seed"].max().min()]
+    _show(
+        "Mean test AUC on the seeds that every run has",
+        every.pivot_table("auc", "method", "budget", sort=False),
+    )
+    ahead = _forecasts(every[every["method"] == OURS])
+    runs = runs[
+        runs.groupby(["method", "budget"])["seed"].transform("max")
+        == runs["seed"].max()
+    ]
     _show("Mean test AUC", runs.pivot_table("auc", "method", "budget", sort=False))
     _show(
         "Mean events bought",
@@ -152,9 +183,9 @@ def report(runs: pd.DataFrame, options: Options) -> None:
         ours = judged[(judged["budget"] == budget) & (judged["method"] == OURS)]
         own = ours.groupby("table")[["width", "coverage", "signed error"]].mean()
         _show(f"By table, at {budget:,} labels", aucs.join(own))
-    _show("The forecast for twice the labels", _forecasts(runs[runs["method"] == OURS]))
+    _show("The forecast for twice the labels", ahead)
 
-    drawn = runs[runs["method"] != _CROSS_VALIDATED]
+    drawn = every[every["method"] != _CROSS_VALIDATED]
     means = drawn.groupby(["method", "budget", "seed"], sort=False)["auc"].mean()
     figure = Figure(figsize=(7.6, 4.4), layout="constrained")
     ax = Comparison(means.reset_index()).plot(figure.subplots())

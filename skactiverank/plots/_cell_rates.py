@@ -124,7 +124,7 @@ class CellRatesDisplay(Display):
             markersize=size if many else 2 * size,
             markeredgewidth=0.5 if many else 1.6,
             rasterized=many,
-            label="Observed",
+            label="Observed" if self.guaranteed else "Weighted, noisy",
         )
         if many:
             ax.fill_betweenx(

@@ -43,7 +43,7 @@ def check_ranker(ranker: Any) -> None:
     if not isinstance(ranker, ActiveBipartiteRanker):
         raise TypeError(
             "ranker must be a fitted ActiveBipartiteRanker, since only that has cells "
-            f"and an estimate; got {type(ranker).__name__}. From a pipeline, pass its "
+            f"and a history; got {type(ranker).__name__}. From a pipeline, pass its "
             "last step; from a campaign, pass campaign.ranker()."
         )
     check_is_fitted(ranker)

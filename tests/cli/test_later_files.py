@@ -215,5 +215,34 @@ def test_a_told_workbook_is_replaced_only_if_it_holds_no_notes(note, run):
             sheet.write_comment("A2", note)
     run("tell c batch.xlsx")
     before = Path("batch.xlsx").read_bytes()
-    run("ask c -n 3 --out batch.xlsx", code=1 if note else 0)
+    said = run("ask c -n 3 --out batch.xlsx", code=1 if note else 0)
+    assert ("such as notes" in said) == bool(note)
     assert (Path("batch.xlsx").read_bytes() == before) == bool(note)
+
+
+def test_columns_that_the_earlier_campaign_left_out_stay_out(run):
+    known = np.where(SMALL, (PLACE > 8) * 1, None)
+    write("pool.csv", PLACE, y=known, writeoff=100 * (PLACE > 8))
+    run("init old pool.csv --label y --drop writeoff --positive 0 --budget 40")
+    said = run("init new pool.csv --from old --positive 1")
+    assert "Not scored on, as in old: 'writeoff'" in said
+    assert "Budget: 40." in said
+    assert Campaign.open("new").ranker().feature_names_in_.tolist() == [
+        "value",
+        "other",
+    ]
+
+
+def test_a_column_that_keeps_rows_from_matching_is_named_and_can_be_dropped(run):
+    write("pool.csv", PLACE / 7, y=np.where(SMALL, (PLACE > 8) * 1, None))
+    write("rounded.csv", (PLACE / 7).round(2))
+    run("init old pool.csv --label y")
+    assert "differ in 'value'" in run("init a rounded.csv --from old")
+    assert "bring 200 labels" in run("init b rounded.csv --from old --drop value")
+
+
+def test_names_that_differ_only_in_case_are_not_crossed(run):
+    write("pool.csv", PLACE, ID=PLACE % 5, y=(PLACE > 8) * 1)
+    Path("new.csv").write_text(Path("pool.csv").read_text().lower())
+    run("init c pool.csv --label y --id id")
+    assert "spelled as in the pool" in run("rank c new.csv --out r.csv", code=1)

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from skactiverank import ActiveBipartiteRanker, Campaign
+from skactiverank._cli import main
 from skactiverank._storage import FORMAT_VERSION
 from skactiverank._table import Column
 from skactiverank.partitions import QuantileGrid
@@ -167,3 +168,21 @@ def test_a_read_only_file_of_format_1_can_be_read(unpack, recorded, monkeypatch)
     with pytest.raises(OSError, match="was not saved"):
         campaign.ask()
     assert version(path) == 1
+
+
+def test_labels_of_format_1_move_and_their_column_is_not_learned_from(
+    unpack, loans, tmp_path
+):
+    old, table = unpack("campaign-command-line.db"), tmp_path / "loans.csv"
+    known = np.where(loans["label"], "bad", "good").astype(object)
+    rows = loans.drop(columns="label").assign(
+        outcome=np.where(loans.index < 40, known, None)
+    )
+    rows.rename(index="L{:04}".format).to_csv(table, index_label="loan")
+    command = ["init", str(tmp_path / "new"), str(table), "--from", str(old)]
+    for more, code in [([], "1"), (["--label", "outcome"], "0")]:
+        with pytest.raises(SystemExit, match=code):
+            main(command + more)
+    new = Campaign.open(tmp_path / "new")
+    assert new.labels().equals(Campaign.open(old).labels())
+    assert not {"outcome", "branch"} & set(new.pending())

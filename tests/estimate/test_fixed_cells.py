@@ -14,10 +14,9 @@ from skactiverank._estimate import (
     draw_rates,
     estimate_cell_order,
     estimate_event_rates,
-    rates_fall_somewhere,
 )
 from skactiverank._estimate._tempering import sample_posterior
-from skactiverank.benchmarks._coverage import CASES, Case, measure
+from skactiverank.benchmarks._coverage import CASES, measure
 from skactiverank.partitions import ScoreBins
 from skactiverank.policies import ActiveRank, Passive
 
@@ -202,29 +201,3 @@ def test_rates_before_any_event(n_labels):
     assert low == rates.lower.max() == 0
     assert 0.0099 < high < 0.03 if n_labels else high == 1
     assert "0 events" in judge(evidence, np.full(3, 500), rng).reason
-
-
-@pytest.mark.parametrize(
-    ("rates", "least", "most"),
-    [
-        (np.full(40, 0.2), 0, 0.05),
-        (expit(BANDS - 2), 0, 0.05),
-        (expit(-BANDS - 2), 0.95, 1),
-        (expit(np.roll(BANDS, -4) - 2), 0.5, 1),
-    ],
-    ids=["flat", "rising", "backwards", "top tenth safest"],
-)
-def test_reordering_is_flagged_only_beyond_noise(rates, least, most):
-    runs = (Case(rates, 1000, bands=True).sample(seed) for seed in range(20))
-    flagged = [rates_fall_somewhere(run.n_events, run.n_labels) for run in runs]
-    assert least <= np.mean(flagged) <= most
-
-
-def test_reordering_of_two_bands_is_the_ratio_of_likelihoods():
-    events, labels = np.array([14, 4]), np.array([20, 20])
-    averaged = stats.betabinom.pmf(events, labels, 0.5, 0.5).prod()
-    alpha = stats.binom.pmf(events, labels, 18 / 40).prod() / averaged
-    assert rates_fall_somewhere(events, labels, 1.01 * alpha)
-    assert not rates_fall_somewhere(events, labels, 0.99 * alpha)
-    assert not rates_fall_somewhere(events[:1], labels[:1])
-    assert not rates_fall_somewhere(0 * events, 0 * labels)

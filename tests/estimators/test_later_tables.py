@@ -67,6 +67,8 @@ def on_credit(credit):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
+        ({"amount": lambda X: X["amount"] / 1000}, "'amount' is zero or nearly so"),
+        ({"age": 0}, "'age' is zero or nearly so in 100%"),
         ({"income": np.nan}, "'income' is missing in 100%"),
         ({"age": lambda X: X["age"].mask(X.index % 3 == 0)}, "'age' is missing in 33%"),
         (
@@ -136,3 +138,9 @@ def test_a_lazy_frame_and_the_widest_integers_are_accepted(credit):
     wide = X.with_columns(pl.col("late_payments").cast(pl.Int128)).lazy()
     expected = fit(X, credit[1]).decision_function(X)
     assert np.array_equal(fit(wide, credit[1]).decision_function(wide), expected)
+
+
+def test_gaps_that_have_turned_into_zeros_are_named(credit):
+    X = credit[0].assign(age=credit[0]["age"].mask(credit[0].index % 4 == 0))
+    with pytest.warns(RankingWarning, match="'age' is zero or nearly so in 25%"):
+        fit(X, credit[1]).predict(X.fillna({"age": 0}))

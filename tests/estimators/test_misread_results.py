@@ -30,6 +30,15 @@ def test_a_score_that_points_the_wrong_way_is_reported_with_its_own_auc(scored):
     assert stated == pytest.approx(roc_auc_score(y, X["s"]), abs=0.05)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_few_labels_tell_a_reversed_score_from_a_sound_one(seed, scored):
+    X, y = scored
+    ranker = ActiveBipartiteRanker(ScoreBins("s"), budget=200, random_state=seed)
+    assert ranker.fit(X, y).estimate_.auc > 0.65
+    with pytest.warns(RankingWarning, match="another order"):
+        ranker.fit(-X, y)
+
+
 def test_a_score_whose_worst_tenth_is_its_safest_is_reported(scored):
     X, y = scored
     folded = X.where(X.quantile(0.9) > X, X - 10)

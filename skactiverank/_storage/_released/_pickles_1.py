@@ -5,9 +5,11 @@ have since moved importable again, holding only those classes.
 """
 
 import sys
+from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
+from skactiverank._estimate._assessment import UNOWNED
 from skactiverank._ranking import (
     Bands,
     ByCell,
@@ -62,5 +64,10 @@ def upgrade_pickled_ranker(state: dict[str, Any]) -> dict[str, Any]:
     for name, columns in _LATER_COLUMNS.items():
         if name in state:
             state[name] = state[name].assign(**dict.fromkeys(columns, float("nan")))
+    if (
+        "cells_" in state
+        and state["cells_"]["n_rows"].sum() < state["_ranking"].n_pool_rows
+    ):
+        state["estimate_"] = replace(state["estimate_"], population=UNOWNED)
     state |= {"_assessment": None, "_doubts": ()}
     return state
