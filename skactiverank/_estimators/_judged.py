@@ -7,6 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skactiverank._estimate import Assessment
 from skactiverank._estimators._base import BaseRanker
+from skactiverank._ranking import PoolScores
 from skactiverank._study import Result
 
 _MASTER_SCALE = (0.0, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
@@ -17,6 +18,7 @@ class JudgedRanker(BaseRanker):
     """A ranker that can say how good it is."""
 
     _assessment: Assessment | None
+    _described: PoolScores
     _doubts: tuple[str, ...]
 
     def grades(self, edges: ArrayLike | None = None) -> pd.DataFrame:
@@ -47,12 +49,13 @@ class JudgedRanker(BaseRanker):
         >>> grades["probability_to"].tolist(), int(grades["n_rows"].sum())
         ([0.1, 0.3, 1.0], 2000)
         """
-        if edges is None:
-            table = self._assessed().grades(_MASTER_SCALE)
-            return table[table["n_rows"] > 0].reset_index(drop=True)
-        cuts = np.atleast_1d(edges).tolist()
+        cuts = np.atleast_1d(_MASTER_SCALE if edges is None else edges).tolist()
         closed = [0] * (cuts[:1] != [0]) + cuts + [1] * (cuts[-1:] != [1])
-        return self._assessed().grades(closed)
+        table = self._assessed().grades(closed)
+        n_rows, means = self._described.in_bands(np.array(closed, dtype=float))
+        table = table.assign(n_rows=n_rows, mean_probability=means)
+        table.loc[n_rows == 0, ["rate", "rate_low", "rate_high"]] = np.nan
+        return table[n_rows > 0].reset_index(drop=True) if edges is None else table
 
     def cutoffs(self, shares: ArrayLike | None = None) -> pd.DataFrame:
         """Return what refusing or flagging the top of the ranking would catch and leave.
@@ -82,7 +85,10 @@ class JudgedRanker(BaseRanker):
         >>> cut.precision > ranker.estimate_.event_rate > cut.rate_below
         True
         """
-        return self._assessed().cutoffs(_TOP_SHARES if shares is None else shares)
+        wanted = _TOP_SHARES if shares is None else shares
+        table = self._assessed().cutoffs(wanted)
+        thresholds, above = self._described.cuts(np.atleast_1d(wanted).astype(float))
+        return table.assign(threshold=thresholds, share_above=above)
 
     def _assessed(self) -> Assessment:
         check_is_fitted(self)
@@ -96,7 +102,7 @@ class JudgedRanker(BaseRanker):
     def _adopt(self, result: Result) -> None:
         findings = result.findings
         assert findings.estimate is not None
-        self.estimate_ = findings.estimate
+        self.estimate_, self._described = findings.estimate, result.described
         self._assessment, self._doubts = findings.assessment, findings.doubts
         super()._adopt(result)
 

@@ -30,6 +30,34 @@ class PoolScores:
         from_top = np.cumsum(np.bincount(where, n_rows)[::-1])[::-1]
         return cls(levels, np.append(from_top, 0).round().astype(np.int64))
 
+    @property
+    def counts(self) -> Ints:
+        """The rows at each level."""
+        return -np.diff(self.n_from)
+
+    def without(self, log_odds: Floats) -> Self:
+        """Return the tally less some of its rows, given by their scores."""
+        places = np.searchsorted(self.levels, log_odds).clip(max=self.levels.size - 1)
+        left = self.counts - np.bincount(places, minlength=self.levels.size)
+        return self.tally(self.levels[left > 0], left[left > 0])
+
+    def in_bands(self, edges: Floats) -> tuple[Ints, Floats]:
+        """Return the rows from each probability to the next, and their mean one."""
+        chances, size = expit(self.levels), edges.size - 1
+        bands = np.searchsorted(edges[1:-1], chances, side="right")
+        n_rows = np.bincount(bands, self.counts, size)
+        total = np.bincount(bands, self.counts * chances, size)
+        return n_rows.astype(np.int64), total / np.where(n_rows > 0, n_rows, np.nan)
+
+    def cuts(self, shares: Floats) -> tuple[Floats, Floats]:
+        """Return the highest probabilities with these shares of rows at or above.
+
+        The shares that they do have, which ties can raise, come second.
+        """
+        above = self.n_from[:-1] / self.n_from[0]
+        places = np.searchsorted(-above, -shares * (1 - 1e-12), side="right") - 1
+        return expit(self.levels[places]), above[places]
+
 
 @dataclass(frozen=True)
 class Ranking:
@@ -51,7 +79,7 @@ class Ranking:
     def mean_probability(self) -> float:
         """The pool's mean probability of the event."""
         pool = self.pool_scores
-        return float(np.average(expit(pool.levels), weights=-np.diff(pool.n_from)))
+        return float(np.average(expit(pool.levels), weights=pool.counts))
 
     @property
     def estimator(self) -> Any:

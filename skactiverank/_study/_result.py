@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from skactiverank._arrays import Floats, Ints
 from skactiverank._certificate import Certificate
 from skactiverank._estimate import Assessment, Estimate
-from skactiverank._ranking import Ranking
+from skactiverank._ranking import PoolScores, Ranking
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,8 @@ class Result:
     """The findings, with the ledger in the user's own ids and labels."""
 
     findings: Findings
+    described: PoolScores
+    """The scores of the rows that the estimates describe."""
     stop_reason: str | None
     classes: NDArray[Any]
     """Both labels, sorted."""

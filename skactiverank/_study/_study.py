@@ -108,8 +108,15 @@ class Study:
             rounds[-1] |= zip(
                 _CURVE, (estimate.auc, *estimate.auc_interval), strict=True
             )
+        described, owned = (
+            ranking.pool_scores,
+            np.flatnonzero(self.ledger.owned != NO_LABEL),
+        )
+        if owned.size and self.ledger.n_unlabelled:
+            described = described.without(ranking.log_odds(self.pool.table.take(owned)))
         return Result(
             findings,
+            described,
             study.stop_reason,
             self.classes.pair,
             self.classes.event,

@@ -50,7 +50,10 @@ def run(options: Options) -> None:
     budgets, n_seeds = ((100,), 1) if options.quick else (_BUDGETS, _N_SEEDS)
     doubled = tuple(2 * budget for budget in budgets)
     # The dearer runs take half of the seeds.
-    stages = [(_ours, budgets, n_seeds), (_at_random, budgets, n_seeds)]
+    stages: list[tuple[Stage, tuple[int, ...], int]] = [
+        (_ours, budgets, n_seeds),
+        (_at_random, budgets, n_seeds),
+    ]
     stages += [(stage, doubled, -(-n_seeds // 2)) for stage in (_ours, _passive)]
     stages += [] if options.quick else [(_active_peers, budgets, n_seeds // 2)]
     parts: list[pd.DataFrame] = []

@@ -202,7 +202,16 @@ def test_with_owned_labels_each_figure_names_its_rows(settings, loans):
     assert whole.event_rate_interval[1] < y[~accepted].mean()
     fpr, tpr, _ = roc_curve(y[~accepted], result.decision_function(X[~accepted]))
     assert estimate.ks == pytest.approx(max(tpr - fpr), abs=0.15)
-    assert result.grades()["n_rows"].sum() == (~accepted).sum()
+    chances = result.predict_proba(X[~accepted])[:, 1]
+    grades, cuts = result.grades([0.1, 0.3]), result.cutoffs([0.05, 0.5, 1])
+    assert np.array_equal(grades["n_rows"], np.histogram(chances, [0, 0.1, 0.3, 1])[0])
+    assert grades["mean_probability"].iloc[-1] == pytest.approx(
+        chances[chances >= 0.3].mean()
+    )
+    assert [(chances >= cut).mean() for cut in cuts["threshold"]] == list(
+        cuts["share_above"]
+    )
+    assert (cuts["share_above"] >= [0.05, 0.5, 1]).all()
 
 
 def test_the_learning_curve_narrows_and_ends_at_the_estimate(fitted):
