@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._files._cells import as_text, unescaped
+from skactiverank._files._columns import kind_of
 from skactiverank._files._errors import FileError, PathLike, naming
 from skactiverank._files._open import open_cells
 from skactiverank._files._options import DETECT, ReadOptions
@@ -59,7 +60,8 @@ def _has_only_rows_of(path: Path, blank: Path, table: pd.DataFrame) -> bool:
     same = (our_text[rows] == their_text)[1:, :-1]
     if same.all():
         return True
-    untyped = str(table.columns[0]), str(table.columns[-1])
+    vectors = [str(name) for name, v in table.items() if kind_of(v) == "vector"]
+    untyped = str(table.columns[0]), str(table.columns[-1]), *vectors
     ours = read_table(blank, _AS_WRITTEN, text_columns=untyped, like=table)
     theirs = read_table(
         path, text_columns=untyped, like=ours.frame, conventions=ours.conventions

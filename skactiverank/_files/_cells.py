@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from skactiverank._files._vectors import described
 from skactiverank._table._strings import mask, matching, text_array, without
 
 # Arrow ships no type information.
@@ -84,7 +85,7 @@ def as_text(column: Column) -> Column:
         # Whole numbers would otherwise get an exponent.
         with suppress(pa.ArrowInvalid):
             column = without(column, mask(pc.is_nan(column))).cast(pa.int64())
-    return trimmed(pc.fill_null(column.cast(pa.large_string()), ""))
+    return trimmed(pc.fill_null(described(column).cast(pa.large_string()), ""))
 
 
 def escaped(column: Column) -> Column:

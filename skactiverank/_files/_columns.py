@@ -15,6 +15,7 @@ from skactiverank._files._cells import Column, Grid
 from skactiverank._files._conventions import Conventions, Draft, Precedent, settle
 from skactiverank._files._errors import FileError, shown
 from skactiverank._files._options import DETECT, ReadOptions
+from skactiverank._files._vectors import is_vector_type
 from skactiverank._table._dates import read_dates
 from skactiverank._table._numbers import (
     has_codes,
@@ -25,6 +26,7 @@ from skactiverank._table._numbers import (
 )
 from skactiverank._table._strings import among, matching, text_array, without
 from skactiverank._table._text import Reader, Readings, read_booleans, type_text
+from skactiverank._table._vectors import vector_length
 
 EXACT = "exact"
 _KINDS = {
@@ -39,10 +41,12 @@ _SAMPLE = 1000
 
 
 def kind_of(values: pd.Series) -> str:
-    """Return "number", "date", "boolean", "text" or "empty"."""
+    """Return "number", "date", "boolean", "vector", "text" or "empty"."""
     present = values.dropna()
     if present.empty:
         return "empty"
+    if vector_length(present):
+        return "vector"
     # One word, however late, makes text of a column of Python's own numbers.
     is_mixed = values.dtype == object or isinstance(values.dtype, pd.CategoricalDtype)
     sample = present if is_mixed else present.head(_SAMPLE)
@@ -86,7 +90,12 @@ def _draft(
             f"Column {shown(grid.names[j])} has {shown(text[row].as_py())} on line "
             f"{grid.lines[row]}. A spreadsheet may have rounded these ids."
         )
-    if kind in ("text", EXACT):
+    if kind == "vector" and text.null_count < len(text):
+        raise FileError(
+            f"Column {shown(grid.names[j])} holds vectors in the pool, but not here. Give "
+            "a Parquet file in which it holds lists of numbers."
+        )
+    if kind in ("text", "vector", EXACT):
         return Draft(kind, text)
     if text.null_count == len(text) and kind is None:
         return Draft("number", text, {"": np.full(len(text), np.nan)})
@@ -123,6 +132,8 @@ def _text_draft(
 
 
 def _stored(column: Column) -> Draft:
+    if is_vector_type(column.type):
+        return Draft("vector", column)
     if pa.types.is_timestamp(column.type):
         return Draft("date", column, {"": np.asarray(column)})
     kind = "boolean" if pa.types.is_boolean(column.type) else "number"
@@ -198,7 +209,10 @@ def _readers(options: ReadOptions, pool: Precedent, loose: bool) -> dict[str, Re
 def _series(draft: Draft, values: np.ndarray | None) -> pd.Series:
     if values is None:
         text = draft.text
-        if draft.kind != EXACT and not pc.all(pc.string_is_ascii(text)).as_py():
+        if (
+            draft.kind not in (EXACT, "vector")
+            and not pc.all(pc.string_is_ascii(text)).as_py()
+        ):
             text = _composed(text)
         series = text.to_pandas()
         return series.where(series.notna(), np.nan)

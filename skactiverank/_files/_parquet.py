@@ -13,10 +13,11 @@ from skactiverank._files import _limits
 from skactiverank._files._cells import Column, Grid
 from skactiverank._files._errors import FileError, shown
 from skactiverank._files._names import unique_names
+from skactiverank._files._vectors import check_lengths, is_vector_type
 
 
 def read_parquet(path: Path) -> Grid:
-    """Return columns of numbers, booleans, timestamps or text, with rows as lines."""
+    """Return columns of numbers, booleans, timestamps, vectors or text; rows are lines."""
     from pyarrow import parquet
 
     with path.open("rb") as file:
@@ -63,6 +64,9 @@ def _with_counted_index(table: Any) -> Any:
 
 def _plain(name: str, column: Column) -> Column:
     kind = column.type
+    if is_vector_type(kind):
+        check_lengths(name, column)
+        return column.cast(pa.large_list(kind.value_type)).combine_chunks()
     if types.is_floating(kind):
         return column.cast(pa.float64()).combine_chunks()
     if types.is_boolean(kind):
@@ -81,7 +85,8 @@ def _plain(name: str, column: Column) -> Column:
         text = column.cast(pa.large_string()).combine_chunks()
     except pa.ArrowException as error:
         raise FileError(
-            f"Column {shown(name)} holds {kind}, not numbers, dates or text. Remove it."
+            f"Column {shown(name)} holds {kind}, not numbers, dates, text or lists of "
+            "numbers. Remove it."
         ) from error
     lengths = pc.utf8_length(text)
     if (longest := pc.max(lengths).as_py() or 0) > _limits.MAX_FIELD:

@@ -81,7 +81,7 @@ def read_table(
         are matched as by `find_column`, and need not be there.
     like : pandas.DataFrame, optional
         Columns of the same name, apart from letter case and spaces, take its name
-        and its kind: number, date, boolean or text.
+        and its kind: number, date, boolean, vector or text.
     conventions : dict, optional
         Those of the pool's file. They settle what neither `options` nor this file does.
 

@@ -16,6 +16,7 @@ from pyarrow import types
 from skactiverank._atomic import written_whole
 from skactiverank._files._cells import Column, escaped
 from skactiverank._files._errors import FileError, PathLike, naming
+from skactiverank._files._vectors import described, vector_column
 from skactiverank._files._write_workbook import check_sheet_shape, write_workbook
 from skactiverank._table._strings import text_array
 
@@ -89,7 +90,9 @@ def _suffix(path: Path) -> str:
 
 
 def _to_arrow(values: pd.Series) -> Column:
-    """Return numbers, booleans or timestamps where they fit, and text otherwise."""
+    """Return numbers, booleans, timestamps or vectors where they fit, or else text."""
+    if (vectors := vector_column(values)) is not None:
+        return vectors
     try:
         column = pa.array(values, from_pandas=True)
         if types.is_dictionary(column.type):
@@ -114,7 +117,8 @@ def _write(table: Any, file: IO[bytes], suffix: str, text_columns: set[str]) -> 
 
         parquet.write_table(table, file)
         return
-    table = pa.table(list(map(_coarsest, table.columns)), names=table.column_names)
+    columns = [_coarsest(described(column)) for column in table.columns]
+    table = pa.table(columns, names=table.column_names)
     if suffix == ".xlsx":
         from xlsxwriter.exceptions import XlsxFileError
 

@@ -69,7 +69,9 @@ def _label(table: Table, position: int) -> Any:
 
 def _automatic(table: Table, schema: Schema, n_labels: int) -> str:
     """Use fixed cells only where the budget can tell every one of them apart."""
-    if schema.projection is not None or any(c.kind == "unique" for c in schema.columns):
+    if schema.projection is not None or any(
+        c.kind in ("unique", "text", "vector") for c in schema.columns
+    ):
         return "learned"
     most = n_labels // _LABELS_PER_SEGMENT
     # A few rows usually show at once that there are too many segments.

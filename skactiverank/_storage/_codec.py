@@ -13,12 +13,14 @@ from sklearn.base import BaseEstimator
 from skactiverank import partitions, policies
 from skactiverank._table import Table
 from skactiverank._table._columns import category_name
+from skactiverank._table._vectors import vector_length
 
 _BUILT_IN = {
     name: getattr(module, name)
     for module in (partitions, policies)
     for name in module.__all__
 }
+_CONTAINERS = {"list": np.ndarray.tolist, "tuple": lambda cell: tuple(cell.tolist())}
 
 
 def from_array(array: Any) -> bytes:
@@ -40,6 +42,11 @@ def from_frame(frame: pd.DataFrame) -> bytes:
         values = frame.iloc[:, position].reset_index(drop=True)
         if isinstance(values.dtype, pd.SparseDtype):
             values = values.sparse.to_dense()
+        if vector_length(values):
+            cells = values.astype(object).where(values.notna(), None)
+            container = type(cells.dropna().iloc[0]).__name__
+            columns[f"{position} {container}"] = _of_one_type(cells)
+            continue
         if not _fits_arrow(values):
             # The rankers read such values by these names anyway.
             values = values.map(category_name, na_action="ignore")
@@ -51,7 +58,20 @@ def from_frame(frame: pd.DataFrame) -> bytes:
 
 def to_frame(data: bytes, names: list[Any]) -> pd.DataFrame:
     """Read what `from_frame` wrote."""
-    return pd.read_feather(io.BytesIO(data)).set_axis(names, axis=1)
+    frame = pd.read_feather(io.BytesIO(data))
+    # Vectors come back in the containers that the user's own code was given.
+    for name in frame:
+        if rebuild := _CONTAINERS.get(name.partition(" ")[2]):
+            frame[name] = frame[name].map(rebuild, na_action="ignore")
+    return frame.set_axis(names, axis=1)
+
+
+def _of_one_type(cells: pd.Series) -> pd.Series:
+    """Return vectors as arrays of one type, which Arrow needs."""
+    arrays = cells.map(np.asarray, na_action="ignore")
+    dtype = np.result_type(*{array.dtype for array in arrays.dropna()})
+    dtype = np.dtype(float) if dtype.kind == "O" else dtype  # None among the numbers
+    return arrays.map(lambda a: a.astype(dtype, copy=False), na_action="ignore")
 
 
 def _fits_arrow(values: pd.Series) -> bool:

@@ -10,7 +10,13 @@ from skactiverank._storage import _codec
 from skactiverank._storage._contents import Sheet, StoredPool, StoredStudy
 from skactiverank._storage._database import Transaction, append_only
 from skactiverank._study import PENDING, SKIPPED, Budget, Ledger, Pool, Purpose
-from skactiverank._table import Column, Schema, as_table
+from skactiverank._table import (
+    Column,
+    Schema,
+    as_table,
+    embedding_arrays,
+    embeddings_from,
+)
 
 FORMAT_VERSION = 2
 
@@ -67,6 +73,7 @@ def _write_pool(file: Transaction, stored: StoredPool) -> None:
         "projection": schema.projection,
         "prior_position": pool.prior_position,
         "seed": pool.seed,
+        **embedding_arrays(schema.embeddings),
     }
     file.write(_ENCODING, _codec.from_values(encoding))
     columns = (
@@ -87,7 +94,12 @@ def read_pool(file: Transaction) -> StoredPool:
     pool = Pool(
         as_table(_codec.to_table(records)),
         None if ids is None else pd.Index(ids).to_numpy(),
-        Schema(columns, encoding["projection"], encoding["most_codes"]),
+        Schema(
+            columns,
+            encoding["projection"],
+            encoding["most_codes"],
+            embeddings_from(encoding, columns),
+        ),
         encoding["prior_position"],
         encoding["seed"],
     )

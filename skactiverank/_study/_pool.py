@@ -72,8 +72,10 @@ class Pool:
         )
 
     def refuse_if_useless(self, own_code: bool) -> None:
-        """Raise if no column tells rows apart. Only `own_code` can use free text."""
+        """Raise if no column tells rows apart. Only `own_code` can use ids and codes."""
         if self.n_rows == 1 or self.schema.projection is not None:
+            return
+        if self.schema.embeddings and self.features.tree_inputs.size:
             return
         for table in (self.table.take(slice(0, _GLANCE_ROWS)), self.table):
             for column in self.schema.columns:

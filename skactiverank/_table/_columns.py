@@ -11,11 +11,22 @@ import pandas as pd
 from pandas.api import types
 
 from skactiverank._arrays import Floats
+from skactiverank._table._free_text import text_lengths
 from skactiverank._table._spelling import find_levels
 from skactiverank._table._strings import Text, text_array
 from skactiverank._table._text import Readings, type_text
 
-Kind = Literal["number", "date", "category", "ordered", "words", "empty", "unique"]
+Kind = Literal[
+    "number",
+    "date",
+    "category",
+    "ordered",
+    "words",
+    "empty",
+    "unique",
+    "text",
+    "vector",
+]
 
 # With more values than this, text is probably numbers, dates or ids in disguise.
 _FEW_LEVELS = 64
@@ -49,7 +60,15 @@ class Column:
         return column
 
     def encode(self, values: pd.Series) -> Floats:
-        """Return the values as floats: days for dates, and codes for categories."""
+        """Return the values as floats: days for dates, and codes for categories.
+
+        Of a text this gives only the length, and of a vector only whether it is there.
+        The schema's embeddings give the rest.
+        """
+        if self.kind == "text":
+            return text_lengths(values)
+        if self.kind == "vector":
+            return np.where(values.isna(), np.nan, 0.0)
         if self.kind in ("empty", "unique"):
             return np.full(len(values), np.nan)
         if self.kind == "words":

@@ -43,7 +43,7 @@ class _Usual:
         if column.kind in ("category", "ordered"):
             seen_once = np.sum(np.bincount(present.astype(np.int64)) == 1)
             return cls(column, missing, float(seen_once / codes.size), -np.inf, np.inf)
-        if not present.size:
+        if not present.size or column.kind in ("text", "vector"):
             return cls(column, missing, 0.0, -np.inf, np.inf)
         # As Python floats, which overflow to infinity without a warning.
         low, start, end, high = np.quantile(
@@ -94,7 +94,7 @@ class Profile:
         if sparse.issparse(table.data):
             return cls((), respelled)
         sample = _sample(table, _POOL_ROWS)
-        kinds = ("number", "date", "category", "ordered")
+        kinds = ("number", "date", "category", "ordered", "text", "vector")
         usual = (
             _Usual.learn(c, sample.column(c.position))
             for c in columns

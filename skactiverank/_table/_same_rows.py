@@ -5,9 +5,11 @@ import pandas as pd
 
 from skactiverank._arrays import Bools
 from skactiverank._table._columns import Column, category_name
+from skactiverank._table._vectors import stacked, vector_length
 
 # A file may hold fewer digits than a float does.
 _TOLERANCE = 1e-6
+_BLOCK_ROWS = 2000
 
 
 def same_rows(ours: pd.DataFrame, theirs: pd.DataFrame) -> Bools:
@@ -20,6 +22,8 @@ def same_rows(ours: pd.DataFrame, theirs: pd.DataFrame) -> Bools:
 
 
 def _same_values(ours: pd.Series, theirs: pd.Series) -> Bools:
+    if length := vector_length(ours):
+        return _same_vectors(ours, theirs, length)
     column = Column.learn(0, "", ours)
     try:
         first, second = column.encode(ours), column.encode(theirs)
@@ -30,3 +34,14 @@ def _same_values(ours: pd.Series, theirs: pd.Series) -> Bools:
     close = np.isclose(first, second, rtol=relative, atol=0, equal_nan=True)
     # A value that our column never holds is encoded like a gap.
     return np.asarray(close & (ours.isna().to_numpy() == theirs.isna().to_numpy()))
+
+
+def _same_vectors(ours: pd.Series, theirs: pd.Series, length: int) -> Bools:
+    same = np.zeros(len(ours), dtype=bool)
+    if vector_length(theirs) == length or theirs.isna().all():
+        for start in range(0, len(ours), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            first, second = (stacked(v.iloc[block], length) for v in (ours, theirs))
+            close = np.isclose(first, second, rtol=_TOLERANCE, atol=0, equal_nan=True)
+            same[block] = close.all(axis=1)
+    return same

@@ -10,11 +10,14 @@ from sklearn.utils.extmath import randomized_svd
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._table._columns import Column
+from skactiverank._table._embeddings import Embeddings, learn_embeddings, shuffled_cells
+from skactiverank._table._free_text import is_free_text
 from skactiverank._table._source import Table
+from skactiverank._table._vectors import check_vectors, vector_length
 from skactiverank.exceptions import RankingWarning
 
 _MAX_LEVELS = 64
-# Text with a new value in nearly every row is an id or a comment.
+# Text with a new value in nearly every row is an id, unless it is made of words.
 _UNIQUE_SHARE = 0.9
 _TEXT_SAMPLE = 50_000
 # Of a wider sparse matrix, the fullest columns are kept and all of it is projected.
@@ -31,6 +34,8 @@ class Schema:
     projection: Floats | None = None
     max_codes: int = 64
     """The codes per column of categories. Pickles of format 1 rely on the default."""
+    embeddings: Embeddings = ()
+    """For the columns of text and of vectors. Pickles of format 1 have none."""
 
     @classmethod
     def learn(cls, table: Table, keep: int | None = None) -> "Schema":
@@ -41,7 +46,8 @@ class Schema:
         words = [
             replace(c, kind="words") for c in columns if _has_distinct_gaps(c, table)
         ]
-        return cls((*columns, *words), max_codes=_MAX_LEVELS)
+        embeddings = learn_embeddings(table, columns)
+        return cls((*columns, *words), None, _MAX_LEVELS, embeddings)
 
     @classmethod
     def _learn_sparse(cls, table: Table, keep: int | None) -> "Schema":
@@ -64,8 +70,9 @@ class Schema:
         for column in self.columns:
             if column.kind == "unique":
                 loss = (
-                    "has a different text in nearly every row, so it is left out. Drop "
-                    "it, or turn it into numbers or categories first."
+                    "has a different text in nearly every row, so it is left out. It "
+                    "holds neither phrases nor lists of numbers of one length. Drop it, "
+                    "or turn it into numbers or categories first."
                 )
             elif column.kind == "number" and column.levels:
                 loss = (
@@ -88,7 +95,8 @@ class Schema:
             for column in self.columns
         ]
         n_projected = 0 if self.projection is None else self.projection.shape[1]
-        return np.array(counts + [0] * n_projected, dtype=np.int64)
+        n_embedded = sum(embedding.width for _, embedding in self.embeddings)
+        return np.array(counts + [0] * (n_projected + n_embedded), dtype=np.int64)
 
     def encode(self, table: Table) -> Floats:
         """Return the rows as floats; rare categories share a column's last code."""
@@ -106,21 +114,29 @@ class Schema:
             matrix[:, j] = column.encode(values)
             if column.kind == "category":
                 np.minimum(matrix[:, j], self.max_codes - 1, out=matrix[:, j])
-        if self.projection is None:
-            return matrix
-        return np.hstack([matrix, _filled(table.data) @ self.projection])
+        more = [e.encode(c.name, table.column(c.position)) for c, e in self.embeddings]
+        if self.projection is not None:
+            more.append(_filled(table.data) @ self.projection)
+        return np.hstack([matrix, *more]) if more else matrix
 
 
 def _learn_column(table: Table, position: int) -> Column:
     """Learn a column, but never list all the values of one whose text never repeats."""
     name, values = table.name(position), table.column(position)
+    if length := vector_length(values):
+        check_vectors(name, values, length)
+        return Column(position, name, "vector")
     parts = [values]
     if values.dtype.kind not in "biufmM" and len(values) > _TEXT_SAMPLE:
         parts.insert(0, values.sample(_TEXT_SAMPLE, random_state=0))
     for part in parts:
         column = Column.learn(position, name, part)
         n_levels = len(column.levels) if column.kind == "category" else 0
-        if n_levels > _MAX_LEVELS and n_levels >= _UNIQUE_SHARE * part.count():
+        if n_levels <= _MAX_LEVELS:
+            continue
+        if is_free_text(shuffled_cells(values)):
+            return Column(position, name, "text")
+        if n_levels >= _UNIQUE_SHARE * part.count():
             return Column(position, name, "unique")
     return column
 

@@ -14,6 +14,8 @@ from sklearn.utils import _safe_indexing, check_array
 from skactiverank._arrays import Floats, Ints
 
 _CHUNK_VALUES = 1_000_000
+# One cell of text, or one vector, may become a hundred numbers.
+_CHUNK_ROWS_OF_OBJECTS = 50_000
 
 
 class WholePool(Protocol):
@@ -96,6 +98,12 @@ class Table:
     def chunks(self) -> Iterator["Table"]:
         """Yield runs of rows small enough to expand in memory."""
         size = max(_CHUNK_VALUES // min(self.n_columns, 300), 1)
+        if (
+            isinstance(self.data, pd.DataFrame)
+            and self.n_rows > _CHUNK_ROWS_OF_OBJECTS
+            and any(dtype.kind in "OU" for dtype in self.data.dtypes)
+        ):
+            size = min(size, _CHUNK_ROWS_OF_OBJECTS)
         for start in range(0, self.n_rows, size):
             yield self.take(slice(start, start + size))
 
@@ -138,7 +146,7 @@ def _from_array(X: Any) -> Table:
 
 
 def _to_pandas(frame: Any) -> pd.DataFrame:
-    """Convert column by column, which needs no PyArrow."""
+    """Convert column by column."""
     columns = {}
     for name, dtype in frame.schema.items():
         column = frame[name]
@@ -150,6 +158,12 @@ def _to_pandas(frame: Any) -> pd.DataFrame:
             columns[name] = column.cast(nw.Float64).to_numpy()
         elif dtype.is_integer() or dtype.is_float():
             columns[name] = column.to_numpy()
+        elif isinstance(dtype, nw.List | nw.Array) and dtype.inner in (
+            nw.Float32,
+            nw.Float64,
+        ):
+            # Python's own floats would take eight times the memory.
+            columns[name] = column.to_arrow().to_numpy(zero_copy_only=False)
         else:
             columns[name] = pd.Series(column.to_list())
     return pd.DataFrame(columns)

@@ -39,7 +39,7 @@ class Split:
 
 def path_of(options: Options, name: str) -> Path:
     """Return where a table is, or exit with a message."""
-    file = f"{TABLES[name]}.csv.gz"
+    file = f"{TABLES.get(name, name)}.csv.gz"
     if options.data is None or not (options.data / file).is_file():
         raise SystemExit(f"Give --data a folder that holds {file}.")
     return options.data / file

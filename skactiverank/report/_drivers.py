@@ -11,6 +11,9 @@ from scipy import sparse
 
 from skactiverank._arrays import Bools, Floats, Ints
 from skactiverank._table import Column, Table, as_table
+from skactiverank._table._embeddings import shuffled_cells
+from skactiverank._table._free_text import is_free_text, words_in
+from skactiverank._table._vectors import vector_length
 
 _MOST_LISTED = 15
 _MOST_SINGLE_COLUMNS = 64
@@ -18,6 +21,8 @@ _GROUPS_KEPT = 8
 _ROWS_SCORED, _FEWEST_ROWS, _MOST_ROWS = 24_000, 400, 2000
 _END_SHARE = 0.2
 _NOTABLY_MISSING = 0.05
+_FEW_LEVELS = 64
+_WORDS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -114,7 +119,11 @@ def _with_columns_of(rows: Any, donors: Any, columns: Ints) -> Any:
 def _typical(sample: Table, position: int, *ends: Bools) -> list[str]:
     """Give each end's median, or its share of the value that best tells them apart."""
     values = sample.column(position)
+    if vector_length(values):
+        return ["a vector"] * len(ends)
     column = Column.learn(position, "", values)
+    if len(column.levels) > _FEW_LEVELS and is_free_text(shuffled_cells(values)):
+        return _typical_words(values, *ends)
     codes = pd.Series(column.encode(values))
     parts = [codes[end] for end in ends]
     if column.kind != "category" and codes.nunique() > 2:
@@ -134,3 +143,21 @@ def _typical(sample: Table, position: int, *ends: Bools) -> list[str]:
     if values.dtype == bool:
         code, name = 1.0, "true"
     return [f"{name}: {shares.get(code, 0):.0%}" for shares in (top, bottom)]
+
+
+def _typical_words(values: pd.Series, *ends: Bools) -> list[str]:
+    """Give the words that each end uses more than the other, with their shares of it."""
+    top, bottom = (
+        pd.Series(
+            [w for words in words_in(values[end]) for w in sorted(set(words))],
+            dtype=object,
+        ).value_counts()
+        / max(end.sum(), 1)
+        for end in ends
+    )
+    typical = []
+    for own, other in (top, bottom), (bottom, top):
+        gaps = own.sub(other, fill_value=0).nlargest(_WORDS_SHOWN)
+        shares = (f"“{word}”: {own[word]:.0%}" for word in gaps.index[gaps > 0])
+        typical.append(", ".join(shares) or "no typical word")
+    return typical

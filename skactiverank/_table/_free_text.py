@@ -1,0 +1,161 @@
+"""Free text: how it is told from categories and ids, and how it becomes numbers."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
+
+from skactiverank._arrays import Floats, Ints
+
+# Thai, Lao, Myanmar, Khmer, Japanese and Chinese put no spaces between words.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+# `\w` leaves out accents that stand alone, and the vowel signs of Indian scripts.
+_MARKS = "\u0300-\u036f\u0900-\u0963\u0980-\u0dff"
+_LETTER = rf"(?:[^\W\d_{_UNSPACED}{_MARKS}]|[{_MARKS}])"
+_WORD = re.compile(
+    rf"[{_UNSPACED}]{{2}}|(?<![^\s(\"“]){_LETTER}(?:['’-]?{_LETTER})+(?=[^\w\s]*(?:\s|$))"
+)
+_JUDGED_VALUES = 1000
+# The mean number of words from which values count as text. The more they repeat, the
+# likelier they are to be the names of categories, and the longer they must be.
+_WORDS_IF_UNIQUE, _WORDS_IF_OFTEN_NEW, _WORDS_IF_REPEATED = 2.5, 4.0, 6.0
+_UNIQUE_SHARE, _OFTEN_NEW_SHARE = 0.8, 0.1
+
+_SAMPLE_CHARACTERS = 4_000_000
+_BLOCK_ROWS = 5000
+_MAX_TERMS = 20_000
+_MAX_COMPONENTS = 48
+# Stored embeddings depend on these, and on the letters above, so they never change.
+_READ_CHARACTERS = 5000
+_N_BUCKETS = 2**22
+_TERM = rf"[{_UNSPACED}]|{_LETTER}+|\d+|[^\w\s]"
+_DIGITS = re.compile(r"\d")
+
+
+def is_free_text(values: pd.Series) -> bool:
+    """Say whether shuffled cells, none missing, are phrases that share some words."""
+    cells = values.to_numpy(dtype=object)
+    if np.mean([isinstance(cell, str) for cell in cells]) < 0.5:
+        return False
+    counts = _read(values).value_counts(sort=False)
+    phrases = words_in(counts.index[:_JUDGED_VALUES].to_series())
+    alone = np.sum(counts == 1) / len(values)
+    if alone >= _UNIQUE_SHARE:
+        enough = _WORDS_IF_UNIQUE
+    else:
+        enough = (
+            _WORDS_IF_OFTEN_NEW if alone >= _OFTEN_NEW_SHARE else _WORDS_IF_REPEATED
+        )
+    # Words that every value has, as in "customer number 17", say nothing.
+    uses = pd.Series([word for words in phrases for word in set(words)]).value_counts()
+    return bool(
+        np.mean([len(words) for words in phrases]) >= enough
+        and uses.between(2, len(phrases) - 1).any()
+    )
+
+
+def words_in(values: pd.Series) -> list[list[str]]:
+    """Return each cell's words. Numbers, codes and addresses are none."""
+    return [_WORD.findall(text.lower()) for text in _read(values)]
+
+
+def text_lengths(values: pd.Series) -> Floats:
+    """Return the number of characters that are read in each cell, or NaN if missing."""
+    return np.where(values.isna(), np.nan, [len(text) for text in _read(values)])
+
+
+@dataclass(frozen=True, eq=False)
+class TextEmbedding:
+    """The leading singular directions of a column's TF-IDF matrix.
+
+    Terms are kept as hashes, so no word of the pool is stored.
+
+    Attributes
+    ----------
+    buckets : ndarray of shape (n_terms,)
+        The rising hashes of the pool's most common terms.
+    rarity : ndarray of shape (n_terms,)
+        Their inverse document frequencies.
+    weights : ndarray of shape (n_terms, n_components)
+    """
+
+    buckets: Ints
+    rarity: Floats
+    weights: Floats
+
+    @classmethod
+    def learn(cls, name: str, values: pd.Series, most: int) -> Self:
+        """Learn at most `most` columns from shuffled cells, none of them missing."""
+        from sklearn.feature_extraction.text import TfidfTransformer
+
+        # Without its copies, a stock phrase cannot take a direction for itself.
+        texts = _read(values).drop_duplicates()
+        counts = _count_terms(texts[texts.map(len).cumsum() <= _SAMPLE_CHARACTERS])
+        buckets, n_texts = np.unique(counts.indices, return_counts=True)
+        common = np.argsort(-n_texts, kind="stable")[:_MAX_TERMS]
+        buckets = buckets[np.sort(common[n_texts[common] >= min(2, n_texts.max())])]
+        counts = counts[:, buckets]
+        rarity = TfidfTransformer().fit(counts).idf_
+        n_components = min(most, _MAX_COMPONENTS)
+        axes = randomized_svd(_tf_idf(counts, rarity), n_components, random_state=0)[2]
+        return cls(buckets, rarity, np.ascontiguousarray(axes.T, dtype=np.float32))
+
+    @property
+    def width(self) -> int:
+        """The number of columns that `encode` gives."""
+        return int(self.weights.shape[1])
+
+    def encode(self, name: str, values: pd.Series) -> Floats:
+        """Return one row of numbers for each cell; zeros if it has no known term."""
+        codes, texts = pd.factorize(_read(values))
+        encoded, weights = (
+            np.empty((len(texts), self.width)),
+            self.weights.astype(float),
+        )
+        for start in range(0, len(texts), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            counts = _among(_count_terms(texts[block]), self.buckets)
+            # A sparse product adds up each row by itself, whatever the other rows are.
+            encoded[block] = _tf_idf(counts, self.rarity) @ weights
+        return encoded[codes]
+
+
+def _read(values: pd.Series) -> pd.Series:
+    cells = zip(values.to_numpy(dtype=object), values.isna().to_numpy(), strict=True)
+    texts = ["" if gap else str(cell)[:_READ_CHARACTERS] for cell, gap in cells]
+    return pd.Series(texts, dtype=object)
+
+
+def _count_terms(texts: pd.Series | pd.Index) -> sparse.csr_array:
+    """Count words, signs and numbers. Numbers of as many digits are one term."""
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    hasher = HashingVectorizer(
+        preprocessor=lambda text: _DIGITS.sub("0", text.casefold()),
+        token_pattern=_TERM,
+        n_features=_N_BUCKETS,
+        alternate_sign=False,
+        norm=None,
+    )
+    return sparse.csr_array(hasher.transform(texts))
+
+
+def _among(counts: sparse.csr_array, buckets: Ints) -> sparse.csr_array:
+    """Return `counts[:, buckets]`, at a cost that follows the text and not the hashes."""
+    places = np.minimum(np.searchsorted(buckets, counts.indices), buckets.size - 1)
+    known = buckets[places] == counts.indices
+    starts = np.append(0, np.cumsum(known))[counts.indptr]
+    return sparse.csr_array(
+        (counts.data[known], places[known], starts), (counts.shape[0], buckets.size)
+    )
+
+
+def _tf_idf(counts: sparse.csr_array, rarity: Floats) -> sparse.csr_array:
+    from sklearn.preprocessing import normalize
+
+    counts.data = (1 + np.log(counts.data)) * rarity[counts.indices]
+    return normalize(counts, copy=False)

@@ -1,0 +1,140 @@
+"""Columns that hold a list or an array of numbers in each cell."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.extmath import randomized_svd
+
+from skactiverank._arrays import Bools, Floats
+
+_SAMPLE_VALUES = 4_000_000
+_BLOCK_VALUES = 1_000_000
+_MAX_COMPONENTS = 64
+# Values and weights are made whole numbers, small enough that their products add up
+# exactly in any order. So a row's result does not depend on the rows beside it.
+_VALUE_GRID, _VALUE_LIMIT, _WEIGHT_GRID = 2.0**12, 2.0**26, 2.0**16
+
+
+def is_sequence(cell: Any) -> bool:
+    """Say whether a cell is a list, a tuple or a flat array."""
+    return isinstance(cell, list | tuple) or (
+        isinstance(cell, np.ndarray) and cell.ndim == 1
+    )
+
+
+def vector_length(values: pd.Series) -> int:
+    """Return the length that the cells share, or 0 unless they are lists of numbers."""
+    if values.dtype.kind != "O" or isinstance(values.dtype, pd.StringDtype):
+        return 0
+    present = values.dropna()
+    if present.empty or not all(map(is_sequence, present.head(1))):
+        return 0
+    cells = present.to_numpy(dtype=object)
+    lengths = {len(cell) if is_sequence(cell) else 0 for cell in cells}
+    if len(lengths) > 1 or not all(map(_holds_numbers, cells)):
+        return 0
+    return lengths.pop()
+
+
+def stacked(values: pd.Series, length: int) -> Floats:
+    """Return the cells as rows of a matrix, with NaN throughout for a missing one."""
+    present: Bools = values.notna().to_numpy()
+    cells = values[present].to_numpy(dtype=object)
+    for cell in cells:
+        if not is_sequence(cell):
+            raise ValueError(f"one cell holds {str(cell)[:40]!r}.")
+        if len(cell) != length:
+            raise ValueError(f"one cell holds {len(cell)}.")
+    matrix = np.full((len(values), length), np.nan)
+    if len(cells):
+        matrix[present] = np.array(list(cells), dtype=float)
+    return matrix
+
+
+def _holds_numbers(cell: Any) -> bool:
+    if isinstance(cell, np.ndarray) and cell.dtype != object:
+        return cell.dtype.kind in "biuf"
+    numbers = (int, float, np.integer, np.floating, np.bool_, type(None))
+    return all(issubclass(kind, numbers) for kind in set(map(type, cell)))
+
+
+@dataclass(frozen=True, eq=False)
+class VectorEmbedding:
+    """A vector's own numbers or, if they are too many, its principal components.
+
+    Attributes
+    ----------
+    centre : ndarray of shape (length,)
+        The pool's mean, which stands in for whatever is missing.
+    unit : ndarray of shape ()
+        The spread of the numbers around it.
+    weights : ndarray of shape (length, n_components)
+        Whole numbers. With no components, the vector is passed on as it is.
+    """
+
+    centre: Floats
+    unit: Floats
+    weights: Floats
+
+    @classmethod
+    def learn(cls, name: str, values: pd.Series, most: int) -> Self:
+        """Learn at most `most` columns from shuffled cells, none of them missing."""
+        length = len(values.iloc[0])
+        rows = _checked(name, values[: max(_SAMPLE_VALUES // length, 1)], length)
+        gaps = np.isnan(rows)
+        centre = np.nansum(rows / np.maximum((~gaps).sum(axis=0), 1), axis=0)
+        rows = np.where(gaps, 0, rows - centre)
+        # A quantile, since one wild cell must not push the others under the grid.
+        sizes = np.abs(rows[rows != 0])
+        unit = np.array(np.quantile(sizes, 0.75) if sizes.size else 1.0)
+        if length <= most:
+            return cls(centre, unit, np.empty((length, 0)))
+        n_components = min(most, _MAX_COMPONENTS)
+        axes = randomized_svd(_on_grid(rows, unit), n_components, random_state=0)[2]
+        return cls(centre, unit, np.rint(axes.T * _WEIGHT_GRID))
+
+    @property
+    def width(self) -> int:
+        """The number of columns that `encode` gives."""
+        return int(self.weights.shape[1] or self.centre.size)
+
+    def encode(self, name: str, values: pd.Series) -> Floats:
+        """Return one row of numbers for each cell."""
+        encoded = np.empty((len(values), self.width))
+        size = max(_BLOCK_VALUES // self.centre.size, 1)
+        for start in range(0, len(values), size):
+            rows = _checked(name, values.iloc[start : start + size], self.centre.size)
+            rows = np.where(np.isnan(rows), self.centre, rows)
+            if self.weights.size:
+                rows = _on_grid(rows - self.centre, self.unit) @ self.weights
+            encoded[start : start + size] = rows
+        return encoded
+
+
+def check_vectors(name: str, values: pd.Series, length: int) -> None:
+    """Raise if any cell could not be encoded."""
+    size = max(_BLOCK_VALUES // length, 1)
+    for start in range(0, len(values), size):
+        _checked(name, values.iloc[start : start + size], length)
+
+
+def _on_grid(rows: Floats, unit: Floats) -> Floats:
+    return np.rint(np.clip(rows / unit * _VALUE_GRID, -_VALUE_LIMIT, _VALUE_LIMIT))
+
+
+def _checked(name: str, values: pd.Series, length: int) -> Floats:
+    try:
+        rows = stacked(values, length)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(
+            f"Column {name!r} must hold a list of {length} numbers or a missing value in "
+            f"each row, as it does in the pool: {error}"
+        ) from error
+    if np.isinf(rows).any():
+        raise ValueError(
+            f"Column {name!r} holds infinite values. Replace them with NaN, which is "
+            "accepted, or with a finite number."
+        )
+    return rows
