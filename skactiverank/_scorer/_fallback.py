@@ -3,6 +3,8 @@
 A model that has met one kind of event declares every other kind safe. Mixing
 its probability with one based on the prior score alone keeps high-scoring rows
 of unseen kinds near the top, and leaves the kinds already found above them.
+The labels decide how much: they show whether the score rises with the event rate,
+and how many events there can still be that the model does not know.
 """
 
 from dataclasses import dataclass
@@ -16,10 +18,13 @@ from skactiverank._arrays import Floats, Ints
 from skactiverank._scorer._bins import N_CODES
 from skactiverank._scorer._curves import Kind, rank_curve
 from skactiverank._scorer._logistic import fit_logistic
+from skactiverank._scorer._trust import trust_in
 
 _MAX_SHARE = 0.7
 # The share is halved once the rarer class has this many labels.
 _HALF_LIFE = 50
+# It is halved too once it has promised this many events among rows that held none.
+_HALF_REFUTED = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +57,14 @@ class Fallback:
         """Fit the slope to the labels, and the level to the pool's event rate.
 
         `counts` and `codes` are the column's, in the pool and the labelled rows.
-        A useless score gets a flat slope, which leaves the ranking alone.
+        A useless score gets a flat slope and no share, which leaves the ranking alone.
         """
         curve = rank_curve(counts)
         basis = np.column_stack([np.ones(len(y)), curve[codes]])
         kinds = np.array([Kind.INTERCEPT, Kind.PRIOR])
-        table = curve * fit_logistic(basis, y, kinds, np.array([-1, -1]), 0).coef[1]
+        slope = fit_logistic(basis, y, kinds, np.array([-1, -1]), 0).coef[1]
+        trust = trust_in(curve[codes], y)
+        table = trust * slope * curve
         target = np.clip(event_rate, 1e-9, 1 - 1e-9)
         reach = np.abs(table).max() + 25
         level = brentq(
@@ -66,7 +73,16 @@ class Fallback:
             reach,
         )
         n_rare = min(y.sum(), len(y) - y.sum())
-        share = _MAX_SHARE / (1 + (n_rare / _HALF_LIFE) ** 2)
+        # Only the rarer class can have kinds that the labels have missed.
+        rare = int(event_rate < 0.5)
+        chances = expit((2 * rare - 1) * (table + level))[codes]
+        n_refuted = chances[y != rare].sum()
+        share = (
+            _MAX_SHARE
+            * trust
+            / (1 + (n_rare / _HALF_LIFE) ** 2)
+            / (1 + (n_refuted / _HALF_REFUTED) ** 2)
+        )
         return cls(np.array(column), table + level, np.array(share))
 
     def mix(self, codes: Ints, log_odds: Floats) -> Floats:

@@ -52,7 +52,8 @@ class Features:
         What trees may split on: a coded column, and either one code to tell
         from the rest or `ORDERED`.
     prior_column : int or None
-        The column that holds a score the user already has.
+        The column that holds a score the user already has. In the basis it is a column
+        like any other: a head start there would steer every query along it.
     """
 
     bins: Bins
@@ -102,7 +103,7 @@ class Features:
             [np.bincount(column, minlength=N_CODES) for column in codes.T], dtype=int
         ).reshape(-1, N_CODES)
 
-        found = list(_curves(X, bins, codes, counts, n_categories, prior_column))
+        found = list(_curves(X, bins, codes, counts, n_categories))
         columns = np.array([column for column, _, _ in found], dtype=np.intp)
         kinds = np.array([kind for _, kind, _ in found], dtype=np.intp)
         curves = np.array([curve for _, _, curve in found]).reshape(-1, N_CODES)
@@ -161,7 +162,6 @@ def _curves(
     codes: Ints,
     counts: Ints,
     n_categories: Ints,
-    prior_column: int | None,
 ) -> Iterator[tuple[int, Kind, Floats]]:
     """Yield the column, kind and table of each curve, in order of column."""
     d = X.shape[1]
@@ -183,8 +183,6 @@ def _curves(
             yield j, Kind.GAP, indicator_curves(np.array([MISSING]))[:, 0]
         if np.count_nonzero(present != MISSING) < 2:
             continue
-        if j == prior_column:
-            yield j, Kind.PRIOR, rank_curve(counts[j])
         yield j, Kind.RANK if j < d else Kind.CONTRAST_RANK, rank_curve(counts[j])
         if j < d:
             yield j, Kind.VALUE, value_curve(column, codes[:, j])

@@ -14,10 +14,9 @@ from scipy.special import expit, logit
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._scorer._curves import Kind
+from skactiverank._scorer._trust import USEFUL_SLOPE, USEFUL_VARIANCE
 
-# The log-odds that a user's score is expected to add per standard deviation.
-_PRIOR_SLOPE = 1.0
-_FIXED_VARIANCES = {Kind.INTERCEPT: 25.0, Kind.PRIOR: 0.25}
+_FIXED_VARIANCES = {Kind.INTERCEPT: 25.0, Kind.PRIOR: USEFUL_VARIANCE}
 # The variance of the log-odds that each kind is expected to explain in all.
 _SHARED_VARIANCES = {
     Kind.RANK: 0.5,
@@ -100,7 +99,7 @@ def fit_logistic(
     LogisticFit
     """
     prior = _Prior(kinds, columns)
-    mean = np.where(kinds == Kind.PRIOR, _PRIOR_SLOPE, 0.0)
+    mean = np.where(kinds == Kind.PRIOR, USEFUL_SLOPE, 0.0)
     coef = np.where(kinds == Kind.INTERCEPT, logit((y.sum() + 0.5) / (len(y) + 1)), 0)
     for iteration in range(1 + n_updates + _MAX_FINAL_STEPS):
         variances = prior.variances()

@@ -12,6 +12,7 @@ _BENCHMARKS = {
     "tables": "ranking and its estimates against the peers, on twelve public tables",
     "hard_pools": "coverage of the default's intervals on simulated pools",
     "rare": "0.3% events in 200,000 simulated rows",
+    "priors": "good and poor prior scores, on six public tables",
     "text": "raw SMS messages, with 300 labels",
     "speed": "time and memory against peers",
     "paper": "Figures 1 to 4 of Active Bipartite Ranking",

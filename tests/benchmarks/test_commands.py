@@ -40,6 +40,14 @@ def test_tables(shared_data, tmp_path, capsys):
     assert (tmp_path / "learning-curves.png").exists()
 
 
+@pytest.mark.parametrize(
+    ("name", "printed"), [("text", "raw text"), ("priors", "isolation forest")]
+)
+def test_quick_runs_on_public_tables(name, printed, shared_data, capsys):
+    main([name, "--quick", "--jobs", "1", "--data", str(shared_data)])
+    assert printed in capsys.readouterr().out
+
+
 def test_tables_say_where_the_data_goes():
     with pytest.raises(SystemExit, match="--data"):
         main(["tables", "--quick"])

@@ -31,7 +31,7 @@ OWNED = np.where(np.arange(Y.size) < 60, Y, np.nan)
 CASES = {
     "learned": ({"stop": "posterior"}, X, None),
     "no refit": ({"refit": False}, X, None),
-    "holdout": ({"holdout": 0.3, "prior_score": "utilisation"}, X, OWNED),
+    "holdout": ({"holdout": 0.3}, X, OWNED),
     "no holdout": ({"holdout": 0}, X, None),
     "two rounds": ({"holdout": 30, "n_rounds": 2}, X, None),
     "five rounds": ({"policy": "passive", "n_rounds": 5}, X, None),

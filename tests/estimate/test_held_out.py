@@ -36,9 +36,13 @@ def test_a_folds_scores_are_moved_to_the_final_models_scale():
 def test_held_out_scores_keep_their_faith_in_the_prior_score():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 3))
-    y = (X[:, 1] > 1.3).astype(int)
+    y = (X[:, 1] > 2).astype(int)
+    X[:, 0] += 2 * y
     features = Features.from_pool(X, np.zeros(3, dtype=int), 0, rng)
     scorer, held_out = fit_with_held_out(features, X, y, rng, final=True)
     # The members are all but sure of most rows; the prior score's share is a floor.
     assert np.median(held_out) == pytest.approx(np.median(scorer.log_odds(X)), abs=0.1)
-    assert expit(held_out).min() > 0.01
+    fallback = scorer.fallback
+    floor = fallback.share * expit(fallback.table[features.bins.codes(X)[:, 0]])
+    assert fallback.share > 0.01
+    assert (expit(held_out) >= floor).all()

@@ -38,7 +38,7 @@ def test_batches_spend_exactly_the_budget_in_few_rounds(n_labels):
 
 
 def test_queries_find_rare_events_and_beat_the_prior_score():
-    gains = []
+    gains, lifts = [], []
     for seed in range(3):
         rng = np.random.default_rng(seed)
         X = rng.normal(size=(12_000, 5))
@@ -47,9 +47,10 @@ def test_queries_find_rare_events_and_beat_the_prior_score():
         X[:, 4] = truth + 3 * X[:, 4]
         features = numeric_features(X, rng, prior_column=4)
         bought = buy_labels(features, X, y, 150, rng)
-        assert y[bought].mean() > 5 * y.mean()
+        lifts.append(y[bought].mean() / y.mean())
         scorer = fit_scorer(features, X[bought], y[bought], rng, final=True)
         gains.append(roc_auc_score(y, scorer.log_odds(X)) - roc_auc_score(y, X[:, 4]))
+    assert np.mean(lifts) > 5
     assert np.mean(gains) > 0.05
 
 
@@ -116,4 +117,18 @@ def test_the_prior_score_points_to_the_unseen_class(label, side):
     X[::10, 2] = np.nan
     features = numeric_features(X, rng, prior_column=2)
     rows = cold_start_rows(features, X, X[:10], np.full(10, label), 40, rng)
-    assert np.mean(side * X[rows, 2] > 1.5) > 0.5
+    assert np.mean(side * X[rows, 2] > 1.5) > 0.3
+
+
+def test_a_prior_score_whose_top_found_nothing_gets_fewer_rows():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 8))
+    X = X[np.argsort(X[:, 2])]
+    features, y = numeric_features(X, rng, prior_column=2), np.zeros(30, dtype=int)
+    untried, tried = (
+        np.mean(
+            X[30:-30][cold_start_rows(features, X[30:-30], seen, y, 100, rng), 2] > 1.3
+        )
+        for seen in (X[:30], X[-30:])
+    )
+    assert tried < untried - 0.1

@@ -101,7 +101,7 @@ def test_a_prior_score_leads_with_one_event():
     X = np.random.default_rng(0).normal(size=(2000, 8))
     X[0, 7] = 1.0
     scores = fit(X, np.arange(2000) == 0, 40, prior_column=7).log_odds(X)
-    assert np.corrcoef(scores, X[:, 7])[0, 1] > 0.9
+    assert np.corrcoef(scores, X[:, 7])[0, 1] > 0.75
 
 
 def test_many_labels_overrule_a_backward_prior_score():

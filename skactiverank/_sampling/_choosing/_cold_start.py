@@ -10,7 +10,10 @@ from skactiverank._scorer._features import Features
 from skactiverank._scorer._kernel import squared_distances
 from skactiverank._scorer._threads import one_blas_thread
 
-_PRIOR_SHARE = 0.7
+# Events found at a score's top are often all of one kind, so most labels go elsewhere.
+_PRIOR_SHARE = 0.35
+# That share is halved once this many labels at the score's top have found nothing.
+_TOP, _HALF_FAITH = 0.05, 10
 _MAX_UNUSUAL_SHARE = 0.75
 # The unusual share reaches half its maximum after this many labels of one class.
 _HALF_PATIENCE = 50
@@ -33,9 +36,10 @@ def cold_start_rows(
 ) -> Ints:
     """Choose a batch when there are no labels, or all are of one class.
 
-    With a prior score, most of the batch comes from the end of it where the unseen
-    class should be. Of the rest, a share that grows with the labels already
-    spent goes to unusual rows, and the others are spread evenly over the pool.
+    A share that grows with the labels already spent goes to unusual rows, and the
+    others are spread evenly over the pool. With a prior score, a third of the first batch
+    comes from the end of it where the unseen class should be. Once that end has
+    disappointed, it keeps only half of the unusual rows' share.
 
     Parameters
     ----------
@@ -59,16 +63,19 @@ def cold_start_rows(
     # Shuffling breaks every tie below at random, even in a sorted pool.
     order = rng.permutation(len(X_candidates))
     X = X_candidates[order]
-    if features.prior_column is not None:
-        prior = X[:, features.prior_column] * (-1 if np.any(y) else 1)
-        n_top = int(np.ceil(_PRIOR_SHARE * n))
+    share = _MAX_UNUSUAL_SHARE * len(y) / (len(y) + _HALF_PATIENCE)
+    if (column := features.prior_column) is not None:
+        side = -1 if np.any(y) else 1
+        prior = side * X[:, column]
+        faith = _prior_share(prior, side * X_labelled[:, column])
+        n_top = int(np.ceil(max(faith, share / 2) * n))
         # The longer the very top has disappointed, the further down to look.
         picked = top_rows(prior, n_top, n_top + len(y), picked, rng)
 
     codes = features.bins.codes(X)
     points = features.kernel.points(codes)
-    share = _MAX_UNUSUAL_SHARE * len(y) / (len(y) + _HALF_PATIENCE)
-    n_unusual = round(share * (n - len(picked)))
+    # The score's rows come out of the unusual ones, so a bad score costs few of the rest.
+    n_unusual = max(round(share * n) - len(picked), 0)
     if n_unusual:
         n_isolated = min(n_unusual // 2, _MAX_ISOLATED)
         rarity = _rarity(features, codes)
@@ -79,6 +86,15 @@ def cold_start_rows(
         known = np.vstack([features.kernel.landmarks, features.kernel.points(seen)])
         picked = _add_isolated(points, known, n_isolated, picked)
     return order[_add_spread(points, n - len(picked), picked, rng)]
+
+
+def _prior_share(candidates: Floats, labelled: Floats) -> float:
+    """Return the share for the score's top, which falls with each label lost there."""
+    ordered = np.sort(candidates[~np.isnan(candidates)])
+    if not ordered.size:
+        return 0.0
+    n_lost = np.sum(labelled >= ordered[int((1 - _TOP) * ordered.size)])
+    return float(_PRIOR_SHARE / (1 + (n_lost / _HALF_FAITH) ** 2))
 
 
 def _rarity(features: Features, codes: Ints) -> Floats:
