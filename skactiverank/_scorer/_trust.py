@@ -19,7 +19,7 @@ def trust_in(scores: Floats, y: Ints) -> float:
     `scores` are the labelled rows' normal scores within the pool.
     """
     values, where = np.unique(scores, return_inverse=True)
-    events, rows = np.bincount(where, y), np.bincount(where)
+    events, rows = np.bincount(where, y).astype(float), np.bincount(where)
     fits = _best_log_likelihoods(np.append(0, _SLOPES), values, events, rows)
     belief = -((_SLOPES - USEFUL_SLOPE) ** 2) / (2 * USEFUL_VARIANCE)
     useful = logsumexp(fits[1:] + belief) - logsumexp(belief)

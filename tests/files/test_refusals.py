@@ -114,7 +114,7 @@ def test_a_far_stray_cell_is_refused_before_it_fills_memory(cell, tmp_path):
 
 
 def test_nested_parquet_columns_are_named(tmp_path):
-    pd.DataFrame({"tags": [[1], [2]]}).to_parquet(tmp_path / "pool.parquet")
+    pd.DataFrame({"tags": [["a"], ["b", "c"]]}).to_parquet(tmp_path / "pool.parquet")
     with pytest.raises(FileError, match="Column 'tags' holds list"):
         read_table(tmp_path / "pool.parquet")
 
