@@ -13,6 +13,8 @@ _BENCHMARKS = {
     "hard_pools": "coverage of the default's intervals on simulated pools",
     "groups": "the estimate on simulated customers with many rows each",
     "rare": "0.3% events in 200,000 simulated rows",
+    "priors": "good and poor prior scores, on six public tables",
+    "text": "raw SMS messages, with 300 labels",
     "speed": "time and memory against peers",
     "paper": "Figures 1 to 4 of Active Bipartite Ranking",
     "scale": "labels against complexity, up to 4,096 cells",
