@@ -34,6 +34,7 @@ nav:
   - quick-start.md
   - choosing.md
   - estimates.md
+  - finding.md
   - oracles.md
   - campaigns.md
   - files.md

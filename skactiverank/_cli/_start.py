@@ -78,9 +78,17 @@ def init(
         Option(
             min=0,
             metavar="N",
-            help="Keep N labels of the budget to certify the order of the cells.",
+            help="Keep N labels of the budget to certify the order of the cells. With "
+            "--goal find, draw N at random to count the events left.",
         ),
     ] = None,
+    goal: Annotated[
+        str,
+        Option(
+            metavar="rank|find",
+            help="Spend the labels on the whole ranking, or on finding events.",
+        ),
+    ] = "rank",
     epsilon: Annotated[float, Option(help="The regret to certify.")] = 0.05,
     delta: Annotated[
         float, Option(help="The chance that the certificate is wrong.")
@@ -121,7 +129,9 @@ def init(
         positive, negative = spellings(earlier, positive, negative)
     labels = read_labels(loaded, label_column, positive, negative)
     if carried is not None:
-        can_go_on = holdout is None and budget <= MOST_LABELS_TO_RECUT
+        can_go_on = goal == "find" or (
+            holdout is None and budget <= MOST_LABELS_TO_RECUT
+        )
         labels, carried = take_labels(carried, labels, loaded, can_go_on)
     ranker = ActiveBipartiteRanker(
         partition="auto" if carried is None else "learned",
@@ -134,6 +144,7 @@ def init(
         classes=[labels.other, labels.event],
         pos_label=None if positive is None and labels.other == -1 else labels.event,
         random_state=seed,
+        goal=goal,
     )
     layout = sheet_for(
         frame, id_column or "id", features, label_column, loaded.conventions

@@ -11,6 +11,11 @@ from skactiverank._estimate._cell_order import estimate_cell_order
 from skactiverank._estimate._chances import draw_chances, draw_systematic, n_to_draw
 from skactiverank._estimate._estimate import Draws, Estimate, no_estimate, too_few_note
 from skactiverank._estimate._event_rates import EventRates, estimate_event_rates
+from skactiverank._estimate._events_left import (
+    RandomDraws,
+    chances_to_count,
+    count_events,
+)
 from skactiverank._estimate._forecast import Forecast, forecast
 from skactiverank._estimate._held_out import on_final_scale, with_held_out
 from skactiverank._estimate._rate_model import draw_rates
@@ -25,9 +30,12 @@ __all__ = [
     "Estimate",
     "EventRates",
     "Forecast",
+    "RandomDraws",
     "WeightedLabels",
     "assess",
     "assess_cells",
+    "chances_to_count",
+    "count_events",
     "draw_chances",
     "draw_rates",
     "draw_systematic",

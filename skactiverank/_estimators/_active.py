@@ -88,6 +88,11 @@ class ActiveBipartiteRanker(JudgedRanker):
         Threads for fitting our scorer.
     verbose : int, default=0
         1 shows a progress bar with the labels spent and the current bound.
+    goal : {"rank", "find"}, default="rank"
+        "find" spends the labels on finding events, and still ranks the rest. It needs
+        no `prior_score`, learns its cells and attempts no proof. `holdout` is then the
+        count or share drawn at random, a tenth by default, on which
+        `estimate_.events_left` rests.
 
     Attributes
     ----------
@@ -164,6 +169,7 @@ class ActiveBipartiteRanker(JudgedRanker):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: int = 0,
+        goal: str = "rank",
     ) -> None:
         self.partition = partition
         self.n_cells = n_cells
@@ -185,6 +191,7 @@ class ActiveBipartiteRanker(JudgedRanker):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.goal = goal
 
     @lazy_on_dask
     def apply(self, X: Any) -> Ints:

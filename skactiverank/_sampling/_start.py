@@ -4,9 +4,11 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-from skactiverank._arguments import check_flag, check_optional_count
+from skactiverank._arguments import check_choice, check_flag, check_optional_count
 from skactiverank._arrays import Ints
 from skactiverank._sampling._cell_loop import DrawingRules
+from skactiverank._sampling._find import FindEvents
+from skactiverank._sampling._find_settings import settings_for_finding
 from skactiverank._sampling._fixed_cells import FixedCells
 from skactiverank._sampling._partition_choice import choose_partition
 from skactiverank._sampling._recut import RecutCells
@@ -20,7 +22,8 @@ from skactiverank.oracles._classes import Classes
 from skactiverank.policies import Adaptive
 
 SAMPLERS: dict[str, type[Sampler]] = {
-    sampler.name: sampler for sampler in (FixedCells, RecutCells, Training, Certifying)
+    sampler.name: sampler
+    for sampler in (FindEvents, FixedCells, RecutCells, Training, Certifying)
 }
 """The samplers that a campaign can hold, by the names that its file uses."""
 
@@ -59,6 +62,8 @@ def _start_sampler(
     check_holdout(settings.holdout, settings.budget)
     check_flag("refit", settings.refit)
     n_cells = check_optional_count("n_cells", settings.n_cells)
+    if finding := check_choice("goal", settings.goal, ("rank", "find")) == "find":
+        settings = settings_for_finding(settings, rules)
     wants_scorer = (
         settings.estimator is not None
         or pool.prior_position is not None
@@ -77,6 +82,8 @@ def _start_sampler(
             settings, partition="learned", n_cells=n_cells or _LEARNED_CELLS
         )
         ScorerTrainer.of(settings).check(pool)
+        if finding:
+            return FindEvents(settings), settings
         if _asks_for_a_proof(settings, rules):
             return Training.start(settings, ledger), settings
         return RecutCells(settings), settings

@@ -33,6 +33,7 @@ class Settings:
     random_state: int
     n_jobs: int | None
     verbose: int
+    goal: str = "rank"
 
     @property
     def limits(self) -> Budget:

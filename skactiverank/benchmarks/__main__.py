@@ -10,6 +10,7 @@ _BENCHMARKS = {
     "cells": "every policy on cells with known rates",
     "coverage": "how often the intervals on fixed cells hold the truth",
     "tables": "ranking and its estimates against the peers, on twelve public tables",
+    "finding": "events found with goal=find against the peers, on six public tables",
     "hard_pools": "coverage of the default's intervals on simulated pools",
     "rare": "0.3% events in 200,000 simulated rows",
     "speed": "time and memory against peers",

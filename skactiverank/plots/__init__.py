@@ -2,6 +2,7 @@
 
 from skactiverank.plots._allocation import AllocationDisplay
 from skactiverank.plots._cell_rates import CellRatesDisplay
+from skactiverank.plots._events_found import EventsFoundDisplay
 from skactiverank.plots._grid_map import GridMapDisplay
 from skactiverank.plots._learning_curve import LearningCurveDisplay
 from skactiverank.plots._progress import ProgressDisplay
@@ -10,6 +11,7 @@ from skactiverank.plots._roc_band import RocBandDisplay
 __all__ = [
     "AllocationDisplay",
     "CellRatesDisplay",
+    "EventsFoundDisplay",
     "GridMapDisplay",
     "LearningCurveDisplay",
     "ProgressDisplay",

@@ -6,12 +6,14 @@ from skactiverank._sampling._choosing._candidates import (
     with_top_by_prior,
 )
 from skactiverank._sampling._choosing._cold_start import cold_start_rows
+from skactiverank._sampling._choosing._hunting import hunt
 from skactiverank._sampling._choosing._informative import (
     informative_rows,
     pick_informative,
 )
 from skactiverank._sampling._choosing._modal import ModalStrategy
 from skactiverank._sampling._choosing._schedule import batch_sizes, next_batch_size
+from skactiverank._sampling._choosing._sharpening import sharpened
 from skactiverank._sampling._choosing._whole_curve import choose_rows
 
 __all__ = [
@@ -20,9 +22,11 @@ __all__ = [
     "batch_sizes",
     "choose_rows",
     "cold_start_rows",
+    "hunt",
     "informative_rows",
     "next_batch_size",
     "pick_informative",
     "random_list",
+    "sharpened",
     "with_top_by_prior",
 ]

@@ -48,6 +48,8 @@ for _name, _classes in _MOVED.items():
 
 def upgrade_pickled_ranker(state: dict[str, Any]) -> dict[str, Any]:
     """Return the attributes of a ranker of format 1, as today's ranker holds them."""
+    if "holdout" in state:  # the baselines have no goal
+        state = {"goal": "rank", **state}
     if "_ranking" not in state:
         return state
     state = dict(state)

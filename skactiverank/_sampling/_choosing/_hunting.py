@@ -1,0 +1,111 @@
+"""Choose the rows likeliest to be events, and keep looking for other kinds."""
+
+import numpy as np
+
+from skactiverank._arrays import Floats, Ints
+from skactiverank._sampling._choosing._cold_start import cold_start_rows
+from skactiverank._sampling._choosing._unusual import far_rows, oddness, place
+from skactiverank._study import Ledger, Pool, Purpose
+
+# With no event yet, the most unusual rows get half of a round after this many labels.
+# Events need not be outliers, so the share falls as these disappoint.
+_HALF_PATIENCE = 20
+# They come from the top so many, and from further down with each label.
+_TOP_ROWS, _DEEPER_PER_LABEL = 100, 5
+# The share of the chosen rows that looks for new kinds: always, and in addition as the
+# known kinds run out and a pick of them is worth less.
+_LEAST_EXPLORED, _EXPLORED_WHEN_DRY = 0.015, 0.2
+_RECENT_LABELS = 30
+# A streak this long is common where one pick in ten misses. Past it, picks spread over
+# 2, 5, 10, ... times as many of the top rows with each further step.
+_CHANCE_STREAK, _STREAK_STEP = 20, 10
+# One miss may be chance, so it takes two to bring picks back to the very top.
+_MISSES_THAT_END_A_STREAK = 2
+# Smaller rounds reach as far down as a round of this size.
+_FEWEST_TO_SPREAD = 10
+# A row at the median of oddness must be 16 times as far from all labels as the oddest.
+_ODDNESS_POWER = 4
+# Enough to hold rows of a kind that is one in a thousand, and quick to compare.
+_MOST_SURVEYED = 20_000
+
+
+def hunt(
+    pool: Pool,
+    ledger: Ledger,
+    rows: Ints,
+    log_odds: Floats | None,
+    n: int,
+    rng: np.random.Generator,
+) -> Ints:
+    """Return n of some free rows, which are scored unless no event is known yet."""
+    if n in (0, rows.size):
+        return rows[:n]
+    if log_odds is None:
+        return _first_rows(pool, ledger, rows, n, rng)
+    outcomes = ledger.label[ledger.bought & (ledger.purpose == Purpose.CHOSEN)]
+    best_first = rows[np.lexsort((rng.random(rows.size), -log_odds))]
+    n_likely = n - _n_to_explore(outcomes, n, rng)
+    picked = best_first[: _depth(outcomes, n_likely)]
+    if picked.size > n_likely:
+        points, seen = _points(pool, picked), _seen(pool, ledger, rows[:0])
+        picked = picked[far_rows(points, seen, np.ones(picked.size), n_likely)]
+    if n_likely == n:
+        return picked
+    rest = _surveyed(np.setdiff1d(rows, picked), n, rng)
+    points, seen = _points(pool, rest), _seen(pool, ledger, picked)
+    appeal = oddness(points, rng) ** _ODDNESS_POWER
+    return np.append(picked, rest[far_rows(points, seen, appeal, n - n_likely)])
+
+
+def _depth(outcomes: Ints, n: int) -> int:
+    """Return how many of the top rows to pick n from.
+
+    While picks keep finding events, another of the same sort teaches nothing, and a
+    different one from further down is likely to be an event too.
+    """
+    streak = np.searchsorted(np.cumsum(1 - outcomes[::-1]), _MISSES_THAT_END_A_STREAK)
+    steps = max(int(streak) - _CHANCE_STREAK, 0) / _STREAK_STEP if n else 0
+    further = max(n, _FEWEST_TO_SPREAD) * steps**2
+    return n + int(min(further, _MOST_SURVEYED))
+
+
+def _n_to_explore(outcomes: Ints, n: int, rng: np.random.Generator) -> int:
+    """Round at random, so that rounds of one row explore too."""
+    dry = 1 - outcomes[-_RECENT_LABELS:].mean() if outcomes.size else 0.0
+    return int(n * (_LEAST_EXPLORED + _EXPLORED_WHEN_DRY * dry**2) + rng.random())
+
+
+def _first_rows(
+    pool: Pool, ledger: Ledger, rows: Ints, n: int, rng: np.random.Generator
+) -> Ints:
+    """Return unusual rows of many sorts, and then the default sampler's first rows.
+
+    Those follow the user's prior score, if there is one, and cover the pool.
+    """
+    n_asked = ledger.row.size + n // 2
+    share = _HALF_PATIENCE / (_HALF_PATIENCE + n_asked)
+    n_unusual = int(n * share / (1 + (pool.prior_position is not None)) + rng.random())
+    unusual: Ints = rows[:0]
+    if n_unusual:
+        some = _surveyed(rows, n, rng)
+        points, seen = _points(pool, some), _seen(pool, ledger, unusual)
+        odd = oddness(points, rng)
+        top = np.argsort(-odd)[: _TOP_ROWS + _DEEPER_PER_LABEL * n_asked]
+        unusual = some[top[far_rows(points[top], seen, odd[top], n_unusual)]]
+    rest, known = np.setdiff1d(rows, unusual), ledger.labelled()
+    X, X_known = pool.encode(rest), pool.encode(known.rows)
+    others = cold_start_rows(pool.features, X, X_known, known.y, n - n_unusual, rng)
+    return np.append(unusual, rest[others])
+
+
+def _surveyed(rows: Ints, n: int, rng: np.random.Generator) -> Ints:
+    return rng.choice(rows, min(rows.size, max(_MOST_SURVEYED, n)), replace=False)
+
+
+def _seen(pool: Pool, ledger: Ledger, picked: Ints) -> Floats:
+    """Return the points of rows that are labelled, asked about or just picked."""
+    return _points(pool, np.concatenate([ledger.given().rows, ledger.row, picked]))
+
+
+def _points(pool: Pool, rows: Ints) -> Floats:
+    return place(pool.features, pool.encode(rows))

@@ -1,0 +1,111 @@
+"""The events found as labels come in."""
+
+from typing import Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from skactiverank._estimators import ActiveBipartiteRanker
+from skactiverank.plots import _style
+from skactiverank.plots._display import Display, check_ranker
+
+# The axis ends at this multiple of the events found, or the curve would be flattened.
+_MOST_HEADROOM = 2.5
+
+
+class EventsFoundDisplay(Display):
+    """The events found against the labels bought, and how many there may be in all.
+
+    A curve that levels off far below the estimated total has run out of the kinds of
+    event that it knows, and not out of events.
+
+    Parameters
+    ----------
+    n_labels, n_events : array-like of shape (n_rounds,)
+        The labels bought by the end of each round, and the events among them.
+    event_rate : float, default=NaN
+        The share of random labels that would be events. NaN draws no such line.
+    events_left : float, default=NaN
+        The estimated events among the unlabelled rows. NaN draws no total.
+    events_left_interval : (float, float), default=(NaN, NaN)
+        Its approximate 95% interval.
+
+    Attributes
+    ----------
+    ax_, figure_
+        The Matplotlib axes and figure, once plotted.
+
+    Examples
+    --------
+    >>> from skactiverank import ActiveBipartiteRanker, datasets
+    >>> from skactiverank.plots import EventsFoundDisplay
+    >>> X, y = datasets.make_anomalies(3000, event_rate=0.03, random_state=0)
+    >>> ranker = ActiveBipartiteRanker(goal="find", budget=100, random_state=0)
+    >>> display = EventsFoundDisplay.from_estimator(ranker.fit(X, y))
+    >>> bool(display.n_events[-1] == ranker.labels_.sum())
+    True
+    """
+
+    def __init__(
+        self,
+        *,
+        n_labels: ArrayLike,
+        n_events: ArrayLike,
+        event_rate: float = np.nan,
+        events_left: float = np.nan,
+        events_left_interval: tuple[float, float] = (np.nan, np.nan),
+    ) -> None:
+        self.n_labels = np.asarray(n_labels, dtype=np.int64)
+        self.n_events = np.asarray(n_events, dtype=np.int64)
+        self.event_rate, self.events_left = event_rate, events_left
+        self.events_left_interval = events_left_interval
+
+    @classmethod
+    def from_estimator(
+        cls, ranker: ActiveBipartiteRanker, *, ax: Axes | None = None
+    ) -> Self:
+        """Plot `ranker.history_` and `ranker.estimate_.events_left`.
+
+        Parameters
+        ----------
+        ranker : ActiveBipartiteRanker
+            A fitted ranker, with either goal.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        EventsFoundDisplay
+        """
+        check_ranker(ranker)
+        estimate = ranker.estimate_
+        return cls(
+            **ranker.history_[["n_labels", "n_events"]],
+            event_rate=estimate.event_rate,
+            events_left=estimate.events_left,
+            events_left_interval=estimate.events_left_interval,
+        ).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        n, found = np.append(0, self.n_labels), np.append(0, self.n_events)
+        _style.labels_along_the_bottom(ax, n)
+        ax.plot(n, found, "o-", color=_style.BLUE, markersize=3, label="Found")
+        top = max(found[-1], 1)
+        if not np.isnan(self.event_rate):
+            at_random = self.event_rate * n
+            ax.plot(n, at_random, ":", color=_style.GREY, label="At random, estimated")
+            top = max(top, at_random[-1])
+        if not np.isnan(self.events_left):
+            low, high = found[-1] + np.array(self.events_left_interval)
+            total = found[-1] + self.events_left
+            label = f"In all: about {total:,.0f} ({low:,.0f} to {high:,.0f})"
+            ax.axhline(total, color=_style.ORANGE, linestyle="--", label=label)
+            ax.axhspan(low, high, color=_style.ORANGE, alpha=0.12, linewidth=0)
+            top = max(top, min(high, _MOST_HEADROOM * top))
+        ax.set(ylabel="Events", ylim=(0, 1.05 * top))
+        ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        ax.yaxis.set_major_formatter(_style.THOUSANDS)
+        ax.grid(axis="y", color=_style.PALE_GREY)
+        _style.legend_above(ax, 3)
