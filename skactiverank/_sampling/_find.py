@@ -39,7 +39,7 @@ from skactiverank._study import (
 
 # Each event shows where more are, so rounds start small. They then add a fixed share
 # of the labels, so that their number grows with the logarithm of the budget.
-_FIRST_BATCH, _GROWTH = 10, 0.08
+_FIRST_BATCH, _GROWTH = 10, 0.05
 # A round scores about this many values, which takes under a second, and never fewer
 # rows than the default sampler does.
 _SCORED_VALUES, _FEWEST_SCORED = 4_000_000, 30_000

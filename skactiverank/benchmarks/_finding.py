@@ -31,7 +31,7 @@ _TABLES = ("mammography", "pageblocks", "wilt", "satellite", "waveform", "annthy
 _BUDGET, _PEER_BATCH = 300, 10
 # The peers run on the first seeds. Coverage takes more runs to measure.
 _SEEDS_WITH_PEERS, _SEEDS = 5, 17
-_LARGER_HOLDOUT = 0.3
+_LARGER_HOLDOUT, _SEEDS_WITH_MORE_DRAWS = 0.3, 2
 _WITH_MORE_DRAWS = f"{OURS}, holdout={_LARGER_HOLDOUT}"
 # The forecast is made at the first round's end past this many labels.
 _FORECAST_FROM = 150
@@ -70,6 +70,7 @@ def _one_split(name: str, path: Path, seed: int, quick: bool) -> pd.DataFrame:
         runs["greedy forest"] = _greedy(data, _forest(data, seed))
     if seed < _SEEDS_WITH_PEERS and not quick:
         runs["PineForest"] = _greedy(data, _pine_forest(data, seed))
+    if seed < _SEEDS_WITH_MORE_DRAWS and not quick:
         runs[_WITH_MORE_DRAWS] = _ours(data, seed, _LARGER_HOLDOUT)
     table = pd.DataFrame([{"method": method, **run} for method, run in runs.items()])
     return table.assign(table=name, seed=seed, budget=_BUDGET)
@@ -85,7 +86,8 @@ def _ours(data: Split, seed: int, holdout: str | float) -> Run:
         np.full(data.y.size, NO_LABEL),
         Classes([0, 1], 1, guess_event=False),
     )
-    ledger, midway = study.ledger, {}
+    ledger = study.ledger
+    midway: Run = {}
     while (tickets := study.ask()).size:
         study.tell(tickets, data.y[ledger.row[tickets]])
         if not midway and ledger.n_charged >= _FORECAST_FROM:
@@ -166,7 +168,9 @@ def _tested(data: Split, asked: Ints, scores: Floats) -> Run:
 
 def report(runs: pd.DataFrame) -> None:
     """Summarise the runs."""
-    compared = runs[runs["seed"] < _SEEDS_WITH_PEERS]
+    compared = runs[
+        (runs["seed"] < _SEEDS_WITH_PEERS) & (runs["method"] != _WITH_MORE_DRAWS)
+    ]
     for title, column in [("Events found", "found"), ("Test AUC", "auc")]:
         means = compared.pivot_table(column, "method", "table", sort=False)
         _show(title, means.assign(mean=means.mean(axis=1)))
@@ -174,6 +178,7 @@ def report(runs: pd.DataFrame) -> None:
     ours = runs[runs["method"].isin([OURS, _WITH_MORE_DRAWS])]
     auc, miss = _honesty(ours), ours["forecast"] - ours["found_next"]
     figures = {
+        "found": ours["found"],
         "left": ours["left"],
         "estimate": ours["left_estimate"],
         "low": ours["left_low"],

@@ -93,7 +93,7 @@ def test_no_draws_give_no_estimate(faults):
 
 
 def test_rounds_grow_with_the_budget(faults):
-    assert len(finder(budget=400).fit(*faults[:2]).history_) < 30
+    assert len(finder(budget=400).fit(*faults[:2]).history_) < 36
 
 
 def test_a_pool_that_runs_out_has_no_events_left(faults):

@@ -1,15 +1,20 @@
 """Rows that are unlike the pool, and unlike every row that was asked about."""
 
 import numpy as np
+from scipy.special import digamma
 from scipy.stats import rankdata
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._scorer import Features
+from skactiverank._scorer._ensembles import Shapes, _grower
 from skactiverank._scorer._kernel import squared_distances
 from skactiverank._scorer._threads import one_blas_thread
 
 # Only the order of the top rows matters, and that is steady by this many trees.
 _N_TREES = 50
+# An isolation forest's usual trees: random splits, as deep as a balanced tree would be.
+_ROWS_PER_TREE = 256
+_ISOLATING: Shapes = [{"splitter": "random", "max_features": 1, "max_depth": 8}]
 # These bound a round's time, whatever the labels so far and the size of the batch.
 _MOST_SEEN_ROWS = 1000
 _MOST_SPREAD_PICKS = 200
@@ -25,13 +30,19 @@ def place(features: Features, X: Floats) -> Floats:
 
 def oddness(points: Floats, rng: np.random.Generator) -> Floats:
     """Return, for each point, the share that an isolation forest finds no more unusual."""
-    # Only finding needs this part of scikit-learn, so only it pays for the import.
-    from sklearn.ensemble import IsolationForest
-
     if not points.size:
         return np.ones(len(points))
-    forest = IsolationForest(n_estimators=_N_TREES, random_state=rng.integers(2**31))
-    return np.asarray(rankdata(-forest.fit(points).score_samples(points)) / len(points))
+    matrix, depths = points.astype(np.float32), np.zeros(len(points))
+    size = min(len(points), _ROWS_PER_TREE)
+    # scikit-learn's own forest takes several times as long, and this runs in each round.
+    with _grower(rng, _ISOLATING) as grow:
+        for turn in range(_N_TREES):
+            sample = matrix[rng.choice(len(points), size, replace=False)]
+            tree = grow(turn, sample, rng.random(size), None)
+            # A leaf of n rows would take 2 (Hₙ − 1) more splits, on average.
+            harmonic = digamma(tree.n_node_samples + 1) + np.euler_gamma
+            depths += (tree.compute_node_depths() + 2 * harmonic)[tree.apply(matrix)]
+    return np.asarray(rankdata(-depths) / len(points))
 
 
 @one_blas_thread()
