@@ -45,6 +45,10 @@ _FIRST_BATCH, _GROWTH = 10, 0.05
 _SCORED_VALUES, _FEWEST_SCORED = 4_000_000, 30_000
 # While every label is an event, this many random rows stand in for the other class.
 _N_PRESUMED = 100
+_NO_PROOF = (
+    'No proof of the cells\' order was attempted: that takes the goal "rank", and '
+    "thousands of labels drawn at random."
+)
 
 
 @dataclass
@@ -113,6 +117,11 @@ class FindEvents(Sampler):
         trainer = replace(ScorerTrainer.of(self.settings), varied=True)
         fit = trainer.fit_held_out(pool, ledger.labelled(), final=True)
         findings = banded_findings(fit, self.settings, pool, ledger)
+        cells = findings.cells
+        assert cells is not None
+        # The usual note points to `holdout`, which buys no proof here.
+        certificate = replace(cells.certificate, notes=(_NO_PROOF,))
+        findings = replace(findings, cells=replace(cells, certificate=certificate))
         return with_events_left(findings, pool, ledger)
 
     def review(self, pool: Pool, ledger: Ledger) -> Review:

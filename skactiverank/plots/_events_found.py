@@ -11,8 +11,9 @@ from skactiverank._estimators import ActiveBipartiteRanker
 from skactiverank.plots import _style
 from skactiverank.plots._display import Display, check_ranker
 
-# The axis ends at this multiple of the events found, or the curve would be flattened.
-_MOST_HEADROOM = 2.5
+# The axis ends a little above the total, but within this multiple of the events found,
+# or the curve would be flattened.
+_ABOVE_TOTAL, _MOST_HEADROOM = 1.25, 6
 
 
 class EventsFoundDisplay(Display):
@@ -103,7 +104,7 @@ class EventsFoundDisplay(Display):
             label = f"In all: about {total:,.0f} ({low:,.0f} to {high:,.0f})"
             ax.axhline(total, color=_style.ORANGE, linestyle="--", label=label)
             ax.axhspan(low, high, color=_style.ORANGE, alpha=0.12, linewidth=0)
-            top = max(top, min(high, _MOST_HEADROOM * top))
+            top = max(top, min(high, _ABOVE_TOTAL * total, _MOST_HEADROOM * top))
         ax.set(ylabel="Events", ylim=(0, 1.05 * top))
         ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
         ax.yaxis.set_major_formatter(_style.THOUSANDS)

@@ -169,6 +169,7 @@ def test_a_campaign_asks_what_fit_does_and_says_how_far_it_is(fitted, faults, tm
     n_found, left = fitted.labels_.sum(), fitted.estimate_.events_left
     advice = campaign.status().advice
     assert f"about {n_found / (n_found + left):.0%} are found" in advice
+    assert "holdout" not in str(campaign.status().certificate)
     assert "the next 100 labels should find about" in advice
 
 
