@@ -117,4 +117,6 @@ def progress_in_words(findings: Findings, ledger: Ledger, drawn_share: float) ->
     if not np.isnan(ahead := events_ahead(findings, ledger, drawn_share)):
         n = min(LABELS_AHEAD, int((ledger.by_row() == NO_LABEL).sum()))
         words += f" Forecast: the next {n} labels should find about {ahead:.0f} more."
+    if estimate.reason is None:
+        words += " With this goal the AUC's interval is only a rough guide."
     return words
