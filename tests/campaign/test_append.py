@@ -133,3 +133,20 @@ def test_drift_is_named_and_the_rows_are_kept(create, credit):
     ):
         campaign.append(new.assign(age=new["age"] + 12))
     assert campaign.ranker().cells_["n_rows"].sum() == 2100
+
+
+def test_text_and_vectors_are_read_as_the_first_rows_were(create):
+    rng = np.random.default_rng(0)
+    y = (rng.random(600) < 0.3).astype(int)
+    words = [f"word{k}" for k in range(200)]
+    X = pd.DataFrame(
+        {
+            "note": [" ".join([*rng.choice(words, 6), "stolen" * e]) for e in y],
+            "vector": list(rng.normal(size=(600, 4))),
+        }
+    )
+    campaign = finish(create(X[:400]), y)
+    with pytest.raises(CampaignError, match=r"vector.*No row was added"):
+        campaign.append(X[400:].assign(vector=list(np.ones((200, 3)))))
+    campaign.append(X[400:])
+    assert Campaign.open(campaign.path).ranker().score(X[400:], y[400:]) > 0.9
