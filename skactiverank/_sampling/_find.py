@@ -12,7 +12,6 @@ from skactiverank._sampling._advice import when_stuck
 from skactiverank._sampling._appraisal import Appraisal
 from skactiverank._sampling._choosing import (
     answerable,
-    best_of_each_group,
     hunt,
     sharpened,
     with_top_by_prior,
@@ -89,9 +88,6 @@ class FindEvents(Sampler):
         chosen: Ints = rows[:0]
         if n_chosen := size - n_drawn:
             options = answerable(pool, ledger, rows, n_chosen, rng)
-            options = best_of_each_group(
-                pool, options, log_odds[np.searchsorted(rows, options)], n_chosen
-            )
             scores = (
                 None if fit.model is None else log_odds[np.searchsorted(rows, options)]
             )

@@ -138,7 +138,7 @@ def test_drift_is_named_and_the_rows_are_kept(create, credit):
 def test_text_and_vectors_are_read_as_the_first_rows_were(create):
     rng = np.random.default_rng(0)
     y = (rng.random(600) < 0.3).astype(int)
-    words = [f"word{k}" for k in range(200)]
+    words = ["".join(rng.choice(list("aeioubcdfg"), 5)) for _ in range(200)]
     X = pd.DataFrame(
         {
             "note": [" ".join([*rng.choice(words, 6), "stolen" * e]) for e in y],

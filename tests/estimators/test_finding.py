@@ -219,4 +219,4 @@ def test_a_round_is_spread_over_groups(faults):
     for given in (None, groups):
         asked = finder(holdout=10).fit(X, y, groups=given).queries_.query("chance == 1")
         most.append(asked[kind[asked["id"]] == 1].groupby("round").size().max())
-    assert most[0] > most[1] == 1
+    assert most[0] >= 2 * most[1] > 0

@@ -6,10 +6,7 @@ from skactiverank._sampling._choosing._candidates import (
     with_top_by_prior,
 )
 from skactiverank._sampling._choosing._cold_start import cold_start_rows
-from skactiverank._sampling._choosing._groups import (
-    best_of_each_group,
-    least_asked_groups,
-)
+from skactiverank._sampling._choosing._groups import least_asked_groups
 from skactiverank._sampling._choosing._hunting import hunt
 from skactiverank._sampling._choosing._informative import (
     informative_rows,
@@ -24,7 +21,6 @@ __all__ = [
     "ModalStrategy",
     "answerable",
     "batch_sizes",
-    "best_of_each_group",
     "choose_rows",
     "cold_start_rows",
     "hunt",

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from skactiverank._arrays import Floats, Ints
+from skactiverank._arrays import Ints
 from skactiverank._study import Ledger, Pool
 
 # Rows kept for each one to pick, so that the choice among them still matters.
@@ -19,20 +19,16 @@ def least_asked_groups(pool: Pool, ledger: Ledger, rows: Ints, n: int) -> Ints:
         return rows
     spent = ~ledger.free()
     n_spent = np.bincount(groups[spent], minlength=groups.max() + 1)
-    return _in_turn(rows, groups[rows], n_spent[groups[rows]], n)
+    turns = n_spent[groups[rows]] + _places_within(groups[rows])
+    return rows[turns <= np.sort(turns)[min(_CHOICE * n, rows.size) - 1]]
 
 
-def best_of_each_group(pool: Pool, rows: Ints, log_odds: Floats, n: int) -> Ints:
-    """Keep at least n of the rows, taking turns among the groups from their top rows.
-
-    Earlier rounds do not count, since a group with one event may well have more.
-    """
+def groups_in_turn(pool: Pool, rows: Ints) -> Ints:
+    """Reorder rows so that every group's first comes before any group's second."""
     if (groups := pool.group_codes) is None:
         return rows
-    rows = rows[np.argsort(-log_odds)]
-    return _in_turn(rows, groups[rows], np.zeros_like(rows), n)
+    return rows[np.argsort(_places_within(groups[rows]), kind="stable")]
 
 
-def _in_turn(rows: Ints, groups: Ints, turns_had: Ints, n: int) -> Ints:
-    turns = turns_had + pd.Series(groups).groupby(groups).cumcount().to_numpy()
-    return rows[turns <= np.sort(turns)[min(_CHOICE * n, rows.size) - 1]]
+def _places_within(groups: Ints) -> Ints:
+    return np.asarray(pd.Series(groups).groupby(groups).cumcount())
