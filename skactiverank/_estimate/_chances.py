@@ -69,10 +69,10 @@ def draw_chances(log_odds: Floats, n: int) -> Floats:
     influence = auc_influence(counts * p, counts * q) ** 2
     influence /= np.average(influence, weights=counts) or 1.0
     tilt = np.sqrt((p * q + _LEAST_VARIANCE) * (influence + _LEAST_INFLUENCE))[index]
-    return _capped(_UNIFORM_SHARE + (1 - _UNIFORM_SHARE) * tilt / tilt.mean(), n)
+    return capped(_UNIFORM_SHARE + (1 - _UNIFORM_SHARE) * tilt / tilt.mean(), n)
 
 
-def _capped(sizes: Floats, n: int) -> Floats:
+def capped(sizes: Floats, n: int) -> Floats:
     """Return min(c × sizes, 1), with c such that they sum to `n`."""
     falling = np.sort(sizes)[::-1]
     rest = np.cumsum(falling[::-1])[::-1]

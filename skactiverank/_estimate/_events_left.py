@@ -12,7 +12,7 @@ from scipy.special import expit, ndtri
 from scipy.stats import qmc, rankdata
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._estimate._chances import _capped
+from skactiverank._estimate._chances import capped
 
 # An unseen kind of event may lie at any score, so no chance falls below this share of
 # the mean.
@@ -56,7 +56,7 @@ def chances_to_count(log_odds: Floats, n: int, n_found: int) -> Floats:
     if n == log_odds.size:
         return np.ones(n)
     tilt = 1 / (rankdata(-log_odds) + _FLAT_TOP + n_found / 2)
-    return _capped(_UNIFORM_SHARE + (1 - _UNIFORM_SHARE) * tilt / tilt.mean(), n)
+    return capped(_UNIFORM_SHARE + (1 - _UNIFORM_SHARE) * tilt / tilt.mean(), n)
 
 
 def count_events(log_odds: Floats, n_rows: Floats, draws: RandomDraws) -> Floats:

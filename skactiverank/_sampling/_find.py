@@ -18,7 +18,7 @@ from skactiverank._sampling._choosing import (
 )
 from skactiverank._sampling._find_settings import drawn_share, n_draws_due
 from skactiverank._sampling._probability_bands import banded_findings
-from skactiverank._sampling._recut import _is_on_curve
+from skactiverank._sampling._rounds import is_on_curve, round_size
 from skactiverank._sampling._search_progress import (
     progress_in_words,
     with_events_left,
@@ -66,10 +66,13 @@ class FindEvents(Sampler):
     ) -> Proposal:
         """Return rows chosen to find events, and rows drawn with known chances."""
         free = np.flatnonzero(ledger.free())
-        if not (size := min(_batch_size(ledger, n), ledger.labels_left, free.size)):
+        usual = max(_FIRST_BATCH, int(_GROWTH * ledger.n_charged))
+        if not (
+            size := min(round_size(ledger, n, usual), ledger.labels_left, free.size)
+        ):
             return Proposal.nothing()
         known, trainer = ledger.labelled(), ScorerTrainer.of(self.settings)
-        on_curve = _is_on_curve(ledger) and _has_draws(ledger) and known.n_rarer > 0
+        on_curve = is_on_curve(ledger) and _has_draws(ledger) and known.n_rarer > 0
         if known.y.size and known.y.all():
             # A user's estimator is shown no label that was made up.
             known = _with_presumed(known, free, rng)
@@ -109,10 +112,12 @@ class FindEvents(Sampler):
         if not on_curve:
             return proposal
         sampled = by_scorer[np.searchsorted(rows, listed)]
-        point = (
+        auc, low, _ = (
             Appraisal.of_sample(fit, listed, sampled, pool, ledger).assessment().auc()
         )
-        return replace(proposal, auc_so_far=point)
+        return replace(
+            proposal, auc_so_far=(auc, low, np.nan if np.isnan(auc) else 1.0)
+        )
 
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
         """Deliver the calibrated scorer, and count the events left from the draws."""
@@ -144,13 +149,6 @@ class FindEvents(Sampler):
     ) -> Self:
         """Rebuild it from the settings."""
         return cls(settings)
-
-
-def _batch_size(ledger: Ledger, n: int | None) -> int:
-    asked_for = n or ledger.budget.batch_size
-    if (even := ledger.even_share) is not None:
-        return min(even, asked_for or even)
-    return asked_for or max(_FIRST_BATCH, int(_GROWTH * ledger.n_charged))
 
 
 def _has_draws(ledger: Ledger) -> bool:

@@ -1,6 +1,5 @@
 """The default for learned cells: every label both trains the scorer and measures it."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -20,6 +19,7 @@ from skactiverank._sampling._choosing import (
     with_top_by_prior,
 )
 from skactiverank._sampling._probability_bands import banded_findings
+from skactiverank._sampling._rounds import is_on_curve, round_size
 from skactiverank._sampling._trainer import HeldOutFit, ScorerTrainer
 from skactiverank._study import (
     Findings,
@@ -32,9 +32,6 @@ from skactiverank._study import (
     Settings,
     State,
 )
-
-# The learning curve gets a point each time the questions have grown by this factor.
-_CURVE_STEP = 1.1
 
 
 @dataclass
@@ -53,10 +50,13 @@ class RecutCells(Sampler):
     ) -> Proposal:
         """Return rows chosen to train on, and rows drawn with known chances."""
         free = np.flatnonzero(ledger.free())
-        if not (size := min(_batch_size(ledger, n), ledger.labels_left, free.size)):
+        if not (most := min(ledger.labels_left, free.size)):
+            return Proposal.nothing()
+        usual = next_batch_size(batch_sizes(ledger.most_labels), ledger.n_charged)
+        if not (size := min(round_size(ledger, n, usual), most)):
             return Proposal.nothing()
         known, trainer = ledger.labelled(), ScorerTrainer.of(self.settings)
-        on_curve = _is_on_curve(ledger)
+        on_curve = is_on_curve(ledger)
         if on_curve:
             fit = trainer.fit_held_out(pool, known, final=False)
         else:
@@ -122,26 +122,6 @@ class RecutCells(Sampler):
     ) -> Self:
         """Rebuild it from the settings."""
         return cls(settings)
-
-
-def _batch_size(ledger: Ledger, n: int | None) -> int:
-    asked_for = n or ledger.budget.batch_size
-    if (even := ledger.even_share) is not None:
-        return min(even, asked_for or even)
-    return asked_for or next_batch_size(
-        batch_sizes(ledger.most_labels), ledger.n_charged
-    )
-
-
-def _is_on_curve(ledger: Ledger) -> bool:
-    """Say whether the last round brought the questions past a step of the curve."""
-    if not ledger.row.size:
-        return False
-    before = int(np.sum(ledger.round < ledger.n_rounds))
-    steps = (
-        math.floor(math.log(n + 1, _CURVE_STEP)) for n in (before, ledger.row.size)
-    )
-    return len(set(steps)) == 2
 
 
 def _drawn(

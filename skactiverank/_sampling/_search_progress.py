@@ -60,7 +60,11 @@ def with_events_left(findings: Findings, pool: Pool, ledger: Ledger) -> Findings
 def _restated(
     estimate: Estimate, assessment: Assessment, left: list[float]
 ) -> Estimate:
-    """Return the estimate with a count of events left and the ends of its interval."""
+    """Return the estimate with a count of events left and the ends of its interval.
+
+    The measures of ranking get no upper end. Most labels are hard cases from the top,
+    so the curve understates a good ranking by more than so few draws can show.
+    """
     population, whole = assessment.population, estimate.whole_pool
     assert population is not None
     if whole is not None and assessment.whole_pool is not None:
@@ -69,6 +73,11 @@ def _restated(
     rate, low, high = ((population.found_events + count) / n_rows for count in left)
     return replace(
         estimate,
+        auc_interval=(estimate.auc_interval[0], 1.0),
+        gini_interval=(estimate.gini_interval[0], 1.0),
+        ks_interval=(estimate.ks_interval[0], 1.0),
+        average_precision_interval=(estimate.average_precision_interval[0], 1.0),
+        roc_band=estimate.roc_band.assign(upper=1.0),
         events_left=left[0],
         events_left_interval=(left[1], left[2]),
         event_rate=rate,
@@ -118,5 +127,5 @@ def progress_in_words(findings: Findings, ledger: Ledger, drawn_share: float) ->
         n = min(LABELS_AHEAD, int((ledger.by_row() == NO_LABEL).sum()))
         words += f" Forecast: the next {n} labels should find about {ahead:.0f} more."
     if estimate.reason is None:
-        words += " With this goal the AUC's interval is only a rough guide."
+        words += " With this goal the AUC is bounded from below only."
     return words

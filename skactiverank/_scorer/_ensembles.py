@@ -58,7 +58,7 @@ def grow_forest(
     n = len(y)
     fitted = []
     votes, n_votes = np.full(n, 1e-3 * y.mean()), np.full(n, 1e-3)
-    with _grower(rng, shapes, max_leaf_nodes=MAX_LEAVES) as grow:
+    with grower(rng, shapes, max_leaf_nodes=MAX_LEAVES) as grow:
         for index in range(n_trees):
             draws = bootstrap(n, groups, _ROWS_PER_TREE, rng)
             bag = np.flatnonzero(draws)
@@ -96,7 +96,7 @@ def grow_boosted(
     scores = np.full((n_folds, n), start)
     fitted = []
     best_loss, best_round, best_held_out = np.inf, 0, np.full(n, start)
-    with _grower(rng, shapes) as grow:
+    with grower(rng, shapes) as grow:
         for done in range(1, n_rounds + 1):
             for score, rows in zip(scores, training, strict=True):
                 size = min(int(np.ceil(_BOOST_ROWS * len(rows))), _ROWS_PER_TREE)
@@ -122,7 +122,7 @@ def grow_boosted(
 
 
 @contextmanager
-def _grower(
+def grower(
     rng: np.random.Generator, shapes: Shapes, **settings: float
 ) -> Iterator[Callable[..., Any]]:
     """Yield a function from a turn, rows, targets and weights to a fitted `tree_`."""

@@ -23,7 +23,7 @@ from skactiverank.benchmarks._options import Options
 from skactiverank.benchmarks._parallel import run_jobs
 from skactiverank.benchmarks._peers import OURS
 from skactiverank.benchmarks._public_tables import Split, split
-from skactiverank.benchmarks._tables import _honesty, _show
+from skactiverank.benchmarks._tables import honesty, show_table
 from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import Classes
 
@@ -173,10 +173,10 @@ def report(runs: pd.DataFrame) -> None:
     ]
     for title, column in [("Events found", "found"), ("Test AUC", "auc")]:
         means = compared.pivot_table(column, "method", "table", sort=False)
-        _show(title, means.assign(mean=means.mean(axis=1)))
+        show_table(title, means.assign(mean=means.mean(axis=1)))
 
     ours = runs[runs["method"].isin([OURS, _WITH_MORE_DRAWS])]
-    auc, miss = _honesty(ours), ours["forecast"] - ours["found_next"]
+    auc, miss = honesty(ours), ours["forecast"] - ours["found_next"]
     figures = {
         "found": ours["found"],
         "left": ours["left"],
@@ -195,6 +195,6 @@ def report(runs: pd.DataFrame) -> None:
     for method, table in pd.DataFrame(figures).groupby(ours["method"], sort=False):
         means = table.groupby(ours["table"], sort=False).mean()
         means.loc["all"] = table.mean()
-        _show(
+        show_table(
             f"Events left, the AUC and the forecast: {method}, {len(table)} runs", means
         )

@@ -156,7 +156,7 @@ def _flat(ahead: Forecast) -> Run:
 def report(runs: pd.DataFrame, options: Options) -> None:
     """Summarise the runs."""
     every = runs[runs["seed"] <= runs.groupby(["method", "budget"])["seed"].max().min()]
-    _show(
+    show_table(
         "Mean test AUC on the seeds that every run has",
         every.pivot_table("auc", "method", "budget", sort=False),
     )
@@ -165,17 +165,17 @@ def report(runs: pd.DataFrame, options: Options) -> None:
         runs.groupby(["method", "budget"])["seed"].transform("max")
         == runs["seed"].max()
     ]
-    _show("Mean test AUC", runs.pivot_table("auc", "method", "budget", sort=False))
-    _show(
+    show_table("Mean test AUC", runs.pivot_table("auc", "method", "budget", sort=False))
+    show_table(
         "Mean events bought",
         runs.pivot_table("events", "method", "budget", sort=False),
     )
-    judged = _honesty(
+    judged = honesty(
         runs[runs["method"].isin([OURS, OURS_AT_RANDOM, _CROSS_VALIDATED])]
     )
     overall = judged.groupby(["budget", "method"], sort=False).mean(numeric_only=True)
     overall["error"] = np.sqrt(overall["error"].clip(lower=0))
-    _show(
+    show_table(
         "The 95% interval of the AUC",
         overall[["width", "coverage", "signed error", "error"]],
     )
@@ -185,8 +185,8 @@ def report(runs: pd.DataFrame, options: Options) -> None:
         )
         ours = judged[(judged["budget"] == budget) & (judged["method"] == OURS)]
         own = ours.groupby("table")[["width", "coverage", "signed error"]].mean()
-        _show(f"By table, at {budget:,} labels", aucs.join(own))
-    _show("The forecast for twice the labels", ahead)
+        show_table(f"By table, at {budget:,} labels", aucs.join(own))
+    show_table("The forecast for twice the labels", ahead)
 
     drawn = every[every["method"] != _CROSS_VALIDATED]
     means = drawn.groupby(["method", "budget", "seed"], sort=False)["auc"].mean()
@@ -196,7 +196,7 @@ def report(runs: pd.DataFrame, options: Options) -> None:
     figure.savefig(options.out / "learning-curves.png", dpi=110)
 
 
-def _honesty(runs: pd.DataFrame) -> pd.DataFrame:
+def honesty(runs: pd.DataFrame) -> pd.DataFrame:
     """Compare each estimate with the test AUC, allowing for that figure's own noise.
 
     A missing interval is taken to run from 0 to 1.
@@ -235,5 +235,5 @@ def _forecasts(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(figures).groupby(pairs["budget"]).mean()
 
 
-def _show(title: str, table: pd.DataFrame) -> None:
+def show_table(title: str, table: pd.DataFrame) -> None:
     print(f"\n{title}\n{table.round(4).to_string()}")

@@ -85,6 +85,12 @@ def test_holdout_is_the_number_drawn(settings, n_draws, n_rounds, faults):
     assert ranker.labels_.index.nunique() == 40
 
 
+def test_the_ranking_is_bounded_from_below_only(fitted):
+    estimate = fitted.estimate_
+    assert 0.5 < estimate.auc_interval[0] < estimate.auc < estimate.auc_interval[1] == 1
+    assert set(fitted.history_["auc_high"].dropna()) == {1}
+
+
 def test_no_draws_give_no_estimate(faults):
     ranker = finder(budget=40, holdout=0).fit(*faults[:2])
     assert n_drawn(ranker) == 0

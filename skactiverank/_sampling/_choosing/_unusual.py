@@ -6,7 +6,7 @@ from scipy.stats import rankdata
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._scorer import Features
-from skactiverank._scorer._ensembles import Shapes, _grower
+from skactiverank._scorer._ensembles import Shapes, grower
 from skactiverank._scorer._kernel import squared_distances
 from skactiverank._scorer._threads import one_blas_thread
 
@@ -35,7 +35,7 @@ def oddness(points: Floats, rng: np.random.Generator) -> Floats:
     matrix, depths = points.astype(np.float32), np.zeros(len(points))
     size = min(len(points), _ROWS_PER_TREE)
     # scikit-learn's own forest takes several times as long, and this runs in each round.
-    with _grower(rng, _ISOLATING) as grow:
+    with grower(rng, _ISOLATING) as grow:
         for turn in range(_N_TREES):
             sample = matrix[rng.choice(len(points), size, replace=False)]
             tree = grow(turn, sample, rng.random(size), None)
