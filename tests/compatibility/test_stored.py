@@ -1,5 +1,6 @@
 """What the release stored opens whole, scores as it did, and survives its upgrade."""
 
+import json
 import multiprocessing
 import os
 import pickle
@@ -7,8 +8,10 @@ import signal
 import sqlite3
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from skactiverank import ActiveBipartiteRanker, Campaign
@@ -101,6 +104,27 @@ def test_a_pickled_ranker_loads_and_scores_alike(name, unpack, writer, loans, re
         found = writer.facts(loaded, X := writer.pool_for(name, loans))
         assert_as_recorded(found, recorded[f"ranker-{name}"])
     assert ranker.set_params(budget=40).fit(X, loans["label"]).n_labels_ == 40
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize(
+    "name", ["re-cut", "finding", "training", "certifying", "fixed"]
+)
+def test_format_2_opens_as_recorded_and_goes_on(name, unpack, writer):
+    folder = Path(__file__).parents[1] / "fixtures" / "format-2"
+    expected = json.loads(unpack("recorded.json", folder).read_text())[name]
+    X = pd.read_parquet(folder / "claims.parquet")
+    y, path = X.pop("label").to_numpy(), unpack(f"campaign-{name}.db", folder)
+    campaign = Campaign.open(path)
+    pickled = pickle.loads(unpack(f"ranker-{name}.pickle", folder).read_bytes())
+    for ranker in (campaign.ranker(), pickled):
+        assert_as_recorded(writer.facts(ranker, X), expected)
+    assert (version(path), campaign.pending().index.tolist()) == (
+        2,
+        expected["pending"],
+    )
+    campaign.tell({row: y[row] for row in expected["pending"]})
+    assert len(campaign.ask(5)) == 5
 
 
 def test_a_pickle_from_a_newer_version_says_so():

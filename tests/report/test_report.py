@@ -221,3 +221,9 @@ def test_reordered_bands_and_few_events_are_said_beside_the_figures(pool, path):
     )
     write_report(fit(*pool, budget=25), pool[0], path, overwrite=True)
     assert "too few to rely on" in words(path, "discrimination")
+
+
+@pytest.mark.parametrize("goal", ["rank", "find"])
+def test_a_search_says_that_it_measures_the_ranking_poorly(goal, pool, path):
+    write_report(fit(*pool, goal=goal, budget=100), pool[0], path)
+    assert ("went after events" in words(path, "discrimination")) == (goal == "find")
