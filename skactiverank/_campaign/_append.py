@@ -86,7 +86,8 @@ def _checked_ids(stored: StoredPool, sample_ids: Any, n: int) -> Any:
     if taken.any():
         raise CampaignError(
             f"{taken.sum():,} of the new ids are already in the pool, such as "
-            f"{new[taken].tolist()[0]!r}. Give new rows new ids. No row was added."
+            f"{new[taken].tolist()[0]!r}. Leave out rows that were added before, and give "
+            "new rows new ids. No row was added."
         )
     return ids
 

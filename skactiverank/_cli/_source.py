@@ -64,7 +64,7 @@ def check_ids(table: LoadedTable, column: str, path: Path) -> None:
         problem = "has no id" if pd.isna(value) else f"repeats the id {value!r}"
         raise FileError(
             f"{path}, line {table.lines[wrong[0]]} {problem} in column {column!r}. Each "
-            "row needs its own. Mend the file, or name another column with --id."
+            "row needs its own. Mend the file, or start with another column as --id."
         )
 
 

@@ -13,6 +13,8 @@ LABELS_AHEAD = 100
 # The top rows' probabilities forecast too few finds, since the scorer goes on learning.
 # The latest labels forecast too many, since events run out. This is the latter's share.
 _ON_RECENT, _RECENT_LABELS = 0.3, 30
+# Coverage was measured with this many draws.
+_ENOUGH_DRAWS = 30
 _NO_DRAWS = (
     "no label of a row drawn at random counts yet, and chosen rows would flatter the "
     "ranking. With holdout=0 none is drawn."
@@ -112,8 +114,10 @@ def progress_in_words(findings: Findings, ledger: Ledger, drawn_share: float) ->
     estimate = findings.estimate
     assert estimate is not None
     # As in the estimate, rows that were owned from the start are left out.
-    n_found = int(ledger.label[ledger.bought].sum()) + sum(ledger.unasked.values())
-    words = f"Events found: {n_found:,}."
+    n_unasked = sum(ledger.unasked.values())
+    n_found = int(ledger.label[ledger.bought].sum()) + n_unasked
+    told = f", of which {n_unasked:,} were told unasked" if n_unasked else ""
+    words = f"Events found: {n_found:,}{told}."
     if np.isnan(left := estimate.events_left):
         words += " There is no estimate of how many are left."
     else:
@@ -123,6 +127,11 @@ def progress_in_words(findings: Findings, ledger: Ledger, drawn_share: float) ->
             f" About {left:,.0f} are left ({low:,.0f} to {high:,.0f}), so about "
             f"{share:.0%} are found ({least:.0%} to {most:.0%})."
         )
+        n_draws = int(np.sum(ledger.bought & (ledger.purpose == Purpose.DRAWN)))
+        if n_draws < _ENOUGH_DRAWS and ledger.free().any():
+            words += (
+                f" That is little more than a guess. Rows drawn at random: {n_draws}."
+            )
     if not np.isnan(ahead := events_ahead(findings, ledger, drawn_share)):
         n = min(LABELS_AHEAD, int((ledger.by_row() == NO_LABEL).sum()))
         words += f" Forecast: the next {n} labels should find about {ahead:.0f} more."

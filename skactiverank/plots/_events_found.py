@@ -11,9 +11,8 @@ from skactiverank._estimators import ActiveBipartiteRanker
 from skactiverank.plots import _style
 from skactiverank.plots._display import Display, check_ranker
 
-# The axis ends a little above the total, but within this multiple of the events found,
-# or the curve would be flattened.
-_ABOVE_TOTAL, _MOST_HEADROOM = 1.25, 6
+# The axis ends a little above the total, since the interval's end would flatten the curve.
+_ABOVE_TOTAL = 1.25
 
 
 class EventsFoundDisplay(Display):
@@ -92,7 +91,9 @@ class EventsFoundDisplay(Display):
     def _draw(self, ax: Axes) -> None:
         n, found = np.append(0, self.n_labels), np.append(0, self.n_events)
         _style.labels_along_the_bottom(ax, n)
-        ax.plot(n, found, "o-", color=_style.BLUE, markersize=3, label="Found")
+        ax.plot(
+            n, found, "o-", color=_style.BLUE, markersize=3, label="Found when asked"
+        )
         top = max(found[-1], 1)
         if not np.isnan(self.event_rate):
             at_random = self.event_rate * n
@@ -101,12 +102,12 @@ class EventsFoundDisplay(Display):
         if not np.isnan(self.events_left):
             low, high = found[-1] + np.array(self.events_left_interval)
             total = found[-1] + self.events_left
-            label = f"In all: about {total:,.0f} ({low:,.0f} to {high:,.0f})"
+            label = f"With those left: about {total:,.0f} ({low:,.0f} to {high:,.0f})"
             ax.axhline(total, color=_style.ORANGE, linestyle="--", label=label)
             ax.axhspan(low, high, color=_style.ORANGE, alpha=0.12, linewidth=0)
-            top = max(top, min(high, _ABOVE_TOTAL * total, _MOST_HEADROOM * top))
+            top = max(top, min(high, _ABOVE_TOTAL * total))
         ax.set(ylabel="Events", ylim=(0, 1.05 * top))
         ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
         ax.yaxis.set_major_formatter(_style.THOUSANDS)
         ax.grid(axis="y", color=_style.PALE_GREY)
-        _style.legend_above(ax, 3)
+        _style.legend_above(ax, 1)

@@ -44,7 +44,9 @@ def draw_figures(
     drawings: dict[str, Callable[..., Any]] = {}
     if ranker.estimate_.reason is None:
         drawings["roc"] = partial(plots.RocBandDisplay.from_estimator, ranker)
-    if ranker.history_["auc"].count() > 1:
+    if ranker.goal == "find" and ranker.n_labels_:
+        drawings["found"] = partial(plots.EventsFoundDisplay.from_estimator, ranker)
+    elif ranker.history_["auc"].count() > 1:
         drawings["learning"] = partial(
             plots.LearningCurveDisplay.from_estimator, ranker
         )

@@ -201,6 +201,7 @@ def test_the_plot_ends_at_the_events_found_below_the_total(fitted):
     found, _, total = ax.lines
     assert list(found.get_xydata()[-1]) == [100, fitted.labels_.sum()]
     assert total.get_ydata()[0] == fitted.labels_.sum() + fitted.estimate_.events_left
+    assert total.get_ydata()[0] < ax.get_ylim()[1]
 
 
 def test_events_in_appended_rows_are_found_and_counted(faults, tmp_path):
@@ -218,11 +219,8 @@ def test_events_in_appended_rows_are_found_and_counted(faults, tmp_path):
     assert labels[labels.index >= 1000].sum() > 0.8 * y[1000:].sum()
 
 
-def test_a_round_is_spread_over_groups(faults):
+def test_a_ring_of_events_in_one_group_is_followed(fitted, faults):
     X, y, kind = faults
     groups = np.where(kind == 1, -1, np.arange(2000) // 5)
-    most = []
-    for given in (None, groups):
-        asked = finder(holdout=10).fit(X, y, groups=given).queries_.query("chance == 1")
-        most.append(asked[kind[asked["id"]] == 1].groupby("round").size().max())
-    assert most[0] >= 2 * most[1] > 0
+    ranker = finder(holdout=10).fit(X, y, groups=groups)
+    assert ranker.labels_.sum() > 0.85 * fitted.labels_.sum()

@@ -19,16 +19,6 @@ def least_asked_groups(pool: Pool, ledger: Ledger, rows: Ints, n: int) -> Ints:
         return rows
     spent = ~ledger.free()
     n_spent = np.bincount(groups[spent], minlength=groups.max() + 1)
-    turns = n_spent[groups[rows]] + _places_within(groups[rows])
+    of_row = pd.Series(groups[rows])
+    turns = n_spent[of_row] + of_row.groupby(of_row).cumcount().to_numpy()
     return rows[turns <= np.sort(turns)[min(_CHOICE * n, rows.size) - 1]]
-
-
-def groups_in_turn(pool: Pool, rows: Ints) -> Ints:
-    """Reorder rows so that every group's first comes before any group's second."""
-    if (groups := pool.group_codes) is None:
-        return rows
-    return rows[np.argsort(_places_within(groups[rows]), kind="stable")]
-
-
-def _places_within(groups: Ints) -> Ints:
-    return np.asarray(pd.Series(groups).groupby(groups).cumcount())

@@ -4,7 +4,6 @@ import numpy as np
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._sampling._choosing._cold_start import cold_start_rows
-from skactiverank._sampling._choosing._groups import groups_in_turn
 from skactiverank._sampling._choosing._unusual import far_rows, oddness, place
 from skactiverank._study import Ledger, Pool, Purpose
 
@@ -44,10 +43,7 @@ def hunt(
     if log_odds is None:
         return _first_rows(pool, ledger, rows, n, rng)
     outcomes = ledger.label[ledger.bought & (ledger.purpose == Purpose.CHOSEN)]
-    # Earlier rounds use up no turn, since a group with one event may well have more.
-    best_first = groups_in_turn(
-        pool, rows[np.lexsort((rng.random(rows.size), -log_odds))]
-    )
+    best_first = rows[np.lexsort((rng.random(rows.size), -log_odds))]
     n_likely = n - _n_to_explore(outcomes, n, rng)
     picked = best_first[: _depth(outcomes, n_likely)]
     if picked.size > n_likely:
