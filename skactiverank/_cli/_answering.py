@@ -67,7 +67,7 @@ def ask(
         if not pending and (n_open := len(opened.pending())):
             say(f"{n_open:,} are open: list them again with --pending.")
         elif not pending and opened.status().stop_reason == "budget":
-            say(f"The budget is spent. To go on: skactiverank extend {campaign} N")
+            say(f"To go on: skactiverank extend {campaign} N")
         return
     try:
         table = question_table(stored, rows)

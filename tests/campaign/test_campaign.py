@@ -174,7 +174,7 @@ def test_a_skip_cannot_be_turned_into_a_label_beyond_the_budget(grades, path):
         {"holdout": 0},
         {"holdout": 20},
         {"n_rounds": 2},
-        {"partition": ScoreBins("age")},
+        {"partition": ScoreBins("utilisation")},
     ],
 )
 def test_extend_adds_to_the_budget(settings, credit, path):

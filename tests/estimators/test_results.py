@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import rankdata
 
 from skactiverank import ActiveBipartiteRanker
+from skactiverank.exceptions import RankingWarning
 from skactiverank.partitions import QuantileGrid, ScoreBins, Segments
 
 COLUMNS = ["utilisation", "late_payments"]
@@ -103,7 +104,10 @@ def test_auto_picks_from_the_shape_and_the_budget(grades, credit):
 
 def test_score_bins_learn_which_way_the_score_points(credit):
     X, y = -credit[0][["utilisation"]], credit[1]
-    fitted = ActiveBipartiteRanker(ScoreBins(), budget=400, random_state=0).fit(X, y)
+    with pytest.warns(RankingWarning, match="does not rise with the score"):
+        fitted = ActiveBipartiteRanker(ScoreBins(), budget=400, random_state=0).fit(
+            X, y
+        )
     assert fitted.predict_rank(X)[X["utilisation"].argmin()] == 1
 
 

@@ -34,7 +34,7 @@ def test_owned_labels_are_free_train_the_scorer_and_are_never_draws(credit, reco
     assert fitted.classes_.dtype.kind == "i"
     assert (
         fitted.score(X_test, y_test)
-        > ranker(budget=20).fit(X, y).score(X_test, y_test) + 0.05
+        > ranker(budget=20, holdout=3).fit(X, y).score(X_test, y_test) + 0.05
     )
 
 
