@@ -86,7 +86,9 @@ def test_a_draw_that_falls_on_an_unasked_label_counts_and_is_not_bought(create, 
 
 
 @pytest.mark.parametrize("settings", [{}, {"holdout": 50}], ids=["default", "frozen"])
-@pytest.mark.parametrize("other", [GaussianNB(), LogisticRegression(C=0.01)])
+@pytest.mark.parametrize(
+    "other", [GaussianNB(), LogisticRegression(class_weight="balanced")]
+)
 def test_another_estimator_is_refused(settings, other, create, credit):
     campaign = create(credit[0][NUMBERS], estimator=LogisticRegression(), **settings)
     scores = finish(campaign, credit[1]).ranker().decision_function(credit[0][NUMBERS])
