@@ -168,7 +168,8 @@ class ScorerTrainer:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                y = np.arange(rows.size) % 2
+                # Unequal classes, or class weights would not show in the scores.
+                y = np.arange(rows.size) % 5 % 2
                 model = UserModel.fit(
                     estimator, pool.table.take(rows), y, 0, self.event
                 )
