@@ -9,16 +9,19 @@ allows that.
 import gzip
 import json
 import pickle
+import runpy
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from write_fixtures import facts, run
 
 from skactiverank import ActiveBipartiteRanker, Campaign, datasets
 from skactiverank.partitions import ScoreBins
+
+_FIRST_WRITER = runpy.run_path(str(Path(__file__).with_name("write_fixtures.py")))
+facts, run = _FIRST_WRITER["facts"], _FIRST_WRITER["run"]
 
 N_ROWS, N_FIRST = 500, 400
 SETTINGS = {

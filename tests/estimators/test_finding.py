@@ -190,7 +190,8 @@ def test_late_and_unasked_answers_count(faults, tmp_path):
     told = late.union(range(200))
     campaign.tell(pd.Series(y[told], told), unasked=True)
     status, n_found = campaign.status(), campaign.labels().sum()
-    assert f"Events found: {n_found}." in status.advice
+    n_unasked = n_found - status.n_events
+    assert f"Events found: {n_found}, of which {n_unasked} were told" in status.advice
     low, high = status.estimate.events_left_interval
     assert low < y.sum() - n_found < high
 
