@@ -10,7 +10,8 @@ from typer import Option
 
 from skactiverank._campaign import Campaign
 from skactiverank._campaign._create import create_file
-from skactiverank._cli._results import rank, report
+from skactiverank._cli._rank import rank
+from skactiverank._cli._results import report
 from skactiverank._cli._sheets import sheet_for
 from skactiverank._cli._terminal import say
 from skactiverank._estimators import ActiveBipartiteRanker
