@@ -1,8 +1,5 @@
 """What all rankers share: buying labels through a study, and predicting."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -10,16 +7,14 @@ from typing import Any, ClassVar, Self
 from numpy.typing import ArrayLike
 
 from skactiverank._arguments import check_count, check_seed
-from skactiverank._certificate import rounded_up
+from skactiverank._estimators._buying import buy, keeping_paid_labels
 from skactiverank._estimators._distributed import working_sample
 from skactiverank._estimators._doubts import warn_of_doubts
 from skactiverank._estimators._labels import LabelSource, check_groups, read_labels
 from skactiverank._estimators._predictor import Predictor
-from skactiverank._estimators._progress import progress_bar
-from skactiverank._study import MOST_SKIPS_IN_A_ROW, Result, Study
+from skactiverank._study import Result, Study
 from skactiverank._table import Table, as_table
 from skactiverank._table._dask import is_dask
-from skactiverank.exceptions import OracleError, RankingWarning
 from skactiverank.oracles._answers import Oracle
 from skactiverank.oracles._purchases import resumable_seed
 
@@ -95,8 +90,8 @@ class BaseRanker(Predictor):
         source = read_labels(table, y, oracle, sample_ids, self.classes, self.pos_label)
         source = replace(source, groups=check_groups(groups, table.n_rows))
         study = self._start(table, source, seed, simulated=oracle is None)
-        with _keeping_paid_labels(source):
-            self._buy(study, source)
+        with keeping_paid_labels(source):
+            buy(study, source, bool(self.verbose))
             result = study.result()
             self._adopt(result)
             warn_of_doubts(study, result)
@@ -123,48 +118,9 @@ class BaseRanker(Predictor):
         """Check the subclass's arguments and start its study, buying nothing."""
         raise NotImplementedError
 
-    def _buy(self, study: Study, source: LabelSource) -> None:
-        ledger = study.ledger
-        with progress_bar(bool(self.verbose), ledger.labels_left, "labels") as report:
-            while (tickets := study.ask()).size:
-                study.tell(tickets, source.purchases.buy(ledger.row[tickets]))
-                bound = study.history[ledger.n_rounds].get("regret_bound")
-                note = (
-                    "training" if bound is None else f"regret bound {rounded_up(bound)}"
-                )
-                report(ledger.n_charged, note)
-        if ledger.row.size and not ledger.n_charged:
-            raise OracleError(
-                f"The oracle skipped all {ledger.row.size:,} rows that it was asked "
-                "about. None or NaN means that a row cannot be labelled. Check that it "
-                "knows these ids: they are row positions, unless sample_ids is given."
-            )
-        if ledger.trailing_skips >= MOST_SKIPS_IN_A_ROW:
-            warnings.warn(
-                f"The oracle skipped the last {ledger.trailing_skips:,} rows, so "
-                f"the fit stopped at {ledger.n_charged:,} labels.",
-                RankingWarning,
-                stacklevel=3,
-            )
-
     def _adopt(self, result: Result) -> None:
         self.labels_ = result.labels
         self.n_labels_ = result.labels.size
         self.stop_reason_ = result.stop_reason
         self.estimator_ = result.findings.ranking.estimator
         super()._adopt(result)
-
-
-@contextmanager
-def _keeping_paid_labels(source: LabelSource) -> Iterator[None]:
-    """Attach what was paid for to whatever goes wrong, Ctrl-C included."""
-    try:
-        yield
-    except BaseException as error:
-        error.labels = paid = source.purchases.paid()  # type: ignore[attr-defined]
-        if paid.size:
-            error.add_note(
-                f"The {paid.size:,} labels paid for so far are in this error's `labels` "
-                "attribute. CachedOracle would keep them on disk."
-            )
-        raise
