@@ -1,0 +1,8 @@
+"""A binned, additive model that can be read as a table of points or run as SQL."""
+
+from skactiverank._scorecard._card import Card
+from skactiverank._scorecard._estimator import Scorecard, as_scorecard, card_of
+from skactiverank._scorecard._fit import fit_card
+from skactiverank._scorecard._layout import Layout
+
+__all__ = ["Card", "Layout", "Scorecard", "as_scorecard", "card_of", "fit_card"]

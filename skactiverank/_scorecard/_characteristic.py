@@ -1,0 +1,102 @@
+"""One column of a scorecard: which slot a value falls in, and what each slot adds."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from skactiverank._arrays import Floats, Ints
+from skactiverank._table import Column
+from skactiverank._table._columns import _factorize
+
+Form = Literal["plain", "flag", "text", "utc", "foreign"]
+"""How a column's values were held. Databases hold "foreign" ones each in their own way."""
+
+UNSEEN, MISSING = -2, -1
+_WHOLE = re.compile(r"-?\d+")
+_TRUTHS = {"0": "false", "1": "true"}
+
+
+@dataclass(frozen=True, eq=False)
+class Characteristic:
+    """A column's slots: its bins, then its levels, then `UNSEEN` and `MISSING`.
+
+    Attributes
+    ----------
+    column : Column
+        Its levels are only those with a slot of their own.
+    form : str
+    edges : ndarray of shape (n_bins - 1,)
+        Rising. A value on an edge is in the bin above. Empty for categories.
+    log_odds, shares : ndarray of shape (n_slots,)
+        What each slot adds, which is 0 on average, and the share of the rows in it.
+    """
+
+    column: Column
+    form: Form
+    edges: Floats
+    log_odds: Floats
+    shares: Floats
+
+    @property
+    def n_bins(self) -> int:
+        """The number of ranges; none for categories."""
+        return self.edges.size + 1 if self.column.kind in ("number", "date") else 0
+
+    @property
+    def n_slots(self) -> int:
+        """The number of values that it can add."""
+        return self.n_bins + len(self.column.levels) + 2
+
+    @cached_property
+    def spellings(self) -> dict[str, int]:
+        """The slot of each text that has one. Python and SQL both go by this.
+
+        Levels match exactly, as databases disagree on case and spaces. Only the codes 1,
+        1.0 and true are the same, since one gap can turn one into another.
+        """
+        levels = self.column.levels
+        slots = {level: self.n_bins + at for at, level in enumerate(levels)}
+        for level in filter(_WHOLE.fullmatch, () if self.n_bins else levels):
+            slots.setdefault(f"{level}.0", slots[level])
+            slots.setdefault("nan", self.n_slots + MISSING)
+            if set(levels) <= set(_TRUTHS):
+                slots[_TRUTHS[level]] = slots[level]
+        return slots
+
+    def slots(self, values: pd.Series) -> Ints:
+        """Return each value's slot, from 0."""
+        if not self.n_bins:
+            return self._by_name(values, UNSEEN)
+        numbers = self.column.encode(values)
+        slots = np.searchsorted(self.edges, numbers, side="right")
+        gaps = np.isnan(numbers)
+        slots[gaps] = (
+            self._by_name(values[gaps], MISSING)
+            if self.column.levels
+            else self.n_slots + MISSING
+        )
+        return slots
+
+    def _by_name(self, values: pd.Series, otherwise: int) -> Ints:
+        codes, names = _factorize(values)
+        found = [self.spellings.get(name, otherwise) for name in names]
+        return np.array([*found, MISSING])[codes] % self.n_slots
+
+    def level_groups(self) -> list[list[int]]:
+        """Return the slots of the levels, with those that add the same together."""
+        groups: dict[float, list[int]] = {}
+        for slot in range(self.n_bins, self.n_slots + UNSEEN):
+            groups.setdefault(self.log_odds[slot], []).append(slot)
+        if self.column.kind == "ordered":
+            return list(groups.values())
+        return [groups[value] for value in sorted(groups)]
+
+    def show_edge(self, edge: float) -> str:
+        """Write an edge in full."""
+        if self.column.kind == "date":
+            return str(np.datetime64(int(edge), "D"))
+        return repr(float(edge)).removesuffix(".0")
