@@ -116,6 +116,7 @@ def fit_with_held_out(
         label. Only the blend's weights and the boosters' stopping round did.
     """
     y = np.asarray(y, dtype=np.intp)
+    features = features.final if final else features
     base = float(logit(y.mean()))
     inputs = features.tree_inputs
     if not len(inputs):

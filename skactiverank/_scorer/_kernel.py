@@ -1,6 +1,6 @@
 """Gaussian bumps around landmark rows, which let a linear model see interactions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from skactiverank._arrays import Floats, Ints
 
 _GRID = 16
+_ROWS_PER_LANDMARK = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +26,15 @@ class Kernel:
         The centres of the bumps.
     spread : ndarray of shape ()
         The mean squared distance between two pool rows.
+    averaged : bool
+        Whether each landmark is the mean of several rows. If not, it is a row.
     """
 
     columns: Ints
     positions: Floats
     landmarks: Floats
     spread: Floats
+    averaged: bool = False
 
     @classmethod
     def from_pool(
@@ -41,6 +45,21 @@ class Kernel:
         points = _look_up(codes, columns, positions)
         spread = max(2 * points.var(axis=0).sum(), 1.0) if len(points) else 1.0
         return cls(columns, positions, points[:n_landmarks].copy(), np.array(spread))
+
+    def averaging(self, codes: Ints) -> Self:
+        """Return the kernel with each landmark moved to the mean of ten rows near it.
+
+        No row is used twice, so that two landmarks cannot give one away between them.
+        """
+        points = self.points(codes)
+        n_landmarks = max(len(points) // _ROWS_PER_LANDMARK, 1)
+        distances = squared_distances(self.landmarks[:n_landmarks], points)
+        means = np.empty((len(distances), points.shape[1]))
+        for mean, away in zip(means, distances, strict=True):
+            nearest = np.argsort(away, kind="stable")[:_ROWS_PER_LANDMARK]
+            mean[:] = points[nearest].mean(axis=0)
+            distances[:, nearest] = np.inf
+        return replace(self, landmarks=np.rint(means), averaged=True)
 
     def points(self, codes: Ints) -> Floats:
         """Return the rows' places in the space, shape (n, n_axes)."""

@@ -84,12 +84,13 @@ class Scorer:
         for name in _PARTS:
             part = getattr(self, name)
             for field in fields(part):
-                arrays[f"{name}_{field.name}"] = getattr(part, field.name)
+                arrays[f"{name}_{field.name}"] = np.asarray(getattr(part, field.name))
         return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         """Rebuild a scorer that gives identical scores from `to_arrays`."""
+        arrays = {"kernel_averaged": np.array(False), **arrays}
         parts = {
             name: part(*(arrays[f"{name}_{field.name}"] for field in fields(part)))
             for name, part in _PARTS.items()

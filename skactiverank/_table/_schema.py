@@ -17,6 +17,7 @@ from skactiverank._table._vectors import check_vectors, vector_length
 from skactiverank.exceptions import RankingWarning
 
 _MAX_LEVELS = 64
+_SHAREABLE = True
 # Text with a new value in nearly every row is an id, unless it is made of words.
 _UNIQUE_SHARE = 0.9
 _TEXT_SAMPLE = 50_000
@@ -36,6 +37,12 @@ class Schema:
     """The codes per column of categories. Pickles of format 1 rely on the default."""
     embeddings: Embeddings = ()
     """For the columns of text and of vectors. Pickles of format 1 have none."""
+    shareable: bool = False
+    """Whether scorers keep nothing that belongs to single rows. Older ones may.
+
+    Their landmarks are then means. And where rare categories share a code, unseen ones
+    get it too, so that the rare ones need not be listed.
+    """
 
     @classmethod
     def learn(cls, table: Table, keep: int | None = None) -> "Schema":
@@ -47,7 +54,7 @@ class Schema:
             replace(c, kind="words") for c in columns if _has_distinct_gaps(c, table)
         ]
         embeddings = learn_embeddings(table, columns)
-        return cls((*columns, *words), None, _MAX_LEVELS, embeddings)
+        return cls((*columns, *words), None, _MAX_LEVELS, embeddings, _SHAREABLE)
 
     @classmethod
     def _learn_sparse(cls, table: Table, keep: int | None) -> "Schema":
@@ -63,7 +70,7 @@ class Schema:
             rows = _filled(table.data[:: -(-table.n_rows // _PROJECTION_ROWS)])
             projection = randomized_svd(rows, _N_COMPONENTS, random_state=0)[2].T
         columns = tuple(Column(int(j), table.name(int(j)), "number") for j in positions)
-        return cls(columns, projection)
+        return cls(columns, projection, shareable=_SHAREABLE)
 
     def warn_of_losses(self) -> None:
         """Say what the scorer will not see."""
@@ -98,6 +105,19 @@ class Schema:
         n_embedded = sum(embedding.width for _, embedding in self.embeddings)
         return np.array(counts + [0] * (n_projected + n_embedded), dtype=np.int64)
 
+    @property
+    def sources(self) -> Ints:
+        """The position in X behind each encoded column; -1 for the projection."""
+        n_projected = 0 if self.projection is None else self.projection.shape[1]
+        embedded = [c.position for c, e in self.embeddings for _ in range(e.width)]
+        own = [column.position for column in self.columns]
+        return np.array(own + embedded + [-1] * n_projected, dtype=np.int64)
+
+    def lumps_unseen(self, column: Column) -> bool:
+        """Say whether a column's unseen categories share the code of its rare ones."""
+        many = column.kind == "category" and len(column.levels) > self.max_codes
+        return self.shareable and many
+
     def encode(self, table: Table) -> Floats:
         """Return the rows as floats; rare categories share a column's last code."""
         is_sparse = sparse.issparse(table.data)
@@ -114,6 +134,9 @@ class Schema:
             matrix[:, j] = column.encode(values)
             if column.kind == "category":
                 np.minimum(matrix[:, j], self.max_codes - 1, out=matrix[:, j])
+                if self.lumps_unseen(column):
+                    unseen = np.isnan(matrix[:, j]) & values.notna().to_numpy()
+                    matrix[unseen, j] = self.max_codes - 1
         more = [e.encode(c.name, table.column(c.position)) for c, e in self.embeddings]
         if self.projection is not None:
             more.append(_filled(table.data) @ self.projection)
