@@ -1,0 +1,49 @@
+"""Starting a campaign that judges some of its table's columns."""
+
+from dataclasses import replace
+from typing import Any
+
+from skactiverank._arrays import Ints
+from skactiverank._estimators import ActiveBipartiteRanker, settings_of
+from skactiverank._sampling._judge import start_judging
+from skactiverank._sampling._score_columns import score_positions
+from skactiverank._study import Settings, Study
+from skactiverank._table import Table
+from skactiverank.oracles._classes import Classes
+
+_USED = ("budget", "n_rounds", "batch_size", "classes", "pos_label", "random_state")
+_HARMLESS = ("n_jobs", "verbose")
+
+
+def start_evaluation(
+    settings: Settings,
+    table: Table,
+    sample_ids: Any,
+    owned: Ints,
+    classes: Classes,
+    groups: Any,
+    columns: Any,
+) -> tuple[Study, Settings]:
+    """Do as `start_study`, for a study of the scores in `columns`."""
+    usual = vars(settings_of(ActiveBipartiteRanker(), settings.random_state))
+    unused = [
+        name
+        for name, value in vars(settings).items()
+        if name not in (*_USED, *_HARMLESS) and value != usual[name]
+    ]
+    if unused:
+        raise ValueError(
+            "A campaign that judges scores trains no model and proves nothing, so it has "
+            f"no use for {', '.join(unused)}. Set only {', '.join(_USED)}."
+        )
+    study = start_judging(
+        table,
+        score_positions(table, columns),
+        sample_ids,
+        groups,
+        owned,
+        classes,
+        settings.limits,
+        settings.random_state,
+    )
+    return study, replace(settings, goal="evaluate")
