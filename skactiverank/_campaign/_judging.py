@@ -22,6 +22,8 @@ def start_evaluation(
     owned: Ints,
     classes: Classes,
     groups: Any,
+    prices: Any,
+    earlier: Any,
     columns: Any,
 ) -> tuple[Study, Settings]:
     """Do as `start_study`, for a study of the scores in `columns`."""
@@ -31,10 +33,12 @@ def start_evaluation(
         for name, value in vars(settings).items()
         if name not in (*_USED, *_HARMLESS) and value != usual[name]
     ]
+    extras = {"costs": prices, "earlier": earlier}
+    unused += [name for name, value in extras.items() if value is not None]
     if unused:
         raise ValueError(
-            "A campaign that judges scores trains no model and proves nothing, so it has "
-            f"no use for {', '.join(unused)}. Set only {', '.join(_USED)}."
+            f"A campaign that judges scores cannot use {', '.join(unused)}. Of the "
+            f"ranker's settings it takes {', '.join(_USED)}."
         )
     study = start_judging(
         table,

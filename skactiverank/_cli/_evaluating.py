@@ -21,7 +21,7 @@ Evaluate = Annotated[
 
 
 def refuse_beside_evaluate(given: dict[str, Any]) -> None:
-    """Refuse flags that only a model could use. None and False mean not given."""
+    """Refuse the flags that do not apply. None and False mean not given."""
     flags = [k for k, value in given.items() if value is not None and value is not False]
     if "--from" in flags:
         raise FileError(
@@ -31,7 +31,8 @@ def refuse_beside_evaluate(given: dict[str, Any]) -> None:
         )
     if flags:
         raise FileError(
-            f"--evaluate trains no model, so it has no use for {', '.join(flags)}."
+            f"{', '.join(flags)} cannot be used with --evaluate, which only judges the "
+            "given scores, within a budget of labels."
         )
 
 
