@@ -4,5 +4,14 @@ from skactiverank._scorecard._card import Card
 from skactiverank._scorecard._estimator import Scorecard, as_scorecard, card_of
 from skactiverank._scorecard._fit import fit_card
 from skactiverank._scorecard._layout import Layout
+from skactiverank._scorecard._model import ScorecardModel
 
-__all__ = ["Card", "Layout", "Scorecard", "as_scorecard", "card_of", "fit_card"]
+__all__ = [
+    "Card",
+    "Layout",
+    "Scorecard",
+    "ScorecardModel",
+    "as_scorecard",
+    "card_of",
+    "fit_card",
+]

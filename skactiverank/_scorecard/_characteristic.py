@@ -1,9 +1,9 @@
 """One column of a scorecard: which slot a value falls in, and what each slot adds."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -85,6 +85,19 @@ class Characteristic:
         codes, names = _factorize(values)
         found = [self.spellings.get(name, otherwise) for name in names]
         return np.array([*found, MISSING])[codes] % self.n_slots
+
+    def without_idle_edges(self) -> Self:
+        """Join the neighbouring bins that add the same."""
+        if not self.n_bins:
+            return self
+        kept = np.flatnonzero(np.diff(self.log_odds[: self.n_bins]))
+        firsts = np.r_[0, kept + 1, self.n_bins : self.n_slots]
+        return replace(
+            self,
+            edges=self.edges[kept],
+            log_odds=self.log_odds[firsts],
+            shares=np.add.reduceat(self.shares, firsts),
+        )
 
     def level_groups(self) -> list[list[int]]:
         """Return the slots of the levels, with those that add the same together."""

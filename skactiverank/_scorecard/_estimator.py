@@ -42,7 +42,8 @@ class Scorecard(ClassifierMixin, BaseEstimator):
         are outside the order.
     pos_label : int, str or bool, optional
         The event, such as "bad". Constraints, points and SQL all refer to it. By default
-        it is the greater class. In a ranker it is the ranker's event.
+        it is the greater class, with a warning from each of those unless the labels are
+        0/1, -1/1 or booleans. In a ranker it is the ranker's event.
 
     Attributes
     ----------
@@ -93,6 +94,8 @@ class Scorecard(ClassifierMixin, BaseEstimator):
         self._card = fit_card(layout, layout.slots(table), is_event)
         self._note_columns(table, reset=True)
         self.classes_, self.event_ = np.unique(labels), classes.event
+        if self.monotonic_cst is not None:
+            self._warn_if_guessed()
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -170,8 +173,10 @@ class Scorecard(ClassifierMixin, BaseEstimator):
             raise ValueError(
                 f"base_points must be a finite number; got {base_points!r}."
             )
+        card = card_of(self)
+        self._warn_if_guessed()
         return points_table(
-            card_of(self),
+            card,
             check_positive("pdo", pdo),
             base_points,
             check_positive("base_odds", base_odds),
@@ -195,8 +200,21 @@ class Scorecard(ClassifierMixin, BaseEstimator):
         str
         """
         card = card_of(self)
+        self._warn_if_guessed()
         used = [part.column.name for part in card.characteristics]
         return select(card, list(getattr(self, "feature_names_in_", used)), table, keep)
+
+    def _warn_if_guessed(self) -> None:
+        """Speak up where a wrong guess would turn constraints or points around."""
+        if self.pos_label is None and (
+            self.event_ != 1 or self.classes_[0] not in (0, -1)
+        ):
+            warnings.warn(
+                f"{self.event_!r} is taken for the event, as the greater class. Set "
+                "pos_label to the risky class, and fit again.",
+                RankingWarning,
+                stacklevel=3,
+            )
 
     def _note_columns(self, table: Table, reset: bool) -> None:
         X = table.raw if isinstance(table.raw, np.ndarray) else table.data

@@ -17,9 +17,9 @@ from skactiverank._table._columns import _DURATIONS, _inferred
 from skactiverank._table._profile import sample_rows
 from skactiverank.exceptions import RankingWarning
 
-MAX_COLUMNS = 250
+_MOST_COLUMNS = 250
 _SAMPLE_ROWS = 20_000
-_MOST_LEVELS = 64
+_MOST_LEVELS, _MOST_ORDERED_LEVELS = 64, 500
 _LEFT_OUT = {
     "text": "free text",
     "vector": "lists of numbers",
@@ -41,9 +41,9 @@ class Layout:
         cls, table: Table, monotonic_cst: Any, schema: Schema | None = None
     ) -> Self:
         """Bin the columns, and refuse constraints that do not fit them."""
-        if table.n_columns > MAX_COLUMNS:
+        if table.n_columns > _MOST_COLUMNS:
             raise ValueError(
-                f"A scorecard takes at most {MAX_COLUMNS} columns, and X has "
+                f"A scorecard takes at most {_MOST_COLUMNS} columns, and X has "
                 f"{table.n_columns:,}. Select some first, or use the default scorer."
             )
         columns = (schema or Schema.learn(table)).columns
@@ -87,6 +87,11 @@ def _binned(column: Column, values: pd.Series) -> Characteristic:
         edges = candidate_edges(column.encode(values), column.kind == "date")
     elif column.kind == "category":
         column = replace(column, levels=column.levels[:_MOST_LEVELS])
+    elif len(column.levels) > _MOST_ORDERED_LEVELS:
+        raise ValueError(
+            f"Column {column.name!r} has {len(column.levels):,} ordered categories, and a "
+            f"scorecard lists at most {_MOST_ORDERED_LEVELS}. Turn it into numbers."
+        )
     part = Characteristic(column, _form(column, values), edges, edges, edges)
     counts = np.bincount(part.slots(values), minlength=part.n_slots)
     return replace(part, log_odds=np.zeros(part.n_slots), shares=counts / counts.sum())

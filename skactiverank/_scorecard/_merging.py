@@ -1,50 +1,41 @@
 """Joining neighbouring bins whose effects hardly differ."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._scorecard._characteristic import UNSEEN, Characteristic
+from skactiverank._scorecard._characteristic import UNSEEN
+from skactiverank._scorecard._shapes import Shapes
+
+# To stay, a bin must explain this much variance of the log-odds, plus this part of its
+# column's. So strong columns get about eight bins, and weak ones two or three.
+_LEAST_VARIANCE, _LEAST_PART = 3e-4, 3e-3
+_EMPTY_SLOT = 1e-9
 
 
-def merged(
-    part: Characteristic, n_ordered: int, weights: Floats, price: float
-) -> Characteristic:
-    """Give runs of slots their mean effect, which keeps a monotone one monotone."""
-    log_odds = part.log_odds.copy()
-    slots = (
-        np.arange(n_ordered)
-        if n_ordered
-        else np.argsort(log_odds[:UNSEEN], kind="stable")
-    )
-    starts = cheapest_runs(log_odds[slots], weights[slots], price)
-    mass = np.add.reduceat(weights[slots], starts)
-    means = np.add.reduceat((weights * log_odds)[slots], starts) / mass
-    log_odds[slots] = np.repeat(means, np.diff(starts, append=slots.size))
-    if not part.n_bins:
-        return replace(part, log_odds=log_odds)
-    firsts = np.r_[starts, part.n_bins : part.n_slots]
-    return replace(
-        part,
-        edges=part.edges[starts[1:] - 1],
-        log_odds=log_odds[firsts],
-        shares=np.add.reduceat(part.shares, firsts),
-    )
+def simplified(effect: Floats, shares: Floats, shape: Shapes) -> Floats:
+    """Give runs of slots their mean effect, and a column that hardly matters none."""
+    slots: Ints = np.arange(shape.n_ordered)
+    if not slots.size:
+        slots = np.argsort(effect[:UNSEEN], kind="stable")
+    values, weights = effect[slots], shares[slots] + _EMPTY_SLOT
+    price = _LEAST_VARIANCE + _LEAST_PART * float(shares @ effect**2)
+    starts = cheapest_runs(values, weights, price)
+    means = np.add.reduceat(weights * values, starts) / np.add.reduceat(weights, starts)
+    if shape.sign:  # the fit comes close, and this makes it exact
+        means = shape.sign * np.maximum.accumulate(shape.sign * means)
+    merged = effect.copy()
+    merged[slots] = np.repeat(means, np.diff(starts, append=slots.size))
+    return merged if shares @ merged**2 > _LEAST_VARIANCE else np.zeros_like(merged)
 
 
 def cheapest_runs(values: Floats, weights: Floats, price: float) -> Ints:
     """Return where runs start, for the least weighted squared error plus a price each."""
-    mass, first, second = (np.r_[0, np.cumsum(weights * values**k)] for k in range(3))
+    mass, total = (np.r_[0, np.cumsum(terms)] for terms in (weights, weights * values))
     cost, start_of = np.zeros(mass.size), np.zeros(mass.size, dtype=np.intp)
     for end in range(1, mass.size):
-        error = (
-            second[end]
-            - second[:end]
-            - (first[end] - first[:end]) ** 2 / (mass[end] - mass[:end])
-        )
-        start_of[end] = np.argmin(cost[:end] + error)
-        cost[end] = (cost[:end] + error)[start_of[end]] + price
+        # The sum of squares is the same for every way to cut, and is left out.
+        costs = cost[:end] - (total[end] - total[:end]) ** 2 / (mass[end] - mass[:end])
+        start_of[end], cost[end] = costs.argmin(), costs.min() + price
     starts = [start_of[-1]]
     while starts[-1]:
         starts.append(start_of[starts[-1]])

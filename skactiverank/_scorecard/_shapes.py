@@ -13,6 +13,7 @@ from skactiverank._scorer._curves import Kind
 # Fitting is cubic in the number of curves, so wide tables get fewer per column.
 _ALLOWANCE = 400
 _MOST_WIGGLES = 12
+_WALK_LENGTH = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,10 @@ class Shapes:
         blocks = []
         if np.count_nonzero(part.shares[:n_ordered]) > 1:
             blocks = _along(part.shares[:n_ordered], min(most, _MOST_WIGGLES))
-        apart = n_ordered + np.flatnonzero(part.shares[n_ordered:])[: 4 * most]
+        apart = (
+            n_ordered + np.argsort(-part.shares[n_ordered:], kind="stable")[: 4 * most]
+        )
+        apart = apart[part.shares[apart] > 0]
         own = (np.arange(part.n_slots)[:, None] == apart).astype(float)
         blocks.append((Kind.GAP if n_ordered else Kind.LEVEL, own))
         curves = np.hstack(
@@ -59,19 +63,22 @@ class Shapes:
     @property
     def rises(self) -> Floats:
         """Rows whose products with the weights must not be negative."""
-        steps = np.diff(self.curves[: self.n_ordered * abs(self.sign)], axis=0)
-        return self.sign * steps
+        # A few smooth curves cannot turn much between this many slots.
+        n_checked = min(self.n_ordered, 2 * self.kinds.size + 1) * abs(self.sign)
+        checked = np.linspace(0, self.n_ordered - 1, n_checked).round().astype(np.intp)
+        return self.sign * np.diff(self.curves[checked], axis=0)
 
 
 def _along(shares: Floats, n_wiggles: int) -> list[tuple[Kind, Floats]]:
+    """Return a trend, and the slowest components of a random walk along the bins."""
     mass = shares / shares.sum()
-    quantiles = (np.cumsum(mass) - mass / 2).clip(1e-3, 1 - 1e-3)
-    trend = ndtri(quantiles)
-    trend -= mass @ trend
-    steps = np.tri(mass.size, mass.size - 1, -1) * np.sqrt(np.diff(trend))
+    trend = ndtri((np.cumsum(mass) - mass / 2).clip(1e-3, 1 - 1e-3))
+    # By quantiles alone, the few bins beside a very common value could hardly differ.
+    lengths = (np.diff(trend) + _WALK_LENGTH / (mass.size - 1)) / 2
+    steps = np.tri(mass.size, mass.size - 1, -1) * np.sqrt(lengths)
     steps -= mass @ steps
-    directions = np.linalg.eigh(steps.T @ steps)[1]
+    directions = np.linalg.eigh(steps.T @ steps)[1][:, -n_wiggles:]
     return [
-        (Kind.RANK, trend[:, None]),
-        (Kind.STEP, steps @ directions[:, -n_wiggles:]),
+        (Kind.RANK, (trend - mass @ trend)[:, None]),
+        (Kind.STEP, steps @ directions),
     ]

@@ -146,7 +146,9 @@ class Features:
             return self
         kernel = self.kernel.averaging(self.sample)
         means = kernel.bumps(kernel.points(self.sample)).mean(axis=0)
-        return replace(self, kernel=kernel, whitener=kernel.whitener(), bump_means=means)
+        return replace(
+            self, kernel=kernel, whitener=kernel.whitener(), bump_means=means
+        )
 
     @property
     def kinds(self) -> Ints:

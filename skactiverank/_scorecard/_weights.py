@@ -1,0 +1,125 @@
+"""The weights of the curves: a Bayesian logistic fit, kept monotone where asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import block_diag, cholesky, solve_triangular
+from scipy.optimize import nnls
+from scipy.special import expit, logit
+
+from skactiverank._arrays import Floats, Ints
+from skactiverank._scorecard._shapes import Shapes
+from skactiverank._scorer._curves import Kind
+from skactiverank._scorer._logistic import fit_logistic
+from skactiverank._scorer._thinning import thin
+
+# The evidence sets the shrinkage from this many rows. The weights come from all.
+_EVIDENCE_ROWS = 10_000
+_N_UPDATES = 4
+_BLOCK_ROWS = 5000
+_MOST_STEPS, _MOST_HALVINGS = 30, 20
+# A step that gains less log-likelihood than this is the last.
+_SETTLED = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Labelled rows, by their slots. The first weight is the intercept."""
+
+    shapes: Sequence[Shapes]
+    slots: Ints
+    y: Ints
+
+    @cached_property
+    def columns(self) -> Ints:
+        """The column of each weight, and -1 for the intercept."""
+        sizes = [1, *(shape.kinds.size for shape in self.shapes)]
+        return np.repeat(np.arange(-1, len(self.shapes)), sizes)
+
+    def effects(self, weights: Floats) -> list[Floats]:
+        """Return what each slot of each column adds."""
+        return [
+            s.curves @ weights[self.columns == j] for j, s in enumerate(self.shapes)
+        ]
+
+    def total(self, effects: Sequence[Floats]) -> Floats:
+        """Return the sum of each row's effects."""
+        total = np.zeros(self.y.size)
+        for effect, slots in zip(effects, self.slots.T, strict=True):
+            total += effect[slots]
+        return total
+
+    def basis(self, rows: Ints | slice) -> Floats:
+        """Return a constant and every curve, at some rows."""
+        slots = self.slots[rows]
+        curves = (s.curves[at] for s, at in zip(self.shapes, slots.T, strict=True))
+        return np.hstack([np.ones((len(slots), 1)), *curves])
+
+
+def fit_weights(design: Design) -> Floats:
+    """Return the most probable weights among those that keep the constraints."""
+    rows, shift = thin(design.y, _EVIDENCE_ROWS, np.random.default_rng(0))
+    kinds = np.concatenate([[Kind.INTERCEPT], *(s.kinds for s in design.shapes)])
+    free = fit_logistic(
+        design.basis(rows), design.y[rows], kinds, design.columns, _N_UPDATES
+    )
+    rises = block_diag(np.empty((0, 1)), *(shape.rises for shape in design.shapes))
+    if rows.size == design.y.size and (rises @ free.coef >= 0).all():
+        return free.coef
+    is_intercept = design.columns < 0
+    return _Posterior(design, free.variances, rises).mode(
+        near=free.coef - shift * is_intercept,
+        flat=logit(design.y.mean()) * is_intercept,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Posterior:
+    """The weights' posterior, on the cone where `rises @ weights` is not negative."""
+
+    design: Design
+    variances: Floats
+    rises: Floats
+
+    def mode(self, near: Floats, flat: Floats) -> Floats:
+        """Descend from inside the cone. `flat` is in it, and `near` need not be."""
+        weights = min(self._newton_target(near), flat, key=self._loss)
+        loss = self._loss(weights)
+        for _ in range(_MOST_STEPS):
+            step, before = self._newton_target(weights) - weights, loss
+            for _ in range(_MOST_HALVINGS):
+                if (trial := self._loss(weights + step)) < loss:
+                    weights, loss = weights + step, trial
+                    break
+                step = step / 2
+            if before - loss < _SETTLED:
+                break
+        return weights
+
+    def _log_odds(self, weights: Floats) -> Floats:
+        return np.asarray(weights[0] + self.design.total(self.design.effects(weights)))
+
+    def _loss(self, weights: Floats) -> float:
+        z = self._log_odds(weights)
+        misfit = np.logaddexp(0, z).sum() - self.design.y @ z
+        return float(misfit + weights**2 @ (0.5 / self.variances))
+
+    def _newton_target(self, weights: Floats) -> Floats:
+        """Return the lowest point in the cone of the loss's quadratic model."""
+        p = expit(self._log_odds(weights))
+        curvature, pull = np.diag(1 / self.variances), -weights / self.variances
+        for start in range(0, p.size, _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            basis = self.design.basis(rows)
+            pull += (self.design.y[rows] - p[rows]) @ basis
+            basis *= np.sqrt(p[rows] * (1 - p[rows]))[:, None]
+            curvature += basis.T @ basis
+        lower = cholesky(curvature, lower=True)
+        target = lower.T @ weights + solve_triangular(lower, pull, lower=True)
+        if len(self.rises):
+            # In these coordinates it is a projection, whose dual has only bounds at 0.
+            pushes = solve_triangular(lower, self.rises.T, lower=True)
+            target += pushes @ nnls(pushes, -target, maxiter=30 * len(self.rises))[0]
+        return np.asarray(solve_triangular(lower.T, target))
