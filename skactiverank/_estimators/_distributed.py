@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, wraps
 from numbers import Integral
+from operator import call
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -73,12 +74,50 @@ def lazy_on_dask(method: Method) -> Method:
         if not is_dask(X):
             return method(self, X, *args, **kwargs)
         predict = partial(_call, self, method.__name__, args, kwargs)
-        # One made-up row shows the result's type, and checks the columns at once.
-        return map_rows(
-            predict, X, predict(X._meta.reset_index(drop=True).reindex([0]))[:0]
-        )
+        return map_rows(predict, X, _for_no_rows(predict, X))
 
     return cast(Method, wrapper)
+
+
+def lazy_listing(lines_of: Callable[[Any], pd.DataFrame], X: Any) -> Any:
+    """Return a lazy frame of lines about rows, whose `row` counts through all of X."""
+    import dask
+    import dask.dataframe as dd
+
+    empty, parts = _for_no_rows(lines_of, X), X.to_delayed()
+    ends = dask.delayed(np.cumsum)([dask.delayed(len)(part) for part in parts])
+    shared = dask.delayed(partial(_lines_ending_at, lines_of, empty), traverse=False)
+    listings = [dask.delayed(call)(shared, p, ends[k]) for k, p in enumerate(parts)]
+    # Dask would otherwise turn the values, which are of any type, into text.
+    with dask.config.set({"dataframe.convert-string": False}):
+        return dd.from_delayed(listings, meta=empty)
+
+
+def on_partitions(function: Callable[[Any], Any], X: Any) -> list[Any]:
+    """Return the function's result for each partition that has rows."""
+    from dask import compute, delayed
+
+    shared = delayed(partial(_unless_empty, function), traverse=False)
+    results = compute(*(delayed(call)(shared, part) for part in X.to_delayed()))
+    if not (found := [result for result in results if result is not None]):
+        raise ValueError("X needs at least one row; this Dask DataFrame has none.")
+    return found
+
+
+def _for_no_rows(function: Callable[[Any], Any], X: Any) -> Any:
+    """One made-up row shows the result's type, and checks the columns at once."""
+    return function(X._meta.reset_index(drop=True).reindex([0]))[:0]
+
+
+def _lines_ending_at(
+    lines_of: Callable[[Any], pd.DataFrame], empty: pd.DataFrame, part: Any, end: int
+) -> pd.DataFrame:
+    lines = lines_of(part) if len(part) else empty
+    return lines.assign(row=lines["row"] + (end - len(part)))
+
+
+def _unless_empty(function: Callable[[Any], Any], part: Any) -> Any:
+    return function(part) if len(part) else None
 
 
 def _call(ranker: Any, name: str, args: Any, kwargs: Any, part: Any) -> Any:

@@ -1,6 +1,7 @@
 """The prediction methods of a fitted ranker."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,19 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skactiverank._arguments import check_flag
+from skactiverank._arguments import check_count, check_flag
 from skactiverank._arrays import Bools, Floats, Ints
-from skactiverank._estimators._distributed import lazy_on_dask
+from skactiverank._estimators._distributed import (
+    lazy_listing,
+    lazy_on_dask,
+    on_partitions,
+)
 from skactiverank._ranking import Ranking
 from skactiverank._storage._released import upgrade_pickled_ranker
 from skactiverank._study import Result
 from skactiverank._table import Table, as_table
+from skactiverank._table._dask import is_dask
+from skactiverank._table._drift import Tally
 from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import plain
 
@@ -140,6 +147,82 @@ class Predictor(ClassifierMixin, BaseEstimator):
         if check_flag("pct", pct):
             return np.minimum(ranks / self._ranking.n_pool_rows, 1.0)
         return ranks
+
+    def explain(self, X: Any, top: int | None = 4) -> pd.DataFrame:
+        """Return the reasons for each row's score, in the columns of X.
+
+        A contribution is how far a column moves the row's log-odds of the event from
+        the pool's mean. All of a row's contributions add up to that distance, and none
+        depends on the other rows of X. They describe the model, not causes.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            Rows with the pool's columns. A Dask frame gives a lazy result.
+        top : int or None, default=4
+            How many reasons to give for each row. None gives every column.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `row`, the position in X; `reason`, which is 1 for the column that raises
+            the risk most; that `column`; its `value`; and its `contribution`.
+
+        Raises
+        ------
+        ValueError
+            If your own estimator or partition gives the scores.
+
+        Examples
+        --------
+        >>> from skactiverank import ActiveBipartiteRanker, datasets
+        >>> X, y = datasets.make_credit(2000, random_state=0)
+        >>> ranker = ActiveBipartiteRanker(budget=200, random_state=0).fit(X, y)
+        >>> applicant = X[:1].assign(late_payments=5)
+        >>> ranker.explain(applicant, top=1)[["row", "reason", "column", "value"]]
+           row  reason         column value
+        0    0       1  late_payments     5
+        """
+        top = None if top is None else check_count("top", top)
+        if is_dask(X):
+            return lazy_listing(partial(self.explain, top=top), X)
+        table = self._table(X)
+        return self._ranking.explain(table, top)
+
+    def stability(self, X: Any) -> pd.DataFrame:
+        """Return how far the score and each column have moved from the pool.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            Later rows with the pool's columns. A Dask frame is counted at once.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A first row `(score)`, then one for each column. `psi` is the population
+            stability index. `missing`, `missing_in_pool` and `unseen`, for categories
+            that the pool lacked, are shares of the rows. `verdict` is "stable" under
+            0.1, "shifting" under 0.25 and "moved" from there; or "too few rows", where
+            chance alone could have given so high an index.
+
+        Examples
+        --------
+        >>> from skactiverank import PassiveRanker, datasets
+        >>> X, y = datasets.make_credit(3000, random_state=0)
+        >>> ranker = PassiveRanker(budget=100, random_state=0).fit(X[:2000], y[:2000])
+        >>> later = X[2000:].assign(age=X["age"] + 10)
+        >>> ranker.stability(later).loc[["age", "income"], "verdict"].tolist()
+        ['moved', 'stable']
+        """
+        check_is_fitted(self)
+        parts = on_partitions(self._tally, X) if is_dask(X) else [self._tally(X)]
+        return self._ranking.stability(parts)
+
+    def _tally(self, X: Any) -> list[Tally]:
+        # No warning of unlike rows: that is the very question.
+        self._note_columns(table := as_table(X), reset=False)
+        return self._ranking.tally(table)
 
     def score(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None

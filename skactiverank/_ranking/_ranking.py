@@ -5,15 +5,24 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._ranking._cells import CellIndex, LearnedCells
-from skactiverank._ranking._models import CalibratedModel, UserModel
+from skactiverank._ranking._models import UserModel
+from skactiverank._ranking._reasons import Baseline, foreign_code, uncalibrated
+from skactiverank._ranking._reference import Reference
 from skactiverank._ranking._rules import Rule
 from skactiverank._table import Column, Profile, Schema, Table
+from skactiverank._table._drift import Tally
 from skactiverank.partitions._fitted import coordinates
 from skactiverank.partitions._product import ProductPartition
+
+_TOO_OLD = (
+    "This ranker was fitted by a version that kept too little of the pool to {}. Take "
+    "ranker() from its campaign again, or fit it again with its labels_ as owned."
+)
 
 
 @dataclass(frozen=True)
@@ -69,6 +78,10 @@ class Ranking:
     """None for the baselines, which have no cells."""
     profile: Profile | None = None
     """None in a pickle of format 1."""
+    reference: Reference | None = None
+    """None in older pickles."""
+    baseline: Baseline | None = None
+    """None in older pickles, and where the user's own code gives the scores."""
 
     @property
     def n_pool_rows(self) -> int:
@@ -85,11 +98,11 @@ class Ranking:
     def estimator(self) -> Any:
         """The scorer as users know it: their own fitted object, ours, or None."""
         model = self.rule.model
-        inner = model.model if isinstance(model, CalibratedModel) else model
+        inner = uncalibrated(model)
         return inner.estimator if isinstance(inner, UserModel) else model
 
     def remembering(self, pool: Table, schema: Schema) -> Self:
-        """Return this ranking with a profile of the pool's columns that it reads."""
+        """Return this ranking with what it must know of the pool for later rows."""
         partition = None if self.cells is None else self.cells.partition
         columns: Iterable[Column] = schema.columns
         if isinstance(partition, ProductPartition):
@@ -100,7 +113,42 @@ class Ranking:
         else:
             own_cells = not isinstance(partition, LearnedCells | None)
             ours = self.estimator is self.rule.model and not own_cells
-        return replace(self, profile=Profile.learn(pool, columns, respelled=ours))
+        scores, baseline = self.pool_scores, None
+        if foreign_code(self.rule) is None:
+            mean = float(np.average(scores.levels, weights=scores.counts))
+            baseline = Baseline.learn(self.rule, pool, schema, mean)
+        return replace(
+            self,
+            profile=Profile.learn(pool, columns, respelled=ours),
+            reference=Reference.learn(scores.levels, scores.counts, pool, schema),
+            baseline=baseline,
+        )
+
+    def explain(self, table: Table, top: int | None) -> pd.DataFrame:
+        """Return each row's `top` reasons, or say why there are none."""
+        if (what := foreign_code(self.rule)) is not None:
+            raise ValueError(
+                f"There are no reasons for your own {what}, since the ranker cannot see "
+                "inside it. Fit with the default scorer, a Scorecard or one of "
+                "skactiverank.partitions; or give decision_function and some rows of the "
+                "pool to a model-free tool such as shap."
+            )
+        if self.baseline is None:
+            raise ValueError(_TOO_OLD.format("give reasons"))
+        return self.baseline.explain(self.rule, table, top)
+
+    def tally(self, table: Table) -> list[Tally]:
+        """Count some rows for `stability`."""
+        return self._reference().tally(self.log_odds(table), table)
+
+    def stability(self, parts: Iterable[list[Tally]]) -> pd.DataFrame:
+        """Compare the pool with a table, given the `tally` of each of its parts."""
+        return self._reference().stability(parts)
+
+    def _reference(self) -> Reference:
+        if self.reference is None:
+            raise ValueError(_TOO_OLD.format("check stability"))
+        return self.reference
 
     def log_odds(self, table: Table) -> Floats:
         """Return each row's log-odds of the event."""

@@ -58,7 +58,10 @@ class ByCell:
 
     def log_odds(self, table: Table) -> Floats:
         """Return each row's log-odds of the event."""
-        numbers = apply_partition(self.partition, table)
+        return self.of_numbers(apply_partition(self.partition, table))
+
+    def of_numbers(self, numbers: Ints) -> Floats:
+        """Return the log-odds of cells, given by the partition's own numbers."""
         log_odds = self.of_cell[find_cells(self.keys, numbers)]
         if self.owned_only is not None:
             spare = find_cells(self.owned_only.keys, numbers)

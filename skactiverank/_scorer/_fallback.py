@@ -87,9 +87,16 @@ class Fallback:
 
     def mix(self, codes: Ints, log_odds: Floats) -> Floats:
         """Return the log-odds of the mixed probability."""
+        return self.mixed(log_odds, self.alone(codes))
+
+    def alone(self, codes: Ints) -> Floats:
+        """Return the log-odds by the prior score alone."""
+        return self.table.take(codes[:, int(self.column)])
+
+    def mixed(self, log_odds: Floats, own: Floats) -> Floats:
+        """Return what `mix` does, given the log-odds from `alone`."""
         if self.share == 0:
             return log_odds
-        own = self.table.take(codes[:, int(self.column)])
         ratio = np.log(self.share / (1 - self.share))
         event = np.logaddexp(log_expit(log_odds), ratio + log_expit(own))
         return event - np.logaddexp(log_expit(-log_odds), ratio + log_expit(-own))

@@ -7,7 +7,7 @@ so a row costs one look-up per column, whatever the depth of the trees. This is
 the idea of QuickScorer (Lucchese and others, SIGIR 2015).
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -80,10 +80,16 @@ class Trees:
 
     def total(self, codes: Ints) -> Floats:
         """Return the sum of the trees' values for each coded row."""
-        n_trees = len(self.leaves)
         total = np.zeros(len(codes))
+        for block, leaves in self.reached(codes):
+            total[block] = self.leaves.take(leaves).sum(axis=1)
+        return total
+
+    def reached(self, codes: Ints) -> Iterator[tuple[slice, Ints]]:
+        """Yield blocks of rows, and their leaf in each tree as a flat index of `leaves`."""
+        n_trees = len(self.leaves)
         if not n_trees:
-            return total
+            return
         tables = [
             (masks, rows.take(codes[:, column]))
             for column, rows, masks in self._mask_tables()
@@ -92,13 +98,11 @@ class Trees:
         step = max(_BLOCK_MASKS // n_trees, 1)
         for start in range(0, len(codes), step):
             block = slice(start, start + step)
-            alive = np.full((len(total[block]), n_trees), _ALL_LEAVES, dtype=np.uint32)
+            alive = np.full((len(codes[block]), n_trees), _ALL_LEAVES, dtype=np.uint32)
             for masks, rows in tables:
                 alive &= masks.take(rows[block], axis=0)
             # x ^ (x - 1) sets the bits up to and including the lowest one set.
-            leaf = np.bitwise_count(alive ^ (alive - np.uint32(1))) + offsets
-            total[block] = self.leaves.take(leaf).sum(axis=1)
-        return total
+            yield block, np.bitwise_count(alive ^ (alive - np.uint32(1))) + offsets
 
     def _mask_tables(self) -> list[tuple[int, Ints, Ints]]:
         """Return, for each column, a table of masks and each code's row in it."""

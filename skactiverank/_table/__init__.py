@@ -5,7 +5,7 @@ from skactiverank._table._embeddings import embedding_arrays, embeddings_from
 from skactiverank._table._profile import Profile
 from skactiverank._table._same_rows import same_values
 from skactiverank._table._schema import Schema
-from skactiverank._table._source import Table, as_table
+from skactiverank._table._source import Table, as_table, sample_rows
 
 __all__ = [
     "Column",
@@ -16,4 +16,5 @@ __all__ = [
     "embedding_arrays",
     "embeddings_from",
     "same_values",
+    "sample_rows",
 ]

@@ -3,16 +3,21 @@
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from skactiverank._arrays import Floats
+from skactiverank._arrays import Bools, Floats, Ints
 from skactiverank._table._free_text import text_lengths
-from skactiverank._table._spelling import find_levels
+from skactiverank._table._spelling import (
+    find_hashed_levels,
+    find_levels,
+    first_and_their_rivals,
+    hashed,
+)
 from skactiverank._table._strings import Text, text_array
 from skactiverank._table._text import Readings, type_text
 
@@ -31,6 +36,7 @@ Kind = Literal[
 # With more values than this, text is probably numbers, dates or ids in disguise.
 _FEW_LEVELS = 64
 _FEW_PLACEHOLDERS = 5
+_REMEMBERED_LEVELS = 1000
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
 _DATES = {"date", "datetime", "datetime64", "period"}
 _DURATIONS = {"timedelta", "timedelta64"}
@@ -75,7 +81,7 @@ class Column:
             values = values.astype(object).where(values.isin(self.levels))
         if self.kind in ("category", "ordered", "words"):
             codes, names = _factorize(values)
-            known = find_levels(self.levels, names)
+            known = self._find(names)
             return np.append(np.where(known < 0, np.nan, known), np.nan)[codes]
         if self.levels:
             values = values.astype(object).mask(values.isin(self.levels))
@@ -93,6 +99,32 @@ class Column:
             )
         return numbers
 
+    def spells(self, values: pd.Series) -> Bools:
+        """Say which values are categories of the pool, spelled exactly as there."""
+        codes, names = _factorize(values)
+        return np.append(self._as_levels(names).isin(self.levels), False)[codes]
+
+    def shortened(self) -> "Column":
+        """Forget all but the most frequent categories, which keep their codes."""
+        if self.kind != "category" or len(self.levels) <= _REMEMBERED_LEVELS:
+            return self
+        return replace(
+            self, levels=first_and_their_rivals(self.levels, _REMEMBERED_LEVELS)
+        )
+
+    def hidden(self) -> "Column":
+        """Return a column that encodes alike, but holds no category's name."""
+        if self.kind not in ("category", "ordered"):
+            return self
+        levels = tuple(map(hashed, self.levels))
+        return HiddenColumn(self.position, self.name, self.kind, levels)
+
+    def _find(self, names: pd.Index) -> Ints:
+        return find_levels(self.levels, names)
+
+    def _as_levels(self, names: pd.Index) -> pd.Index:
+        return names
+
     def show(self, number: float, digits: int = 4) -> str:
         """Write an encoded value as the user would."""
         if np.isnan(number):
@@ -105,6 +137,24 @@ class Column:
         if abs(number) >= 10**digits and abs(number) < 1e15:
             return f"{number:.0f}"
         return f"{number:.{digits}g}"
+
+
+class HiddenColumn(Column):
+    """A column of a saved model, whose levels are hashes of the categories."""
+
+    def shortened(self) -> Column:
+        """Return it as it is: that was done before the names were hidden."""
+        return self
+
+    def hidden(self) -> Column:
+        """Return it as it is."""
+        return self
+
+    def _find(self, names: pd.Index) -> Ints:
+        return find_hashed_levels(self.levels, names)
+
+    def _as_levels(self, names: pd.Index) -> pd.Index:
+        return names.map(hashed)
 
 
 def _kind_and_levels(values: pd.Series) -> tuple[Kind, tuple[str, ...]]:

@@ -1,51 +1,137 @@
-"""Columns whose values have moved between two tables."""
+"""How the pool's columns are distributed, and how far a later table's have moved."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
-from skactiverank._arrays import Floats
+from skactiverank._arrays import Floats, Ints
 from skactiverank._table._columns import Column
-from skactiverank._table._profile import sample_rows
-from skactiverank._table._source import Table
+from skactiverank._table._embeddings import Embedding
+from skactiverank._table._histogram import Histogram
+from skactiverank._table._schema import Schema
+from skactiverank._table._source import Table, sample_rows
 
-_SAMPLE_ROWS = 20_000
-_N_BINS = 10
-# The usual mark of a large shift in credit scoring.
-_LARGE_PSI = 0.25
-# Chance alone gives an index of about (bins - 1) (1/n + 1/m), and hardly ever this
-# many times as much.
-_BEYOND_CHANCE = 4
+_POOL_ROWS = 50_000
+# Text and vectors are watched along a few leading directions, on fewer rows.
+_N_DIRECTIONS, _EMBEDDED_ROWS = 4, 5000
+_CATEGORIES = ("category", "ordered")
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """One column of a later table. The tallies of its parts add up."""
+
+    counts: tuple[Ints, ...]
+    n_unseen: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        pairs = zip(self.counts, other.counts, strict=True)
+        return Tally(tuple(a + b for a, b in pairs), self.n_unseen + other.n_unseen)
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """One column of the pool: a histogram of it, then one for each embedded direction."""
+
+    column: Column
+    histograms: tuple[Histogram, ...]
+    embedding: Embedding | None = None
+
+    @classmethod
+    def learn(
+        cls, column: Column, values: pd.Series, embedding: Embedding | None
+    ) -> Self:
+        """Describe a sample of the column."""
+        column = column.shortened()
+        numbers = _as_numbers(column, values)
+        own = (
+            Histogram.of_categories(numbers, len(column.levels))
+            if column.kind in _CATEGORIES
+            else Histogram.of_numbers(numbers)
+        )
+        few = values.iloc[:: -(-len(values) // _EMBEDDED_ROWS)]
+        more = map(Histogram.of_numbers, _directions(column, few, embedding))
+        return cls(column, (own, *more), embedding)
+
+    def tally(self, values: pd.Series) -> Tally:
+        """Count later values in the pool's bins."""
+        numbers = _as_numbers(self.column, values)
+        views = (numbers, *_directions(self.column, values, self.embedding))
+        return Tally(
+            tuple(h.count(v) for h, v in zip(self.histograms, views, strict=True)),
+            int(np.isinf(numbers).sum()),
+        )
+
+
+def compared(histograms: Sequence[Histogram], tally: Tally) -> dict[str, Any]:
+    """Return a line of the stability table, from the view that moved furthest."""
+    views = list(zip(histograms, tally.counts, strict=True))
+    (own, counts), (worst, moved) = views[0], max(views, key=lambda v: v[0].psi(v[1]))
+    return {
+        "psi": worst.psi(moved),
+        "missing": counts[-1] / counts.sum(),
+        "missing_in_pool": own.counts[-1] / own.counts.sum(),
+        "unseen": tally.n_unseen / counts.sum(),
+        "verdict": worst.verdict(moved),
+    }
+
+
+def distributions(pool: Table, schema: Schema) -> tuple[Distribution, ...]:
+    """Describe each column from a sample of the pool."""
+    sample, embeddings = (
+        _by_column(sample_rows(pool, _POOL_ROWS)),
+        dict(schema.embeddings),
+    )
+    return tuple(
+        Distribution.learn(c, sample.column(c.position), embeddings.get(c))
+        for c in schema.columns
+        if c.kind != "words"
+    )
+
+
+def tallies(columns: Sequence[Distribution], table: Table) -> list[Tally]:
+    """Count each column of a later table."""
+    table = _by_column(table)
+    return [d.tally(table.column(d.column.position)) for d in columns]
 
 
 def drifted(columns: tuple[Column, ...], old: Table, new: Table) -> list[str]:
-    """Describe each column whose population stability index is large. Dates always move."""
-    old, new = sample_rows(old, _SAMPLE_ROWS), sample_rows(new, _SAMPLE_ROWS)
-    chance = _BEYOND_CHANCE * _N_BINS * (1 / old.n_rows + 1 / new.n_rows)
-    found = []
-    for column in (c for c in columns if c.kind in ("number", "category", "ordered")):
-        before, after = (
-            column.encode(table.column(column.position)) for table in (old, new)
-        )
-        if (index := _stability_index(before, after)) > _LARGE_PSI + chance:
-            found.append(f"{column.name!r} has moved, with a PSI of {index:.2f}")
-    return found
+    """Describe each column that has moved, except dates, which always do."""
+    usual = distributions(old, Schema(tuple(c for c in columns if c.kind != "date")))
+    counted = zip(usual, tallies(usual, sample_rows(new, _POOL_ROWS)), strict=True)
+    return [
+        f"{d.column.name!r} has moved, with a PSI of {line['psi']:.2f}"
+        for d, tally in counted
+        if (line := compared(d.histograms, tally))["verdict"] == "moved"
+    ]
 
 
-def _stability_index(before: Floats, after: Floats) -> float:
-    """Compare the shares in the deciles of `before`, and the shares that are missing."""
-    present = before[~np.isnan(before)]
-    levels = np.arange(1, _N_BINS) / _N_BINS
-    edges = (
-        np.unique(np.quantile(present, levels, method="lower"))
-        if present.size
-        else present
+def _as_numbers(column: Column, values: pd.Series) -> Floats:
+    """Encode a column, with NaN only for missing and infinity for an unseen category."""
+    if column.kind in ("empty", "unique"):
+        return np.where(values.isna(), np.nan, 0.0)
+    numbers = column.encode(values)
+    if column.kind in _CATEGORIES:
+        return np.where(np.isnan(numbers) & values.notna().to_numpy(), np.inf, numbers)
+    return numbers
+
+
+def _directions(
+    column: Column, values: pd.Series, embedding: Embedding | None
+) -> Iterator[Floats]:
+    if embedding is not None:
+        leading = embedding.encode(column.name, values)[:, :_N_DIRECTIONS]
+        yield from np.where(values.isna().to_numpy(), np.nan, leading.T)
+
+
+def _by_column(table: Table) -> Table:
+    """Return the table in a layout whose columns are quick to take."""
+    return (
+        replace(table, data=table.data.tocsc())
+        if sparse.issparse(table.data)
+        else table
     )
-
-    def shares(values: Floats) -> Floats:
-        bins = np.where(
-            np.isnan(values), edges.size + 1, np.searchsorted(edges, values)
-        )
-        counts = np.bincount(bins, minlength=edges.size + 2) + 0.5
-        return np.asarray(counts / counts.sum())
-
-    p, q = shares(before), shares(after)
-    return float((q - p) @ np.log(q / p))

@@ -11,7 +11,7 @@ from scipy.special import bdtrc
 
 from skactiverank._arrays import Bools
 from skactiverank._table._columns import Column, category_name
-from skactiverank._table._source import Table
+from skactiverank._table._source import Table, sample_rows
 
 _POOL_ROWS, _LATER_ROWS = 50_000, 5_000
 # A share is reported if it is this far above the pool's, and more than bad luck.
@@ -43,12 +43,14 @@ class _Usual:
 
     @classmethod
     def learn(cls, column: Column, values: pd.Series) -> Self:
+        column = column.shortened()
         codes = column.encode(values)
         present = codes[~np.isnan(codes)]
-        missing = 1 - present.size / codes.size
         if column.kind in ("category", "ordered"):
             seen_once = np.sum(np.bincount(present.astype(np.int64)) == 1)
-            return cls(column, missing, float(seen_once / codes.size), -np.inf, np.inf)
+            strange = float((seen_once + values.count() - present.size) / codes.size)
+            return cls(column, float(values.isna().mean()), strange, -np.inf, np.inf)
+        missing = 1 - present.size / codes.size
         if not present.size or column.kind in ("text", "vector"):
             return cls(column, missing, 0.0, -np.inf, np.inf)
         # As Python floats, which overflow to infinity without a warning.
@@ -72,7 +74,7 @@ class _Usual:
             missing = values.isna().to_numpy()
             strange = np.isnan(codes)
             if not respelled:
-                strange = ~values.astype(object).map(category_name).isin(column.levels)
+                strange = ~column.spells(values)
             strange, what = np.asarray(strange) & ~missing, "is not a value of the pool"
         else:
             missing, strange = np.isnan(codes), (codes < self.low) | (codes > self.high)
@@ -134,15 +136,6 @@ class Profile:
                 sample.column(usual.column.position), self.respelled
             )
         ]
-
-
-def sample_rows(table: Table, most: int) -> Table:
-    """Return the table, or a seeded sample of it."""
-    if table.n_rows <= most:
-        return table
-    return table.take(
-        np.random.default_rng(0).choice(table.n_rows, most, replace=False)
-    )
 
 
 def _too_many(flagged: Bools, usual: float) -> bool:

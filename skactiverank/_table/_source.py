@@ -131,6 +131,15 @@ def as_table(X: Any) -> Table:
     return table
 
 
+def sample_rows(table: Table, most: int) -> Table:
+    """Return the table, or a seeded sample of it."""
+    if table.n_rows <= most:
+        return table
+    return table.take(
+        np.random.default_rng(0).choice(table.n_rows, most, replace=False)
+    )
+
+
 def _from_array(X: Any) -> Table:
     if isinstance(X, pd.Series):
         raise ValueError("X must be a table; got a Series. Use X.to_frame().")

@@ -7,6 +7,7 @@ from skactiverank.plots._grid_map import GridMapDisplay
 from skactiverank.plots._learning_curve import LearningCurveDisplay
 from skactiverank.plots._progress import ProgressDisplay
 from skactiverank.plots._roc_band import RocBandDisplay
+from skactiverank.plots._stability import StabilityDisplay
 
 __all__ = [
     "AllocationDisplay",
@@ -16,4 +17,5 @@ __all__ = [
     "LearningCurveDisplay",
     "ProgressDisplay",
     "RocBandDisplay",
+    "StabilityDisplay",
 ]

@@ -1,0 +1,156 @@
+"""Why a rule gives a row its log-odds, measured against the pool."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from skactiverank._arrays import Floats, Ints
+from skactiverank._explain import (
+    Background,
+    ScorerParts,
+    adding_up_to,
+    cell_parts,
+    list_reasons,
+    through,
+)
+from skactiverank._ranking._models import (
+    CalibratedModel,
+    DefaultModel,
+    Model,
+    UserModel,
+)
+from skactiverank._ranking._rules import ByCell, Rule, WithinBands
+from skactiverank._table import Schema, Table, sample_rows
+from skactiverank.partitions._fitted import coordinates
+from skactiverank.partitions._product import ProductPartition
+
+_BACKGROUND_ROWS, _CELL_ROWS = 1000, 50_000
+# A cell that the sample missed still holds a row of the pool.
+_UNSAMPLED = 0.5
+
+Splitter = Callable[[Table], tuple[Floats, float]]
+"""Gives rows' parts, and the log-odds from which they are measured."""
+
+
+def foreign_code(rule: Rule) -> str | None:
+    """Say what of the user's own a rule runs: "estimator", "partition" or nothing."""
+    if isinstance(rule, ByCell):
+        return None if isinstance(rule.partition, ProductPartition) else "partition"
+    return "estimator" if isinstance(uncalibrated(rule.model), UserModel) else None
+
+
+def uncalibrated(model: Model | None) -> Model | None:
+    """Return the scorer inside a calibration, or any other as it is."""
+    return model.model if isinstance(model, CalibratedModel) else model
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """What a rule's reasons are measured against. It holds no row.
+
+    Attributes
+    ----------
+    positions : ndarray of shape (n_columns,)
+        The places in X of the columns that can be reasons; -1 for a projection.
+    offsets : ndarray of shape (n_columns,)
+        Taken from their parts, so that each averages zero over the pool.
+    background : Background or None
+        For the default scorer.
+    cell_sizes : ndarray of shape (n_cells,) or None
+        For fixed cells, by the partition's own numbers.
+    """
+
+    positions: Ints
+    offsets: Floats
+    background: Background | None = None
+    cell_sizes: Floats | None = None
+
+    @classmethod
+    def learn(cls, rule: Rule, pool: Table, schema: Schema, mean: float) -> Self:
+        """Measure a rule of our own on the pool, whose mean log-odds is `mean`."""
+        sample, scorer = sample_rows(pool, _BACKGROUND_ROWS), uncalibrated(rule.model)
+        positions, background, sizes = np.unique(schema.sources), None, None
+        if isinstance(rule, ByCell):
+            assert isinstance(rule.partition, ProductPartition)
+            found = rule.partition.apply(sample_rows(pool, _CELL_ROWS))
+            counts = np.bincount(found[found >= 0], minlength=rule.partition.n_cells_)
+            sizes = np.maximum(counts, _UNSAMPLED)
+            cut = [c.axis.column.position for c in coordinates(rule.partition)]
+            positions = np.union1d(positions, cut)
+        elif isinstance(scorer, DefaultModel):
+            background = Background.learn(scorer.scorer, schema.encode(sample))
+        raw = cls(positions, np.zeros(positions.size), background, sizes)
+        parts, base = raw._contributions(rule, raw._splitter(rule), sample)
+        # Sampling leaves a little between the means' sum and the pool's true mean.
+        means, spreads = parts.mean(axis=0), parts.std(axis=0)
+        lacking = mean - base - means.sum()
+        return replace(raw, offsets=means + lacking * spreads / (spreads.sum() or 1))
+
+    def explain(self, rule: Rule, table: Table, top: int | None) -> pd.DataFrame:
+        """Return the reasons for each row."""
+        split, tables, start = self._splitter(rule), [], 0
+        for chunk in table.chunks():
+            parts = self._contributions(rule, split, chunk)[0]
+            reasons = list_reasons(chunk, self.positions, parts, top)
+            tables.append(reasons.assign(row=reasons["row"] + start))
+            start += chunk.n_rows
+        return pd.concat(tables, ignore_index=True)
+
+    def _contributions(
+        self, rule: Rule, split: Splitter, table: Table
+    ) -> tuple[Floats, float]:
+        parts, base = split(table)
+        # This takes up rounding, and whatever it took to keep a row in its frozen cell.
+        return adding_up_to(rule.log_odds(table) - base, parts) - self.offsets, base
+
+    def _splitter(self, rule: Rule) -> Splitter:
+        if isinstance(rule, ByCell):
+            return lambda table: self._by_cell(rule, table)
+        if isinstance(rule, WithinBands):
+            bands = rule.bands
+            return _then(self._of(bands.model), lambda s: bands.shift + bands.scale * s)
+        if rule.model is not None:
+            return self._of(rule.model)
+        return lambda table: (
+            np.zeros((table.n_rows, self.positions.size)),
+            float(rule.log_odds(table)[0]),
+        )
+
+    def _of(self, model: Model) -> Splitter:
+        if isinstance(model, CalibratedModel):
+            return _then(self._of(model.model), model.calibrated)
+        assert isinstance(model, DefaultModel)
+        assert self.background is not None
+        owners = np.searchsorted(self.positions, model.schema.sources)
+        parts = ScorerParts(model.scorer, self.background, owners)
+        return lambda table: (parts(model.schema.encode(table)), parts.base)
+
+    def _by_cell(self, rule: ByCell, table: Table) -> tuple[Floats, float]:
+        assert self.cell_sizes is not None
+        along = coordinates(rule.partition)
+        columns = [c.axis.column for c in along]
+        bins = [
+            c.axis.bins(column.encode(table.column(column.position)))
+            for c, column in zip(along, columns, strict=True)
+        ]
+        parts = np.zeros((table.n_rows, self.positions.size))
+        places = np.searchsorted(self.positions, [c.position for c in columns])
+        parts[:, places], base = cell_parts(
+            np.array(bins),
+            rule.log_odds(table),
+            np.array([c.bins for c in along]),
+            rule.of_numbers(np.arange(self.cell_sizes.size)),
+            self.cell_sizes,
+        )
+        return parts, base
+
+
+def _then(split: Splitter, curve: Callable[[Floats], Floats]) -> Splitter:
+    def curved(table: Table) -> tuple[Floats, float]:
+        parts, base = split(table)
+        return through(curve, base, parts), float(curve(np.array(base)))
+
+    return curved
