@@ -18,6 +18,7 @@ from skactiverank._estimators import (
     PassiveRanker,
     UncertaintySamplingRanker,
 )
+from skactiverank._scorecard import Scorecard
 from skactiverank._simulation import (
     ContinuousRanking,
     Simulation,
@@ -36,6 +37,7 @@ __all__ = [
     "ContinuousRanking",
     "Estimate",
     "PassiveRanker",
+    "Scorecard",
     "Simulation",
     "UncertaintySamplingRanker",
     "datasets",

@@ -12,15 +12,19 @@ LAYERS = [
     {"_arguments", "_bernoulli", "exceptions"},
     {"_table", "datasets", "scenarios"},
     {"_files", "metrics", "_confidence", "partitions", "oracles", "_scorer"},
-    {"_certificate", "exploration"},
+    {"_certificate", "exploration", "_scorecard"},
     {"policies", "_estimate"},
+    {"_explain"},
     {"_ranking"},
     {"_study"},
     {"_sampling"},
-    {"_storage"},
+    {"_storage", "_model_file"},
     {"_estimators", "_simulation"},
+    {"_evaluation"},
     {"_campaign", "plots"},
-    {"benchmarks", "report"},
+    {"report"},
+    {"_web"},
+    {"benchmarks"},
     {"_cli"},
     {"__main__"},
 ]
@@ -48,7 +52,7 @@ def test_each_layer_imports_only_from_those_above_it():
     assert wrong == []
 
 
-def test_importing_loads_no_plotting_or_terminal_library():
+def test_importing_loads_no_plotting_web_or_terminal_library():
     # Some releases of scikit-learn load Rich themselves, hence the baseline.
     code = (
         "import sys, pandas, sklearn.ensemble; before = set(sys.modules); "
@@ -57,6 +61,12 @@ def test_importing_loads_no_plotting_or_terminal_library():
     output = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
-    assert not {"matplotlib", "rich", "typer", "jinja2", "modAL"} & set(
-        output.stdout.split()
-    )
+    assert not {
+        "matplotlib",
+        "rich",
+        "typer",
+        "jinja2",
+        "modAL",
+        "flask",
+        "waitress",
+    } & set(output.stdout.split())

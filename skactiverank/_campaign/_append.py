@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skactiverank._estimators._labels import check_groups, check_ids
+from skactiverank._estimators._labels import check_costs, check_groups, check_ids
 from skactiverank._storage import CampaignFile, Part, StoredPool
 from skactiverank._study import NO_LABEL, Pool
 from skactiverank._table import Profile, Table, as_table
@@ -22,6 +22,7 @@ def append_rows(
     sample_ids: Any,
     groups: Any,
     extra: pd.DataFrame | None = None,
+    costs: Any = None,
 ) -> pd.Index:
     """Add rows, and return their ids; see `Campaign.append`.
 
@@ -40,6 +41,7 @@ def append_rows(
             np.full(n, NO_LABEL, dtype=np.int8),
             np.full(n, ledger.n_rounds),
             extra,
+            _checked_costs(stored, costs, n),
         )
         grown = draft.add(stored, part)
         draft.entries.append(("append", None, None, f"{n} rows"))
@@ -100,6 +102,16 @@ def _checked_groups(pool: Pool, groups: Any, n: int) -> Any:
             else "This campaign was created without groups, so new rows can have none."
         )
     return check_groups(groups, n)
+
+
+def _checked_costs(stored: StoredPool, costs: Any, n: int) -> Any:
+    if (costs is None) != (stored.prices is None):
+        raise CampaignError(
+            "This campaign's labels have prices, so give costs too."
+            if costs is None
+            else "This campaign was created without costs, so new rows can have none."
+        )
+    return check_costs(costs, np.full(n, NO_LABEL))
 
 
 def _changes(pool: Pool, new: Table, respelled: bool) -> list[str]:

@@ -9,7 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from skactiverank._arguments import check_count, check_flag, check_optional_count
+from skactiverank._arguments import (
+    check_count,
+    check_flag,
+    check_optional_count,
+    check_positive,
+)
 from skactiverank._arrays import Ints
 from skactiverank._campaign import _steps
 from skactiverank._campaign._append import append_rows
@@ -62,6 +67,8 @@ class Campaign:
         *,
         sample_ids: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        costs: ArrayLike | None = None,
+        earlier: tuple[Any, ArrayLike] | None = None,
         ranker: ActiveBipartiteRanker | None = None,
     ) -> Self:
         """Start a campaign in a new file. An existing file is never overwritten.
@@ -78,6 +85,10 @@ class Campaign:
             Each row's id, as text or a number. By default, its position.
         groups : array-like of shape (n_rows,), optional
             Each row's group, such as its customer, as text or a number.
+        costs : array-like of shape (n_rows,), optional
+            Each label's price, for the ranker's `max_cost`; infinite for "never ask".
+        earlier : (table, array-like), optional
+            Labelled rows of another pool, which only train the scorer.
         ranker : ActiveBipartiteRanker, optional
             Carries the settings. Its partition and policy must be the library's own.
 
@@ -85,7 +96,18 @@ class Campaign:
         -------
         Campaign
         """
-        return cls(create_file(Path(path), X, y, sample_ids, ranker, groups))
+        return cls(
+            create_file(
+                Path(path),
+                X,
+                y,
+                sample_ids,
+                ranker,
+                groups,
+                costs=costs,
+                earlier=earlier,
+            )
+        )
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], *, estimator: Any = None) -> Self:
@@ -97,7 +119,7 @@ class Campaign:
             The file.
         estimator : classifier, optional
             Your own scorer, if the campaign was created with one. The file holds no
-            code, so it has to be passed again.
+            code, so it has to be passed again. A `Scorecard` does not.
 
         Returns
         -------
@@ -206,6 +228,7 @@ class Campaign:
         X: Any,
         sample_ids: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        costs: ArrayLike | None = None,
     ) -> pd.Index:
         """Add rows to the pool. They are ranked, asked about and part of the estimate.
 
@@ -220,6 +243,8 @@ class Campaign:
             Their ids, all new. Without ids, the positions go on from the last row.
         groups : array-like of shape (n_rows,), optional
             Their groups, old or new, if the campaign has groups.
+        costs : array-like of shape (n_rows,), optional
+            Their prices, if the campaign has prices.
 
         Returns
         -------
@@ -232,9 +257,11 @@ class Campaign:
             If an id is taken, the columns differ, or the campaign works toward a
             certificate. Nothing is then changed.
         """
-        return append_rows(self._file, X, sample_ids, groups)
+        return append_rows(self._file, X, sample_ids, groups, costs=costs)
 
-    def extend(self, budget: int, *, n_rounds: int = 1) -> None:
+    def extend(
+        self, budget: int, *, n_rounds: int = 1, max_cost: float | None = None
+    ) -> None:
         """Add to the budget.
 
         By default the scorer goes on learning. Where a certificate is under way, its
@@ -246,12 +273,15 @@ class Campaign:
             How many more labels may be bought.
         n_rounds : int, default=1
             How many more rounds, if the campaign limits them.
+        max_cost : float, optional
+            How much more money may be spent, if the campaign has a cap.
         """
         with self._file.step() as draft:
             _steps.extend(
                 draft,
                 check_count("budget", budget, 0),
                 check_count("n_rounds", n_rounds, 0),
+                None if max_cost is None else check_positive("max_cost", max_cost),
             )
 
     def status(self) -> CampaignStatus:

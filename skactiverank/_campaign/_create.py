@@ -11,7 +11,13 @@ import pandas as pd
 from skactiverank._arguments import check_seed
 from skactiverank._campaign._carry import Carried
 from skactiverank._estimators import ActiveBipartiteRanker, settings_of
-from skactiverank._estimators._labels import check_groups, check_ids, read_owned
+from skactiverank._estimators._labels import (
+    check_costs,
+    check_groups,
+    check_ids,
+    read_earlier,
+    read_owned,
+)
 from skactiverank._sampling import start_study
 from skactiverank._storage import (
     CampaignFile,
@@ -36,6 +42,9 @@ def create_file(
     groups: Any = None,
     sheet: Sheet | None = None,
     carried: Carried | None = None,
+    *,
+    costs: Any = None,
+    earlier: Any = None,
 ) -> CampaignFile:
     """Write a new campaign; see `Campaign.create`.
 
@@ -65,15 +74,22 @@ def create_file(
     ids = check_ids(sample_ids, table.n_rows)
     owned, classes = read_owned(y, table.n_rows, ranker.classes, ranker.pos_label)
     settings = settings_of(ranker, check_seed(ranker.random_state))
+    groups, prices = check_groups(groups, table.n_rows), check_costs(costs, owned)
+    before = read_earlier(earlier, table, classes)
     study, settings = start_study(
-        settings, table, ids, owned, classes, check_groups(groups, table.n_rows)
+        settings, table, ids, owned, classes, groups, prices, before
     )
-    spellings = [plain(classes.by_code[code]) for code in (0, 1) if code in owned]
+    held = study.pool.training_labels(owned)
+    spellings = [plain(classes.by_code[code]) for code in (0, 1) if code in held]
     note = f"{table.n_rows} rows, budget {settings.budget}"
+    if settings.max_cost is not None:
+        note += f", max_cost {settings.max_cost}"
+    if before is not None:
+        note += f", {before.y.size} earlier rows"
     draft = Draft(study, settings, spellings, entries=[("create", None, None, note)])
     if carried is not None:
         _go_on_from(carried, draft)
-    stored = StoredPool(study.pool, owned, sheet, study.ledger.joined)
+    stored = StoredPool(study.pool, owned, sheet, study.ledger.joined, prices=prices)
     return CampaignFile.create(path, stored, draft)
 
 
@@ -81,9 +97,19 @@ def _go_on_from(carried: Carried, draft: Draft) -> None:
     """Take over the questions and answers, as bought under this campaign's budget."""
     study = draft.study
     ledger, budget = carried.renumbered(study.classes), study.ledger.budget
-    assert budget.labels is not None
+    ledger = replace(ledger, prices=study.ledger.prices)
+    if ledger.spent == np.inf:
+        raise ValueError(
+            f"A row that {carried.name} has asked about now has an infinite price. Give it "
+            "the price that was paid."
+        )
     rounds = None if budget.rounds is None else budget.rounds + ledger.n_rounds
-    budget = replace(budget, labels=max(budget.labels, ledger.n_charged), rounds=rounds)
+    budget = replace(
+        budget,
+        labels=budget.labels and max(budget.labels, ledger.n_charged),
+        rounds=rounds,
+        max_cost=budget.max_cost and max(budget.max_cost, ledger.spent or 0.0),
+    )
     study.ledger = replace(ledger, budget=budget, n_before_extension=ledger.row.size)
     study.tell(np.arange(ledger.row.size), ledger.label)
     note, spelled = f"from {carried.name}", study.classes.by_code

@@ -38,6 +38,8 @@ class CampaignStatus:
         As `ActiveBipartiteRanker.certificate_`, and None when the estimate is.
     advice : str
         What more labels would buy: by default, a forecast for twice as many.
+    cost, max_cost : float or None
+        The prices of the labels bought or awaited, and the cap on their sum.
 
     Examples
     --------
@@ -61,6 +63,8 @@ class CampaignStatus:
     estimate: Estimate | None
     certificate: Certificate | None
     advice: str
+    cost: float | None = None
+    max_cost: float | None = None
 
     def __str__(self) -> str:
         budget = "" if self.budget is None else f" of {self.budget:,}"
@@ -69,6 +73,9 @@ class CampaignStatus:
             f"Events among them: {self.n_events:,}. "
             f"Waiting for an answer: {self.n_pending:,}. Skipped: {self.n_skipped:,}."
         )
+        if self.cost is not None:
+            cap = "" if self.max_cost is None else f" of {self.max_cost:,.2f}"
+            progress += f" Spent or reserved: {self.cost:,.2f}{cap}."
         if self.stop_reason is not None:
             progress += f" The campaign has stopped: {_STOPS[self.stop_reason]}."
         elif self.estimate is not None and self.estimate.reason is None:
@@ -104,6 +111,8 @@ def status_of(study: Study) -> CampaignStatus:
         estimate=review.estimate,
         certificate=review.certificate,
         advice=review.advice,
+        cost=ledger.spent,
+        max_cost=ledger.budget.max_cost,
     )
 
 
@@ -115,12 +124,18 @@ def note_on_batch(study: Study, size: int, wanted: int | None) -> str:
         return f"The campaign has stopped: {_STOPS[study.stop_reason]}."
     if rounds is not None and (size or ledger.n_rounds == rounds):
         unspent = f" Labels left: {left:,}." if left else ""
+        if left and ledger.budget.max_cost is not None:
+            unspent = f" Money left: {ledger.money_left:,.2f}."
         if left and ledger.n_rounds == rounds:
-            unspent += " To spend them, extend the campaign by a round."
+            unspent += " To spend that, extend the campaign by a round."
         return f"This is round {ledger.n_rounds} of {rounds}.{unspent}"
     if size >= (wanted or 1):
         return ""
-    if left == 0:
+    if (
+        left == 0
+        or ledger.money_left < study.sampler.reserve(ledger)
+        or (ledger.free().any() and not ledger.affordable().any())
+    ):
         return "The budget is spent, or reserved by rows that wait for an answer."
     return study.sampler.why_it_waits
 

@@ -16,6 +16,7 @@ from skactiverank.oracles._store import to_json
 
 CHANGE_HINT = "To correct it, pass allow_changes=True."
 UNASKED_HINT = "To take labels for such rows too, pass unasked=True."
+_ROUNDING = 1e-12
 _OWNED_HINT = (
     "A label that the campaign began with cannot change: start a new campaign."
 )
@@ -95,26 +96,49 @@ def tell(
             "Labelling these skipped rows would exceed the budget. Extend it by "
             f"{-ledger.labels_left} first."
         )
+    if ledger.money_left < -_ROUNDING * (ledger.spent or 0.0):
+        raise CampaignError(
+            "Labelling these skipped rows would pass max_cost. Extend it by "
+            f"{-ledger.money_left:,.2f} first."
+        )
     if (changed & asked).any() and (caveat := study.sampler.after_corrections(ledger)):
         draft.warnings.append(caveat)
     return int(differs.sum())
 
 
-def extend(draft: Draft, n_labels: int, n_rounds: int) -> None:
-    """Allow more labels, and more rounds if those are limited."""
+def extend(draft: Draft, n_labels: int, n_rounds: int, money: float | None) -> None:
+    """Allow more labels or money, and more rounds if those are limited."""
     study, budget = draft.study, draft.study.ledger.budget
-    if budget.labels is None:
+    if money is not None and budget.max_cost is None:
+        raise CampaignError(
+            "This campaign has no max_cost, so there is none to extend."
+        )
+    if budget.labels is None and budget.max_cost is None:
         raise CampaignError("This campaign has no budget, so there is none to extend.")
+    if budget.labels is None and n_labels:
+        raise CampaignError(
+            "This campaign limits the money and not the number of labels. Extend it by 0 "
+            "labels, and add to max_cost."
+        )
     rounds = None if budget.rounds is None else budget.rounds + n_rounds
-    study.extend(replace(budget, labels=budget.labels + n_labels, rounds=rounds))
+    labels = budget.labels and budget.labels + n_labels
+    cap = budget.max_cost and budget.max_cost + (money or 0)
+    study.extend(replace(budget, labels=labels, rounds=rounds, max_cost=cap))
+    if cap and study.ledger.labels_left and study.stop_reason == "budget":
+        draft.warnings.append("The money is still spent. To go on, add to max_cost.")
     n_left = study.sampler.n_available(study.ledger)
-    if study.sampler.phase == "certify" and n_left < study.ledger.labels_left:
+    if (
+        labels
+        and study.sampler.phase == "certify"
+        and n_left < study.ledger.labels_left
+    ):
         draft.warnings.append(
             f"The cells are frozen and only {n_left:,} rows are left to draw from, so the "
             "rest of the budget cannot be spent. To go further, start a new campaign "
             "with `init --from`, or with `labels()` as owned labels."
         )
-    draft.entries.append(("extend", None, None, f"budget {budget.labels + n_labels}"))
+    note = f"budget {labels}" + ("" if cap is None else f", max_cost {cap}")
+    draft.entries.append(("extend", None, None, note))
 
 
 def _rows(keys: list[Any], ids: pd.Index) -> Ints:

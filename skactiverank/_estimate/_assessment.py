@@ -29,7 +29,7 @@ HELD_OUT_SPREAD = 1.5
 _ENOUGH_TO_TRUST = 10
 WHOLE_POOL = "all rows"
 UNOWNED = "the rows that had no label"
-_ASKABLE = "the rows that could be asked"
+_ASKABLE = "the rows that may be asked, which leaves out {:,} that may not"
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,6 +195,9 @@ def assess(
     """
     sizes = np.broadcast_to(np.asarray(multiplicity, dtype=float), scores.shape)
     inside = (sizes > 0) & (True if population is None else population)
+    everything = inside.copy()
+    everything[labels.rows] = True
+    n_barred = round(sizes[~everything].sum())
 
     def describe(rows: Bools, held: WeightedLabels) -> Assessment:
         y = held.y[held.weights > 0]
@@ -219,17 +222,16 @@ def assess(
             n_labels=y.size,
             n_events=int(y.sum()),
             reason=_shortfall(held, fitted),
-            description=WHOLE_POOL if np.all(rows | (sizes == 0)) else _ASKABLE,
+            description=_ASKABLE.format(n_barred) if n_barred else WHOLE_POOL,
         )
 
     owned = ~inside[labels.rows]
     assessment = describe(inside, labels.where(~owned))
     if not owned.any():
         return assessment
-    everything = inside.copy()
-    everything[labels.rows] = True
     whole = describe(everything, replace(labels, asked=labels.asked & ~owned))
-    return replace(assessment, description=UNOWNED, whole_pool=whole)
+    unowned = UNOWNED + f", but for {n_barred:,} that may not be asked" * (n_barred > 0)
+    return replace(assessment, description=unowned, whole_pool=whole)
 
 
 def _shortfall(labels: WeightedLabels, population: Population | None) -> str | None:

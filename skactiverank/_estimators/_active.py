@@ -93,6 +93,10 @@ class ActiveBipartiteRanker(JudgedRanker):
         no `prior_score`, learns its cells and attempts no proof. `holdout` is then the
         count or share drawn at random, a tenth by default, on which
         `estimate_.events_left` rests.
+    max_cost : float, optional
+        A cap on the sum of the `costs` given to `fit`, which is never passed. Where it is
+        tighter than `budget`, rows are asked for what they tell per unit of price. Frozen
+        cells keep to the cap, but draw without regard to price, as their proof needs.
 
     Attributes
     ----------
@@ -104,6 +108,8 @@ class ActiveBipartiteRanker(JudgedRanker):
         It is 1 where no proof was attempted.
     n_labels_ : int
         How many labels were bought.
+    cost_ : float or None
+        The sum of their prices, if `fit` was given `costs`.
     labels_ : pandas.Series
         Those labels by id, in the order asked.
     queries_ : pandas.DataFrame
@@ -111,7 +117,7 @@ class ActiveBipartiteRanker(JudgedRanker):
         `label`, `status` ("labelled" or "skipped"); the `weight`, which is the share
         of the pool that the label stands for; the row's `chance` of being asked, 1 if
         it was chosen and NaN within frozen cells; and its `held_out_score`, in
-        log-odds of the event.
+        log-odds of the event. With `costs`, also its `cost`.
     stop_reason_ : str
         "order_certified", "posterior", "eliminated", "budget", "pool_exhausted" or
         "limit".
@@ -170,6 +176,7 @@ class ActiveBipartiteRanker(JudgedRanker):
         n_jobs: int | None = None,
         verbose: int = 0,
         goal: str = "rank",
+        max_cost: float | None = None,
     ) -> None:
         self.partition = partition
         self.n_cells = n_cells
@@ -192,6 +199,7 @@ class ActiveBipartiteRanker(JudgedRanker):
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.goal = goal
+        self.max_cost = max_cost
 
     @lazy_on_dask
     def apply(self, X: Any) -> Ints:
@@ -228,6 +236,8 @@ class ActiveBipartiteRanker(JudgedRanker):
             source.owned,
             source.classes,
             source.groups,
+            source.prices,
+            source.earlier,
         )[0]
 
     def _adopt(self, result: Result) -> None:

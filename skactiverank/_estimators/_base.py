@@ -10,8 +10,15 @@ from skactiverank._arguments import check_count, check_seed
 from skactiverank._estimators._buying import buy, keeping_paid_labels
 from skactiverank._estimators._distributed import working_sample
 from skactiverank._estimators._doubts import warn_of_doubts
-from skactiverank._estimators._labels import LabelSource, check_groups, read_labels
+from skactiverank._estimators._labels import (
+    LabelSource,
+    check_costs,
+    check_groups,
+    read_earlier,
+    read_labels,
+)
 from skactiverank._estimators._predictor import Predictor
+from skactiverank._scorecard import ScorecardModel
 from skactiverank._study import Result, Study
 from skactiverank._table import Table, as_table
 from skactiverank._table._dask import is_dask
@@ -26,6 +33,8 @@ class BaseRanker(Predictor):
         "oracle": True,
         "sample_ids": True,
         "groups": True,
+        "costs": True,
+        "earlier": True,
     }
 
     estimator: Any
@@ -35,6 +44,7 @@ class BaseRanker(Predictor):
     random_state: Any
     n_jobs: int | None
     verbose: int
+    max_cost: float | None
 
     def fit(
         self,
@@ -44,6 +54,8 @@ class BaseRanker(Predictor):
         oracle: Oracle | None = None,
         sample_ids: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        costs: ArrayLike | None = None,
+        earlier: tuple[Any, ArrayLike] | None = None,
     ) -> Self:
         """Buy labels for some rows of the pool, and learn a ranking from them.
 
@@ -64,6 +76,13 @@ class BaseRanker(Predictor):
         groups : array-like of shape (n_rows,), optional
             Each row's group, such as its customer. A group's rows are held out together,
             so the estimates describe new groups. No certificate is proven for groups.
+        costs : array-like of shape (n_rows,), optional
+            Each label's price, such as the loan amount, for `max_cost` and `cost_`. A row
+            with an infinite price is never asked. It is ranked, but left out of the
+            estimates.
+        earlier : (table, array-like), optional
+            Labelled rows of another pool with the same columns, such as last quarter's.
+            They train the scorer, and count in no rank or estimate.
 
         Returns
         -------
@@ -82,13 +101,18 @@ class BaseRanker(Predictor):
             seed = resumable_seed(oracle, seed)
         if is_dask(X):
             owns_y = oracle is not None
-            X, y, sample_ids, groups = working_sample(
-                X, y, sample_ids, groups, owns_y, self.budget, seed
+            X, y, sample_ids, groups, costs = working_sample(
+                X, y, sample_ids, groups, costs, owns_y, self.budget, seed
             )
         table = as_table(X)
         self._note_columns(table)
         source = read_labels(table, y, oracle, sample_ids, self.classes, self.pos_label)
-        source = replace(source, groups=check_groups(groups, table.n_rows))
+        source = replace(
+            source,
+            groups=check_groups(groups, table.n_rows),
+            prices=check_costs(costs, source.owned),
+            earlier=read_earlier(earlier, table, source.classes),
+        )
         study = self._start(table, source, seed, simulated=oracle is None)
         with keeping_paid_labels(source):
             buy(study, source, bool(self.verbose))
@@ -121,6 +145,14 @@ class BaseRanker(Predictor):
     def _adopt(self, result: Result) -> None:
         self.labels_ = result.labels
         self.n_labels_ = result.labels.size
+        self.cost_ = result.cost
         self.stop_reason_ = result.stop_reason
-        self.estimator_ = result.findings.ranking.estimator
+        self.estimator_ = scorer = result.findings.ranking.estimator
+        if isinstance(scorer, ScorecardModel):
+            self.estimator_ = scorer.scorecard(result.classes, result.event)
         super()._adopt(result)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickles from before labels had prices.
+        fitted = {"cost_": None} if "n_labels_" in state else {}
+        super().__setstate__({"max_cost": None, **fitted, **state})

@@ -8,9 +8,14 @@ from numpy.typing import ArrayLike
 from skactiverank._estimators._base import BaseRanker
 from skactiverank._estimators._judged import JudgedRanker
 from skactiverank._estimators._labels import LabelSource
-from skactiverank._sampling import RandomLabels, ScorerTrainer, UncertainLabels
+from skactiverank._sampling import (
+    RandomLabels,
+    ScorerTrainer,
+    UncertainLabels,
+    start_ledger,
+)
 from skactiverank._sampling._choosing import ModalStrategy
-from skactiverank._study import Budget, Ledger, Pool, Sampler, Study
+from skactiverank._study import Budget, Pool, Sampler, Study
 from skactiverank._table import Table
 
 
@@ -25,12 +30,12 @@ class _Baseline(BaseRanker):
     def _start(
         self, table: Table, source: LabelSource, seed: int, simulated: bool
     ) -> Study:
-        budget = Budget(
-            self.budget, rounds=None, batch_size=self.batch_size, repeat=False
+        budget = Budget(self.budget, None, self.batch_size, False, self.max_cost)
+        pool = Pool.learn(
+            table, source.sample_ids, None, seed, source.groups, source.earlier
         )
-        pool = Pool.learn(table, source.sample_ids, None, seed, source.groups)
         trainer = ScorerTrainer(self.estimator, self.n_jobs, source.classes.event)
-        ledger = Ledger(source.owned, budget)
+        ledger = start_ledger(source.owned, budget, source.prices, table)
         if ledger.most_labels:
             pool.refuse_if_useless(own_code=self.estimator is not None)
         trainer.check(pool)
@@ -54,10 +59,12 @@ class PassiveRanker(_Baseline, JudgedRanker):
         The most rows per call of the oracle. By default there is one call.
     classes, pos_label, random_state, n_jobs, verbose
         As in `ActiveBipartiteRanker`.
+    max_cost : float, optional
+        A cap on the sum of the `costs` given to `fit`. Prices steer nothing here.
 
     Attributes
     ----------
-    estimate_, n_labels_, labels_, stop_reason_, estimator_, classes_
+    estimate_, n_labels_, cost_, labels_, stop_reason_, estimator_, classes_
         As in `ActiveBipartiteRanker`.
 
     Examples
@@ -79,6 +86,7 @@ class PassiveRanker(_Baseline, JudgedRanker):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: int = 0,
+        max_cost: float | None = None,
     ) -> None:
         self.estimator = estimator
         self.budget = budget
@@ -88,6 +96,7 @@ class PassiveRanker(_Baseline, JudgedRanker):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.max_cost = max_cost
 
     def _sampler(self, trainer: ScorerTrainer, pool: Pool) -> Sampler:
         return RandomLabels(trainer)
@@ -113,10 +122,12 @@ class UncertaintySamplingRanker(_Baseline):
         The rows per round. By default, batches grow from 50 to 250.
     classes, pos_label, random_state, n_jobs, verbose
         As in `ActiveBipartiteRanker`.
+    max_cost : float, optional
+        A cap on the sum of the `costs` given to `fit`. Prices steer nothing here.
 
     Attributes
     ----------
-    n_labels_, labels_, stop_reason_, estimator_, classes_
+    n_labels_, cost_, labels_, stop_reason_, estimator_, classes_
         As in `ActiveBipartiteRanker`.
 
     Examples
@@ -143,6 +154,7 @@ class UncertaintySamplingRanker(_Baseline):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: int = 0,
+        max_cost: float | None = None,
     ) -> None:
         self.estimator = estimator
         self.budget = budget
@@ -153,6 +165,7 @@ class UncertaintySamplingRanker(_Baseline):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.max_cost = max_cost
 
     def _sampler(self, trainer: ScorerTrainer, pool: Pool) -> Sampler:
         query = self.query_strategy

@@ -22,11 +22,18 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def working_sample(
-    X: Any, y: Any, sample_ids: Any, groups: Any, owns_y: bool, budget: Any, seed: int
-) -> tuple[Table, Any, Any, Any]:
+    X: Any,
+    y: Any,
+    sample_ids: Any,
+    groups: Any,
+    costs: Any,
+    owns_y: bool,
+    budget: Any,
+    seed: int,
+) -> tuple[Table, Any, Any, Any, Any]:
     """Collect a random sample of the pool, and every row whose label is owned.
 
-    Returns those rows, with their y, ids and groups. Ids default to positions in X.
+    Returns those rows, with their y, ids, groups and costs. Ids default to positions.
     """
     if X.ndim != 2:
         raise ValueError("X must be a table; got a Series. Use X.to_frame().")
@@ -40,6 +47,7 @@ def working_sample(
     y = _one_per_row("y", y, pool.n_rows)
     sample_ids = _one_per_row("sample_ids", sample_ids, pool.n_rows)
     groups = _one_per_row("groups", groups, pool.n_rows)
+    costs = _one_per_row("costs", costs, pool.n_rows)
     rng = Stream.DASK_SAMPLE.generator(seed)
     rows = np.sort(rng.choice(pool.n_rows, min(size, pool.n_rows), replace=False))
     if y is not None and owns_y:
@@ -51,6 +59,7 @@ def working_sample(
         None if y is None else y.take(rows),
         rows if sample_ids is None else sample_ids.take(rows),
         None if groups is None else groups.take(rows),
+        None if costs is None else costs.take(rows),
     )
 
 

@@ -8,9 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
-from skactiverank._arrays import Ints
-from skactiverank._study import NO_LABEL
-from skactiverank._table import Table
+from skactiverank._arrays import Floats, Ints
+from skactiverank._study import NO_LABEL, EarlierRows
+from skactiverank._table import Table, as_table
+from skactiverank._table._join import with_columns_of
 from skactiverank.oracles._classes import Classes, LabelError
 from skactiverank.oracles._purchases import Purchases
 
@@ -25,6 +26,8 @@ class LabelSource:
     classes: Classes
     purchases: Purchases
     groups: NDArray[Any] | None = None
+    prices: Floats | None = None
+    earlier: EarlierRows | None = None
 
 
 def read_labels(
@@ -164,3 +167,49 @@ def check_groups(groups: Any, n_rows: int) -> NDArray[Any] | None:
             "group of its own."
         )
     return np.asarray(values.to_numpy())
+
+
+def check_costs(costs: Any, owned: Ints) -> Floats | None:
+    """Return each row's price. That of an owned label may be missing."""
+    if costs is None:
+        return None
+    if np.shape(costs) != owned.shape:
+        got = repr(costs) if np.ndim(costs) == 0 else f"shape {np.shape(costs)}"
+        raise ValueError(
+            f"costs must hold one price for each of the {owned.size:,} rows of X, such as "
+            f"X['amount']; got {got}."
+        )
+    given = pd.Series(np.asarray(costs))
+    if given.dtype.kind in "mMb":
+        raise ValueError(f"costs must be numbers; got the type {given.dtype}.")
+    prices = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
+    prices = np.where(owned == NO_LABEL, prices, 0.0)
+    if (wrong := np.flatnonzero(~(prices >= 0))).size:
+        raise ValueError(
+            f"costs must be prices of 0 or more, and {wrong.size:,} are not, such as "
+            f"{given.tolist()[wrong[0]]!r} at position {wrong[0]}. Give a row that may "
+            "never be asked the price numpy.inf."
+        )
+    return prices
+
+
+def read_earlier(earlier: Any, table: Table, classes: Classes) -> EarlierRows | None:
+    """Return the labelled ones among rows of another pool, coded as this pool's are."""
+    if earlier is None:
+        return None
+    if not isinstance(earlier, tuple | list) or len(earlier) != 2:
+        raise ValueError(
+            "earlier must be a pair (X_old, y_old) of rows and their labels; got "
+            f"{type(earlier).__name__}."
+        )
+    try:
+        rows = with_columns_of(table, as_table(earlier[0]))
+        where, distinct = pd.factorize(_check_y(earlier[1], rows.n_rows))
+        _check_binary(distinct)
+        y = np.array([*map(classes.code, distinct), NO_LABEL])[where]
+    except (ValueError, LabelError) as error:
+        message = str(error).replace("The new rows", "Its rows")
+        raise ValueError(f"earlier cannot be used. {message}") from None
+    if not (labelled := np.flatnonzero(y != NO_LABEL)).size:
+        raise ValueError("earlier has no labels: they are all missing. Leave it out.")
+    return EarlierRows(rows.take(labelled), y[labelled])

@@ -2,7 +2,12 @@
 
 from skactiverank._sampling._baselines import RandomLabels, UncertainLabels
 from skactiverank._sampling._cell_draws import with_known_chances
-from skactiverank._sampling._start import MOST_LABELS_TO_RECUT, SAMPLERS, start_study
+from skactiverank._sampling._start import (
+    MOST_LABELS_TO_RECUT,
+    SAMPLERS,
+    start_ledger,
+    start_study,
+)
 from skactiverank._sampling._trainer import ScorerTrainer, another_scorer
 
 __all__ = [
@@ -12,6 +17,7 @@ __all__ = [
     "ScorerTrainer",
     "UncertainLabels",
     "another_scorer",
+    "start_ledger",
     "start_study",
     "with_known_chances",
 ]

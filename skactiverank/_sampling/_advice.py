@@ -1,10 +1,10 @@
 """Whether more labels are likely to help, in words."""
 
 from skactiverank._estimate import Estimate, forecast
-from skactiverank._study import PENDING, Ledger, Sampler
+from skactiverank._study import PENDING, Ledger, Pool, Sampler
 
 
-def when_stuck(sampler: Sampler, ledger: Ledger) -> str | None:
+def when_stuck(sampler: Sampler, pool: Pool, ledger: Ledger) -> str | None:
     """Return the advice for a study with no rows left or with one class, else None."""
     if not ledger.waiting and sampler.stop_reason(ledger) == "pool_exhausted":
         if not ledger.free().any():
@@ -13,14 +13,14 @@ def when_stuck(sampler: Sampler, ledger: Ledger) -> str | None:
             "The rows for random draws have run out. To use the others, start a new "
             "campaign with `init --from`, or with `labels()` as owned labels."
         )
-    if ledger.labelled().n_rarer == 0:
+    if not pool.can_train(ledger.labelled().y):
         return "More labels are needed: ranking takes both classes."
     return None
 
 
-def forecast_in_words(estimate: Estimate, ledger: Ledger) -> str:
+def forecast_in_words(estimate: Estimate, pool: Pool, ledger: Ledger) -> str:
     """Say what twice the labels should do to the AUC and to its interval."""
-    ahead = forecast(estimate, n_owned=ledger.given().y.size)
+    ahead = forecast(estimate, n_owned=pool.training_labels(ledger.given().y).size)
     if ahead is None and ledger.waiting:
         n_open = int((ledger.label == PENDING).sum())
         return f"Answer the {n_open:,} open rows: a round counts once it is answered."

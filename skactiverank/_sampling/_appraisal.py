@@ -70,7 +70,7 @@ class Appraisal:
         labels = weighted_labels(ledger, question_weights(pool, ledger))
         fair, clustering = _made_fair(fit, scores, labels, pool, slice(None))
         stands_for = pool.rows_stood_for(ledger.by_row() == NO_LABEL)
-        return cls(fit, fair, labels, ledger.owned == NO_LABEL, stands_for, clustering)
+        return cls(fit, fair, labels, ledger.askable, stands_for, clustering)
 
     @classmethod
     def of_sample(
@@ -80,7 +80,9 @@ class Appraisal:
         labels = weighted_labels(ledger, question_weights(pool, ledger))
         places, rows = np.arange(labels.y.size), labels.rows
         scores = np.append(fit.scores(pool.table.take(rows)), sampled)
-        stands_for = (pool.n_whole - rows.size) / sampled.size
+        askable = ledger.askable
+        n_outside = np.count_nonzero(~askable) - np.count_nonzero(~askable[rows])
+        stands_for = (pool.n_whole - rows.size - n_outside) / sampled.size
         labels = replace(labels, rows=places)
         fair, clustering = _made_fair(
             fit, scores, labels, pool, np.append(rows, listed)
@@ -89,9 +91,7 @@ class Appraisal:
             fit,
             fair,
             labels,
-            np.append(
-                ledger.owned[rows] == NO_LABEL, np.ones(sampled.size, dtype=bool)
-            ),
+            np.append(askable[rows], np.ones(sampled.size, dtype=bool)),
             np.append(np.ones(rows.size), np.full(sampled.size, stands_for)),
             clustering,
         )

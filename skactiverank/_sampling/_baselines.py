@@ -12,7 +12,9 @@ from skactiverank._ranking import ByScore, CalibratedModel, Model, PoolScores, R
 from skactiverank._sampling._appraisal import Appraisal
 from skactiverank._sampling._choosing import ModalStrategy, answerable, next_batch_size
 from skactiverank._sampling._rankings import flat_ranking
+from skactiverank._sampling._spending import dearest
 from skactiverank._sampling._trainer import HeldOutFit, ScorerTrainer
+from skactiverank._scorecard import ScorecardModel
 from skactiverank._study import (
     NO_LABEL,
     Findings,
@@ -45,14 +47,14 @@ class _Baseline(Sampler):
     def propose(
         self, pool: Pool, ledger: Ledger, n: int | None, rng: np.random.Generator
     ) -> Proposal:
-        free: Ints = np.flatnonzero(ledger.free())
+        free: Ints = np.flatnonzero(ledger.affordable())
         planned = next_batch_size(
             self._batch_sizes(ledger.most_labels), ledger.n_charged
         )
         size = min(
             n or ledger.budget.batch_size or planned, ledger.labels_left, free.size
         )
-        if not size:
+        if not size or ledger.money_left < self.reserve(ledger):
             return Proposal.nothing()
         free = answerable(pool, ledger, free, size, rng)
         return self._choose(pool, ledger.labelled(), free, size, rng)
@@ -62,6 +64,15 @@ class RandomLabels(_Baseline):
     """Asks about rows at random, in one round."""
 
     name = "random labels"
+
+    def reserve(self, ledger: Ledger) -> float:
+        """Return the highest price, so that the sample does not end on cheap rows."""
+        return dearest(ledger, ledger.askable)
+
+    def stop_reason(self, ledger: Ledger) -> str | None:
+        """Return why there is nothing more to ask."""
+        spent = ledger.money_left < self.reserve(ledger)
+        return ledger.stop_reason or ("budget" if spent else None)
 
     def _batch_sizes(self, n_labels: int) -> list[int]:
         return [n_labels]
@@ -137,8 +148,10 @@ def _ranking(
 ) -> Ranking:
     if model is None:
         return flat_ranking(pool, ledger)
-    as_it_is = CalibratedModel(model, Calibration.identity())
     stands_for = pool.rows_stood_for(ledger.owned == NO_LABEL)
+    if isinstance(model, ScorecardModel):
+        return Ranking(ByScore(model), PoolScores.tally(scores, stands_for))
+    as_it_is = CalibratedModel(model, Calibration.identity())
     return Ranking(
         ByScore(as_it_is), PoolScores.tally(as_it_is.calibrated(scores), stands_for)
     )

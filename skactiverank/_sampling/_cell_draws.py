@@ -14,6 +14,7 @@ from skactiverank._sampling._cell_loop import CellLoop, DrawingRules
 from skactiverank._sampling._cells import Cells
 from skactiverank._sampling._deck import Deck
 from skactiverank._sampling._rankings import cell_table, smoothed_rates
+from skactiverank._sampling._spending import dearest, even_share, labels_in_reach
 from skactiverank._streams import Stream
 from skactiverank._study import (
     NO_LABEL,
@@ -47,9 +48,14 @@ class CellDraws(Sampler):
         """Deal the next rows of the cells that the policy names."""
         available, left = self.deck.available, ledger.labels_left
         left = min(left, int(np.minimum(available, left).sum()))
-        if left == 0 or self.loop.stop_reason:
+        if (
+            left == 0
+            or self.loop.stop_reason
+            or ledger.money_left < self.reserve(ledger)
+        ):
             return Proposal.nothing()
-        size = n or ledger.budget.batch_size or ledger.even_share
+        left = min(left, labels_in_reach(ledger, power=0))
+        size = n or ledger.budget.batch_size or even_share(ledger, power=0)
         draws = self.loop.ask(
             min(size or self.loop.batch_size(left), left), left, available
         )
@@ -90,7 +96,12 @@ class CellDraws(Sampler):
     def stop_reason(self, ledger: Ledger) -> str | None:
         """Return why there is nothing more to ask, given that no answer is out."""
         exhausted = None if self.deck.available.any() else "pool_exhausted"
-        return self.loop.stop_reason or ledger.stop_reason or exhausted
+        spent = "budget" if ledger.money_left < self.reserve(ledger) else None
+        return self.loop.stop_reason or ledger.stop_reason or exhausted or spent
+
+    def reserve(self, ledger: Ledger) -> float:
+        """Return the highest price in the deck, so that no price decides on a draw."""
+        return dearest(ledger, self.deck.rows)
 
     def n_available(self, ledger: Ledger) -> int:
         """Return how many rows are left to draw."""

@@ -9,6 +9,7 @@ import numpy as np
 from skactiverank._arguments import check_choice, check_optional_count
 from skactiverank._arrays import Floats, Ints
 from skactiverank._certificate import Evidence, Goal, Hint
+from skactiverank._scorecard import Scorecard
 from skactiverank._streams import Stream
 from skactiverank._study import Settings
 from skactiverank.exceptions import RankingWarning
@@ -30,6 +31,8 @@ class DrawingRules:
     stop: str
     batch_size: int | None
     seed: int
+    keeps_order: bool = False
+    """Whether the cells stay in their scorer's order, as a scorecard's points demand."""
 
     def __post_init__(self) -> None:
         check_choice("stop", self.stop, ("guaranteed", "posterior", "budget", "policy"))
@@ -40,7 +43,14 @@ class DrawingRules:
         """Return the rules that a study's settings ask for."""
         goal = Goal(settings.epsilon, settings.delta, settings.target)
         policy, seed = check_policy(settings.policy), settings.random_state
-        return cls(policy, goal, settings.stop, settings.batch_size, seed)
+        return cls(
+            policy,
+            goal,
+            settings.stop,
+            settings.batch_size,
+            seed,
+            isinstance(settings.estimator, Scorecard),
+        )
 
 
 def warn_if_one_cell(n_cells: int) -> None:
@@ -79,7 +89,9 @@ class CellLoop:
         """What the draws told so far say. Later answers leave this object as it is."""
         if self._evidence is None:
             counts, scores = (self.n_labels, self.n_events), None
-            if hasattr(self.rules.policy, "rank"):
+            if self.rules.keeps_order:
+                scores = np.arange(self.weights.size, dtype=float)
+            elif hasattr(self.rules.policy, "rank"):
                 scores = np.asarray(self.rules.policy.rank(*counts, self.memory), float)
             self._evidence = Evidence(
                 self.weights,

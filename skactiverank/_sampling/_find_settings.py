@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from skactiverank._sampling._cell_loop import DrawingRules
+from skactiverank._sampling._spending import labels_in_reach
 from skactiverank._study import SKIPPED, Ledger, Purpose, Settings
 from skactiverank.policies import Adaptive
 
@@ -33,7 +34,11 @@ def settings_for_finding(settings: Settings, rules: DrawingRules) -> Settings:
             "row once and refits its scorer in every round, so it has no frozen cells to "
             'draw from. Leave that at its default, or use goal="rank".'
         )
-    if settings.budget is None and not (settings.n_rounds and settings.batch_size):
+    if not (
+        settings.budget
+        or settings.max_cost
+        or (settings.n_rounds and settings.batch_size)
+    ):
         raise ValueError(
             'goal="find" cannot be used with budget=None: it has no stop rule, and would '
             "ask about every row. Set a budget. A campaign's can be extended later."
@@ -44,7 +49,9 @@ def settings_for_finding(settings: Settings, rules: DrawingRules) -> Settings:
 def drawn_share(holdout: Any, ledger: Ledger) -> float:
     """Return the share of the labels that is drawn at random."""
     if isinstance(holdout, Integral):
-        return min(int(holdout) / max(ledger.most_labels, 1), 1.0)
+        return min(
+            int(holdout) / max(ledger.n_charged + labels_in_reach(ledger), 1), 1.0
+        )
     return _DRAWN_SHARE if holdout == "auto" else float(holdout)
 
 

@@ -83,7 +83,7 @@ class FixedCells(CellDraws):
                 "More labels are unlikely to improve the ranking much, as the order of the "
                 "cells looks settled. They would narrow the intervals."
             )
-        advice = " ".join([*findings.doubts, when_stuck(self, ledger) or advice])
+        advice = " ".join([*findings.doubts, when_stuck(self, pool, ledger) or advice])
         return Review(findings.estimate, certificate, advice)
 
     def state(self) -> State:
@@ -147,5 +147,6 @@ class FixedCells(CellDraws):
         return (
             "The event rate does not rise with the score, so its bands were put in another "
             "order. The figures judge that new order, not the score. Taken as given, with "
-            f"higher meaning riskier, the bands have an AUC of about {as_given:.2f}.",
+            f"higher meaning riskier, the bands have an AUC of about {as_given:.2f}. To "
+            "judge the score itself, use skactiverank.evaluate.",
         )

@@ -77,7 +77,7 @@ class FrozenScorer:
         model, scores = (
             (fit.model, fit.scores(pool.table)) if refit else (self.model, self.scores)
         )
-        if model is None or ledger.labelled().n_rarer == 0:
+        if model is None or not pool.can_train(ledger.labelled().y):
             ranking = flat_ranking(pool, ledger, draws.index)
             fair = np.full(pool.n_rows, ranking.pool_scores.levels[0])
         else:

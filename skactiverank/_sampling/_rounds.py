@@ -1,21 +1,196 @@
 """What the samplers that choose and draw in every round have in common."""
 
 import math
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from skactiverank._study import Ledger
+from skactiverank._arrays import Floats, Ints
+from skactiverank._estimate import draw_systematic
+from skactiverank._estimate._chances import capped
+from skactiverank._sampling._appraisal import Appraisal
+from skactiverank._sampling._choosing import answerable, random_list, with_top_by_prior
+from skactiverank._sampling._probability_bands import banded_findings
+from skactiverank._sampling._spending import (
+    DRAW_POWER,
+    bargains,
+    even_share,
+    labels_in_reach,
+)
+from skactiverank._sampling._trainer import HeldOutFit, ScorerTrainer
+from skactiverank._study import (
+    Findings,
+    LabelledRows,
+    Ledger,
+    Pool,
+    Proposal,
+    Purpose,
+    Sampler,
+    Settings,
+    State,
+)
 
 # The learning curve gets a point each time the questions have grown by this factor.
 _CURVE_STEP = 1.1
+# The last round asks for more than the money should buy, and the cap cuts it short.
+_OVERBOOKED = 1.3
+# Draws stand for the pool only while the money left covers this share of its free rows.
+_AFFORDABLE_SHARE = 0.99
+
+
+@dataclass
+class ChooseAndDraw(Sampler):
+    """Refits its scorer, chooses part of a round, and draws the rest with known chances.
+
+    It keeps no state: all that it knows is in the ledger.
+    """
+
+    settings: Settings
+
+    def propose(
+        self, pool: Pool, ledger: Ledger, n: int | None, rng: np.random.Generator
+    ) -> Proposal:
+        """Return rows that are chosen, and rows drawn with known chances."""
+        free = np.flatnonzero(ledger.affordable())
+        if not (most := min(ledger.labels_left, free.size)):
+            return Proposal.nothing()
+        planned = ledger.n_charged + labels_in_reach(ledger)
+        size = min(round_size(ledger, n, self._usual_size(ledger, planned)), most)
+        if not size:
+            return Proposal.nothing()
+        on_curve = is_on_curve(ledger) and self._can_be_judged(ledger)
+        trainer, known = self._training(pool, ledger, free, rng)
+        if on_curve:
+            fit = trainer.fit_held_out(pool, known, final=False)
+        else:
+            fit = HeldOutFit(trainer.fit(pool, known, final=False), None)
+        listed = self._listed(pool, free, size, rng)
+        rows = np.sort(with_top_by_prior(pool, listed, free))
+        by_scorer = fit.scores(pool.table.take(rows))
+        log_odds = self._guide(fit, pool, known, rows, by_scorer, rng)
+
+        n_free = int(ledger.free().sum())
+        is_fair = free.size >= _AFFORDABLE_SHARE * n_free
+        n_drawn = self._n_drawn(pool, ledger, size) if is_fair else 0
+        proposal = Proposal.nothing()
+        if n_chosen := size - n_drawn:
+            options = answerable(pool, ledger, rows, n_chosen, rng)
+            options = self._narrowed(pool, ledger, options, n_chosen, rng)
+            scores = (
+                None if fit.model is None else log_odds[np.searchsorted(rows, options)]
+            )
+            chosen = self._choose(pool, ledger, options, scores, n_chosen, rng)
+            proposal = Proposal.chosen(chosen)
+        if n_drawn:
+            # Draws come from the plain random list only, so that their chances are known.
+            rest = np.searchsorted(rows, np.setdiff1d(listed, proposal.rows))
+            share = rest.size / max(
+                free.size + pool.n_whole - pool.n_rows - n_chosen, 1
+            )
+            chances = self._chances(ledger, log_odds[rest], n_drawn)
+            if np.ptp(cheap := bargains(ledger, rows[rest], DRAW_POWER)):
+                chances = capped(chances * cheap, n_drawn)
+            drawn = draw_systematic(log_odds[rest], chances, rng)
+            proposal += Proposal.of(
+                rows[rest[drawn]], Purpose.DRAWN, share * chances[drawn]
+            )
+        if not (on_curve and is_fair):
+            return proposal
+        sampled = by_scorer[np.searchsorted(rows, listed)]
+        point = (
+            Appraisal.of_sample(fit, listed, sampled, pool, ledger).assessment().auc()
+        )
+        return replace(proposal, auc_so_far=self._as_shown(point))
+
+    def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
+        """Deliver the calibrated scorer, with cells that are bands of its probability."""
+        trainer = replace(ScorerTrainer.of(self.settings), varied=True)
+        fit = trainer.fit_held_out(pool, ledger.labelled(), final=True)
+        return banded_findings(fit, self.settings, pool, ledger)
+
+    def with_more_rows(self, ledger: Ledger) -> Self:
+        """Return itself: new rows are just more free rows."""
+        return self
+
+    @classmethod
+    def restore(
+        cls, state: State, settings: Settings, pool: Pool, ledger: Ledger
+    ) -> Self:
+        """Rebuild it from the settings."""
+        return cls(settings)
+
+    @abstractmethod
+    def _usual_size(self, ledger: Ledger, planned: int) -> int:
+        """Return the next round's size, if about `planned` labels are bought in all."""
+
+    @abstractmethod
+    def _n_drawn(self, pool: Pool, ledger: Ledger, size: int) -> int:
+        """Return how many of a round's rows to draw."""
+
+    @abstractmethod
+    def _choose(
+        self,
+        pool: Pool,
+        ledger: Ledger,
+        rows: Ints,
+        log_odds: Floats | None,
+        n: int,
+        rng: np.random.Generator,
+    ) -> Ints:
+        """Return n of the rows, which are scored unless there is no scorer yet."""
+
+    @abstractmethod
+    def _chances(self, ledger: Ledger, log_odds: Floats, n: int) -> Floats:
+        """Return each row's chance of being among n draws, whatever its price."""
+
+    def _can_be_judged(self, ledger: Ledger) -> bool:
+        return True
+
+    def _training(
+        self, pool: Pool, ledger: Ledger, free: Ints, rng: np.random.Generator
+    ) -> tuple[ScorerTrainer, LabelledRows]:
+        return ScorerTrainer.of(self.settings), ledger.labelled()
+
+    def _listed(self, pool: Pool, free: Ints, n: int, rng: np.random.Generator) -> Ints:
+        """Return the simple random sample of free rows that this round scores."""
+        return random_list(free, n, rng)
+
+    def _guide(
+        self,
+        fit: HeldOutFit,
+        pool: Pool,
+        known: LabelledRows,
+        rows: Ints,
+        log_odds: Floats,
+        rng: np.random.Generator,
+    ) -> Floats:
+        """Return the log-odds to choose and draw by, given the scorer's."""
+        return log_odds
+
+    def _narrowed(
+        self, pool: Pool, ledger: Ledger, rows: Ints, n: int, rng: np.random.Generator
+    ) -> Ints:
+        """Return n or more of the rows, to choose from."""
+        return rows
+
+    def _as_shown(
+        self, point: tuple[float, float, float]
+    ) -> tuple[float, float, float]:
+        """Return a point of the learning curve with its interval."""
+        return point
 
 
 def round_size(ledger: Ledger, n: int | None, usual: int) -> int:
     """Return the rows to ask for: n, the batch size or `usual`, within a round's share."""
-    asked_for = n or ledger.budget.batch_size
-    if (even := ledger.even_share) is not None:
-        return min(even, asked_for or even)
-    return asked_for or usual
+    asked_for, in_reach = n or ledger.budget.batch_size, labels_in_reach(ledger)
+    size = asked_for or usual
+    if (even := even_share(ledger)) is not None:
+        size = min(even, asked_for or even)
+    if size >= in_reach and in_reach < ledger.labels_left:
+        return min(math.ceil(_OVERBOOKED * in_reach), asked_for or ledger.labels_left)
+    return size
 
 
 def is_on_curve(ledger: Ledger) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,6 +20,12 @@ from skactiverank._sampling._choosing import (
     next_batch_size,
 )
 from skactiverank._sampling._frozen_scorer import FrozenScorer
+from skactiverank._sampling._spending import (
+    budget_in_labels,
+    dearest,
+    even_share,
+    good_value,
+)
 from skactiverank._sampling._split import LabelSplit, split_labels
 from skactiverank._sampling._trainer import ScorerTrainer
 from skactiverank._streams import Stream
@@ -62,7 +68,7 @@ class Training(Sampler):
     @classmethod
     def start(cls, settings: Settings, ledger: Ledger) -> Self:
         """Divide the labels, and set rows aside at random."""
-        split = split_labels(settings.holdout, ledger.budget, ledger.n_unlabelled)
+        split = _split(settings.holdout, ledger)
         # A fresh draw is independent of training, so with repeats any row will do.
         training = cls(settings, split, ledger.free() & ledger.budget.repeat)
         return training._with_rows_set_aside(ledger)
@@ -73,6 +79,8 @@ class Training(Sampler):
         """Return rows to train on, and any draws that must go out with them."""
         free = self._free(ledger)
         size, n_draws = self._sizes(ledger, n)
+        if ledger.budget.max_cost and not self.set_aside.any():
+            size = min(size, even_share(ledger) or size)
         size, draws = min(size, free.size), Proposal.nothing()
         if n_draws:
             spare, repeat = np.flatnonzero(self.set_aside), ledger.budget.repeat
@@ -83,6 +91,7 @@ class Training(Sampler):
         if not size:
             return draws
         free, known = answerable(pool, ledger, free, size, rng), self._known(ledger)
+        free = good_value(ledger, free, size, rng)
         model = ScorerTrainer.of(self.settings).fit(pool, known, final=False)
         return (
             Proposal.chosen(informative_rows(pool, model, known, free, size, rng))
@@ -101,7 +110,7 @@ class Training(Sampler):
         """Give the scorer its share of the new labels, unless draws have gone out."""
         if ledger.certifying.any():
             return self
-        split = split_labels(self.settings.holdout, ledger.budget, ledger.n_unlabelled)
+        split = _split(self.settings.holdout, ledger)
         training = replace(self, split=split)
         # Once training has picked rows, those left are no random sample.
         picked = ledger.row.size or ledger.unasked
@@ -118,6 +127,10 @@ class Training(Sampler):
     def stop_reason(self, ledger: Ledger) -> None:
         """Return None: a study stops only after its scorer is frozen."""
 
+    def reserve(self, ledger: Ledger) -> float:
+        """Return the highest price among the rows that draws will come from."""
+        return dearest(ledger, self.set_aside)
+
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
         """Return what freezing the scorer now would give, but prove nothing of it."""
         findings = self._frozen(pool, ledger).conclude(pool, ledger)
@@ -132,7 +145,7 @@ class Training(Sampler):
 
     def review(self, pool: Pool, ledger: Ledger) -> Review:
         """Give advice only: chosen labels would flatter the scorer."""
-        advice = when_stuck(self, ledger) or (
+        advice = when_stuck(self, pool, ledger) or (
             f"The scorer gets {self.split.n_training:,} labels, and the draws follow."
         )
         return Review(None, None, advice)
@@ -183,7 +196,9 @@ class Training(Sampler):
         return replace(self, set_aside=set_aside)
 
     def _free(self, ledger: Ledger) -> Ints:
-        return np.flatnonzero(ledger.free() & (ledger.budget.repeat | ~self.set_aside))
+        return np.flatnonzero(
+            ledger.affordable() & (ledger.budget.repeat | ~self.set_aside)
+        )
 
     def _known(self, ledger: Ledger) -> LabelledRows:
         """Return the labels that the scorer may see without spoiling a later draw."""
@@ -192,7 +207,7 @@ class Training(Sampler):
 
     def _sizes(self, ledger: Ledger, n: int | None) -> tuple[int, int]:
         """Return how many rows to train on next, and how many draws go with them."""
-        if ledger.out_of_rounds:
+        if ledger.out_of_rounds or ledger.money_left < self.reserve(ledger):
             return 0, 0
         split, spent = self.split, ledger.n_charged
         cap, owed = n or ledger.budget.batch_size, split.n_training - spent
@@ -211,7 +226,7 @@ class Training(Sampler):
         enough = _ENOUGH_TO_FREEZE if self.settings.holdout == "auto" else 1
         if ledger.waiting or self._known(ledger).n_rarer >= enough:
             return 0, 0
-        size = cap or ledger.even_share or max(_SMALLEST_SEARCH, spent // 5)
+        size = cap or even_share(ledger, power=0) or max(_SMALLEST_SEARCH, spent // 5)
         return min(size, ledger.labels_left), 0
 
 
@@ -264,7 +279,7 @@ class Certifying(CellDraws):
         return Review(
             findings.estimate,
             findings.cells.certificate,
-            when_stuck(self, ledger) or advice,
+            when_stuck(self, pool, ledger) or advice,
         )
 
     def state(self) -> State:
@@ -283,3 +298,9 @@ class Certifying(CellDraws):
         partition = LearnedCells(scorer.model, state["cell_edges"])
         draws = restored(state, partition, ledger, DrawingRules.of(settings))
         return cls(*draws, Training.restore(state, settings, pool, ledger), scorer)
+
+
+def _split(holdout: Any, ledger: Ledger) -> LabelSplit:
+    """Divide the labels that the money will buy. With no draws, it all goes to training."""
+    budget = ledger.budget if holdout == 0 else budget_in_labels(ledger)
+    return split_labels(holdout, budget, int(ledger.askable.sum()))

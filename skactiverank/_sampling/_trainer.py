@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skactiverank._arrays import Floats
+from skactiverank._arrays import Floats, Ints
 from skactiverank._estimate import on_final_scale
 from skactiverank._ranking import DefaultModel, Model, UserModel
 from skactiverank._ranking._models import event_column
@@ -89,44 +89,46 @@ class ScorerTrainer:
         return fit
 
     def _fit(self, pool: Pool, known: LabelledRows, final: bool) -> HeldOutFit:
-        if known.n_rarer == 0:
+        if not pool.can_train(known.y):
             return HeldOutFit(None, None)
+        y = pool.training_labels(known.y)
         rng = Stream.SCORER.generator(pool.seed, known.y.size)
         if self.estimator is not None:
             try:
                 model = self._fit_users(pool, known, rng)
-                model.decision_function(pool.table.take(known.rows[:1]))
+                model.decision_function(
+                    pool.training_table(known.rows).take(slice(0, 1))
+                )
                 return HeldOutFit(model, None)
             except ValueError:
-                early = (
-                    known.n_rarer < _FEW_OF_A_CLASS or known.y.size < _REHEARSAL_ROWS
-                )
+                early = _n_rarer(y) < _FEW_OF_A_CLASS or y.size < _REHEARSAL_ROWS
                 if final or not early:
                     raise
-        X, groups = pool.encode(known.rows), pool.groups_among(known.rows)
         scorer, held_out = fit_with_held_out(
             pool.features,
-            X,
-            known.y,
+            pool.training_numbers(known.rows),
+            y,
             rng,
             final=final,
             n_jobs=self.n_jobs,
             varied=self.varied,
-            groups=groups,
+            groups=pool.training_groups(known.rows),
         )
-        return HeldOutFit(DefaultModel(pool.schema, scorer), held_out)
+        return HeldOutFit(DefaultModel(pool.schema, scorer), held_out[: known.y.size])
 
     def _fit_users(
         self, pool: Pool, known: LabelledRows, rng: np.random.Generator
     ) -> UserModel:
-        rows, seed = pool.table.take(known.rows), int(rng.integers(2**31))
-        return UserModel.fit(self.estimator, rows, known.y, seed, self.event)
+        rows, y = pool.training_table(known.rows), pool.training_labels(known.y)
+        return UserModel.fit(
+            self.estimator, rows, y, int(rng.integers(2**31)), self.event
+        )
 
     def _out_of_fold(
         self, final: UserModel, pool: Pool, known: LabelledRows, n_folds: int
     ) -> Floats | None:
         """Return None if the estimator cannot do without a fold. That loses no ranking."""
-        if known.n_rarer < 2:
+        if _n_rarer(pool.training_labels(known.y)) < 2 or known.y.size < 2:
             return None
         rng, n = Stream.FOLDS.generator(pool.seed, known.y.size), known.y.size
         folds = make_folds(known.y, pool.groups_among(known.rows), n_folds, rng)
@@ -181,6 +183,10 @@ class ScorerTrainer:
                 "it in a pipeline that handles missing values, text and unseen categories, "
                 f"or leave estimator=None. It said: {error}"
             ) from error
+
+
+def _n_rarer(y: Ints) -> int:
+    return int(min(y.sum(), y.size - y.sum()))
 
 
 def another_scorer(what_it_fails_to_do: str) -> CampaignError:

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from skactiverank._sampling import SAMPLERS, ScorerTrainer, another_scorer
+from skactiverank._scorecard import Scorecard
 from skactiverank._storage import _codec, _format
 from skactiverank._storage._contents import Part, StoredPool, StoredStudy
 from skactiverank._storage._database import (
@@ -47,7 +48,7 @@ class Draft:
     def add(self, stored: StoredPool, part: Part) -> StoredPool:
         """Give the study more rows, and return the pool with them."""
         grown = stored.grown_by([part])
-        self.study.append(grown.pool)
+        self.study.append(grown.pool, grown.prices)
         self.new_parts.append(part)
         return grown
 
@@ -67,17 +68,17 @@ class CampaignFile:
     stored: StoredPool
     """As of the last transaction, since any process may append to it."""
     estimator: Any
-    """The user's own scorer, which the file cannot hold."""
+    """A scorecard, or the user's own scorer, which the file cannot hold."""
 
     @classmethod
     def create(cls, path: Path, stored: StoredPool, draft: Draft) -> Self:
         """Write a new file."""
-        text = scores = None
-        if draft.settings.estimator is not None:
-            text = repr(draft.settings.estimator)
+        kept, scores = draft.settings.estimator, None
+        if kept is not None and type(kept) is not Scorecard:
+            kept = repr(kept)
             scores = ScorerTrainer.of(draft.settings).trial_scores(stored.pool).tolist()
         with new_file(path) as file:
-            _format.create(file, stored, _as_stored(draft, text, scores))
+            _format.create(file, stored, _as_stored(draft, kept, scores))
             file.log(draft.entries)
         # Going on from the stored form makes this process see what later ones will.
         return cls.open(path, draft.settings.estimator)
@@ -88,6 +89,12 @@ class CampaignFile:
         opened = replace(cls.open_for_labels(path), estimator=estimator)
         stored = opened.read_stored()
         expected = stored.settings["estimator"]
+        if isinstance(expected, Scorecard):
+            if estimator is not None and not _same_scorecard(estimator, expected):
+                raise CampaignError(
+                    f"This campaign holds its own {expected!r}, so leave estimator=None."
+                )
+            return replace(opened, estimator=expected)
         if (expected is None) != (estimator is None):
             raise CampaignError(
                 "This campaign uses the default scorer, so leave estimator=None."
@@ -194,14 +201,19 @@ def _transaction(path: Path, write: bool) -> Iterator[Transaction]:
         yield file
 
 
+def _same_scorecard(given: Any, stored: Scorecard) -> bool:
+    return type(given) is Scorecard and _codec.as_text(given) == _codec.as_text(stored)
+
+
 def _as_stored(
-    draft: Draft, estimator: str | None, trial_scores: list[float] | None
+    draft: Draft, estimator: Any, trial_scores: list[float] | None
 ) -> StoredStudy:
     study = draft.study
     settings = replace(
         draft.settings,
         budget=study.ledger.budget.labels,
         n_rounds=study.ledger.budget.rounds,
+        max_cost=study.ledger.budget.max_cost,
         estimator=estimator,
     )
     return StoredStudy(

@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from skactiverank import partitions, policies
+from skactiverank._scorecard import Scorecard
 from skactiverank._table import Table
 from skactiverank._table._columns import category_name
 from skactiverank._table._vectors import vector_length
@@ -19,7 +20,7 @@ _BUILT_IN = {
     name: getattr(module, name)
     for module in (partitions, policies)
     for name in module.__all__
-}
+} | {"Scorecard": Scorecard}
 _CONTAINERS = {"list": np.ndarray.tolist, "tuple": lambda cell: tuple(cell.tolist())}
 
 
@@ -111,7 +112,7 @@ def to_table(records: dict[str, bytes]) -> Any:
 
 
 def from_json(value: Any) -> bytes:
-    """Write plain values, and the library's own partitions and policies."""
+    """Write plain values, and the library's own partitions, policies and scorecard."""
     return json.dumps(value, default=_as_plain).encode()
 
 
@@ -163,6 +164,6 @@ def _as_plain(value: Any) -> Any:
 def _rebuilt(fields: dict[str, Any]) -> Any:
     return (
         _BUILT_IN[fields["built_in"]](**fields["with"])
-        if "built_in" in fields
+        if fields.keys() == {"built_in", "with"}
         else fields
     )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skactiverank._arrays import Ints
+from skactiverank._arrays import Floats, Ints
 from skactiverank._study import Ledger, Pool, State
 from skactiverank._table import Table
 from skactiverank._table._join import joined, joined_frames
@@ -28,6 +28,7 @@ class Sheet:
     group_column: str | None = None
     label_column: str | None = None
     """Where the owned labels were. Format 1 did not keep it."""
+    cost_column: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Part:
     """As in `Ledger`."""
     extra: pd.DataFrame | None
     """As in `Sheet`."""
+    prices: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,20 @@ class StoredPool:
     sheet: Sheet | None
     joined: Ints | None = None
     n_parts: int = 1
+    prices: Floats | None = None
 
     @property
     def whole(self) -> Part:
         """All rows as one part."""
         pool, extra = self.pool, None if self.sheet is None else self.sheet.extra
         return Part(
-            pool.table, pool.sample_ids, pool.groups, self.owned, self.joined, extra
+            pool.table,
+            pool.sample_ids,
+            pool.groups,
+            self.owned,
+            self.joined,
+            extra,
+            self.prices,
         )
 
     def grown_by(self, more: list[Part]) -> "StoredPool":
@@ -87,8 +96,10 @@ class StoredPool:
             np.zeros(p.owned.size, int) if p.joined is None else p.joined for p in parts
         ]
         owned = np.concatenate([part.owned for part in parts])
+        priced = [part.prices for part in parts if part.prices is not None]
+        prices = np.concatenate(priced) if priced else None
         return StoredPool(
-            pool, owned, sheet, np.concatenate(rounds), self.n_parts + len(more)
+            pool, owned, sheet, np.concatenate(rounds), self.n_parts + len(more), prices
         )
 
     @cached_property
@@ -102,7 +113,10 @@ class StoredStudy:
     """The rest, as plain values."""
 
     settings: dict[str, Any]
-    """The ranker's parameters. A user's `estimator` is code, so this has its repr."""
+    """The ranker's parameters. A user's `estimator` is code, so this has its repr.
+
+    A `Scorecard` is kept as it is.
+    """
     sampler: str
     state: State
     ledger: Ledger

@@ -9,7 +9,15 @@ from skactiverank._arrays import Ints
 from skactiverank._storage import _codec
 from skactiverank._storage._contents import Part, Sheet, StoredPool, StoredStudy
 from skactiverank._storage._database import Transaction, append_only
-from skactiverank._study import PENDING, SKIPPED, Budget, Ledger, Pool, Purpose
+from skactiverank._study import (
+    PENDING,
+    SKIPPED,
+    Budget,
+    EarlierRows,
+    Ledger,
+    Pool,
+    Purpose,
+)
 from skactiverank._table import (
     Column,
     Schema,
@@ -35,6 +43,7 @@ _TABLES = {
     "rounds": "round INTEGER PRIMARY KEY, figures TEXT",
 }
 _LAYOUT, _ENCODING, _SAMPLER = "sheet/", "encoding/", "sampler/"
+_EARLIER = "earlier/"
 _PURPOSES = {
     "chosen": Purpose.CHOSEN,
     "certifying": Purpose.CERTIFYING,
@@ -63,6 +72,7 @@ def _write_pool(file: Transaction, stored: StoredPool) -> None:
             "conventions": sheet.conventions,
             "group_column": sheet.group_column,
             "label_column": sheet.label_column,
+            "cost_column": sheet.cost_column,
         }
     file.write(_LAYOUT, {"layout": _codec.from_json(layout)})
     write_part(file, 0, stored.whole)
@@ -71,8 +81,13 @@ def _write_pool(file: Transaction, stored: StoredPool) -> None:
         "projection": schema.projection,
         "prior_position": pool.prior_position,
         "seed": pool.seed,
+        "shareable": schema.shareable,
+        "has_earlier_rows": pool.earlier is not None,
         **embedding_arrays(schema.embeddings),
     }
+    if (earlier := pool.earlier) is not None:
+        labels = {"labels": _codec.from_array(earlier.y)}
+        file.write(_EARLIER, _codec.from_table(earlier.table) | labels)
     file.write(_ENCODING, _codec.from_values(encoding))
     columns = (
         (number, c.position, _codec.as_text(c.name), c.kind, _codec.as_text(c.levels))
@@ -88,6 +103,12 @@ def read_pool(file: Transaction) -> StoredPool:
         Column(position, _codec.to_json(name), kind, tuple(_codec.to_json(levels)))
         for _, position, name, kind, levels in file.rows("columns")
     )
+    earlier = None
+    if encoding.get("has_earlier_rows"):
+        records = file.read(_EARLIER)
+        earlier = EarlierRows(
+            as_table(_codec.to_table(records)), _codec.to_array(records["labels"])
+        )
     pool = Pool(
         part.table,
         part.sample_ids,
@@ -96,14 +117,17 @@ def read_pool(file: Transaction) -> StoredPool:
             encoding["projection"],
             encoding["most_codes"],
             embeddings_from(encoding, columns),
+            encoding.get("shareable", False),
         ),
         encoding["prior_position"],
         encoding["seed"],
         part.groups,
+        earlier,
     )
     layout = _codec.to_json(file.read(_LAYOUT)["layout"])
     sheet = None if layout is None else Sheet(**layout, extra=part.extra)
-    return with_later_parts(file, StoredPool(pool, part.owned, sheet, part.joined))
+    first = StoredPool(pool, part.owned, sheet, part.joined, prices=part.prices)
+    return with_later_parts(file, first)
 
 
 def with_later_parts(file: Transaction, stored: StoredPool) -> StoredPool:
@@ -123,6 +147,8 @@ def write_part(file: Transaction, number: int, part: Part) -> None:
     }
     if part.joined is not None:
         records["rounds_before"] = _codec.from_array(part.joined)
+    if part.prices is not None:
+        records["costs"] = _codec.from_array(part.prices)
     if part.extra is not None:
         records["unscored"] = _codec.from_frame(part.extra)
         records["unscored_names"] = _codec.from_json(list(part.extra.columns))
@@ -140,13 +166,12 @@ def _read_part(file: Transaction, number: int) -> Part:
         extra = _codec.to_frame(
             records["unscored"], _codec.to_json(records["unscored_names"])
         )
-    joined = (
-        _codec.to_array(records["rounds_before"])
-        if "rounds_before" in records
-        else None
+    joined, prices = (
+        _codec.to_array(records[name]) if name in records else None
+        for name in ("rounds_before", "costs")
     )
     table, owned = as_table(_codec.to_table(records)), _codec.to_array(records["owned"])
-    return Part(table, ids, groups, owned, joined, extra)
+    return Part(table, ids, groups, owned, joined, extra, prices)
 
 
 def write_study(file: Transaction, study: StoredStudy) -> None:
@@ -181,7 +206,7 @@ def write_study(file: Transaction, study: StoredStudy) -> None:
                 rounds[t],
                 purposes[ledger.purpose[t]],
                 ledger.chance[t],
-                None,
+                None if ledger.prices is None else ledger.prices[rows_of[t]],
                 None,
             )
             for t in range(n_stored, len(rows_of))
@@ -217,6 +242,7 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
         joined=stored.joined,
         unasked=unasked,
         n_before_extension=facts["questions_before_extension"],
+        prices=stored.prices,
     )
     return StoredStudy(
         settings,
@@ -233,7 +259,11 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
 def budget_of(settings: dict[str, Any]) -> Budget:
     """Return the limits among stored settings."""
     return Budget(
-        settings["budget"], settings["n_rounds"], settings["batch_size"], repeat=False
+        settings["budget"],
+        settings["n_rounds"],
+        settings["batch_size"],
+        repeat=False,
+        max_cost=settings.get("max_cost"),
     )
 
 

@@ -11,7 +11,7 @@ from skactiverank._study._ledger import (
     Proposal,
     Purpose,
 )
-from skactiverank._study._pool import Pool
+from skactiverank._study._pool import EarlierRows, Pool
 from skactiverank._study._result import CellFindings, Findings, Result, Review
 from skactiverank._study._sampler import Sampler, State
 from skactiverank._study._settings import Settings
@@ -25,6 +25,7 @@ __all__ = [
     "SKIPPED",
     "Budget",
     "CellFindings",
+    "EarlierRows",
     "Findings",
     "LabelledRows",
     "Ledger",

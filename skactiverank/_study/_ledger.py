@@ -102,6 +102,8 @@ class Ledger:
     """Labels that came without a question, by row. They are free."""
     n_before_extension: int = 0
     """The questions asked before the budget was last raised, or rows were last added."""
+    prices: Floats | None = None
+    """For each row, what its label costs; infinite if it may never be asked."""
 
     def open_round(self, proposal: Proposal, order: Ints) -> Ints:
         """Enter a batch as pending, in the given order, and return its tickets."""
@@ -117,6 +119,33 @@ class Ledger:
     def n_unlabelled(self) -> int:
         """The rows that had no label at the start."""
         return int((self.owned == NO_LABEL).sum())
+
+    @property
+    def askable(self) -> Bools:
+        """The rows that the estimates describe: not owned, nor dearer than the cap."""
+        unowned = self.owned == NO_LABEL
+        if self.prices is None:
+            return np.asarray(unowned)
+        cap = self.budget.max_cost or np.finfo(float).max
+        return np.asarray(unowned & (self.prices <= cap))
+
+    @property
+    def spent(self) -> float | None:
+        """The prices of the labels bought or still pending, if there are prices."""
+        if self.prices is None:
+            return None
+        charged = (self.label != SKIPPED) & ~self.answered_already
+        return math.fsum(self.prices[self.row[charged]])
+
+    @property
+    def money_left(self) -> float:
+        """What the cap still allows; infinite if there is none."""
+        return (self.budget.max_cost or math.inf) - (self.spent or 0.0)
+
+    def affordable(self) -> Bools:
+        """Return the free rows that the money left would pay for, each by itself."""
+        free = self.free()
+        return free if self.prices is None else free & (self.prices <= self.money_left)
 
     @property
     def n_rounds(self) -> int:
@@ -154,13 +183,6 @@ class Ledger:
         return self.most_labels - self.n_charged
 
     @property
-    def even_share(self) -> int | None:
-        """The labels per remaining round, if the rounds are limited."""
-        if self.budget.rounds is None:
-            return None
-        return math.ceil(self.labels_left / (self.budget.rounds - self.n_rounds))
-
-    @property
     def waiting(self) -> bool:
         """Whether any answer is still out."""
         return bool((self.label == PENDING).any())
@@ -195,11 +217,13 @@ class Ledger:
             return "budget"
         if not self.budget.repeat and not self.free().any():
             return "pool_exhausted"
+        if self.budget.max_cost and not (self.budget.repeat or self.affordable().any()):
+            return "budget"
         return "limit" if self.labels_left == 0 or self.out_of_rounds else None
 
     def free(self) -> Bools:
-        """Return which rows of the pool have no label and were never asked about."""
-        free = self.owned == NO_LABEL
+        """Return which rows of the pool may be asked about, and never were."""
+        free = self.askable
         free[self.row] = free[list(self.unasked)] = False
         return np.asarray(free)
 

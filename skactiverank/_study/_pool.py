@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -11,11 +12,20 @@ from numpy.typing import NDArray
 from skactiverank._arrays import Bools, Floats, Ints
 from skactiverank._scorer import Features
 from skactiverank._streams import Stream
-from skactiverank._table import Column, Schema, Table
+from skactiverank._table import Column, Schema, Table, as_table
+from skactiverank._table._join import joined
 
 _FEATURE_ROWS = 20_000
 _GLANCE_ROWS = 100
 _MOST_NAMED = 10
+
+
+@dataclass(frozen=True)
+class EarlierRows:
+    """Labelled rows of another pool, with this pool's columns. They only train."""
+
+    table: Table
+    y: Ints
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,7 @@ class Pool:
     seed: int
     groups: NDArray[Any] | None = None
     """Each row's group, such as its customer, as the user names it."""
+    earlier: EarlierRows | None = None
 
     @classmethod
     def learn(
@@ -40,14 +51,14 @@ class Pool:
         prior_score: Any,
         seed: int,
         groups: Any = None,
+        earlier: EarlierRows | None = None,
     ) -> Self:
         """Decide how each column is read."""
         prior = (
             None if prior_score is None else table.position(prior_score, "prior_score")
         )
-        pool = cls(
-            table, sample_ids, Schema.learn(table, keep=prior), prior, seed, groups
-        )
+        schema = Schema.learn(table, keep=prior)
+        pool = cls(table, sample_ids, schema, prior, seed, groups, earlier)
         if pool.group_codes is not None and not pool.group_codes.any():
             raise ValueError(
                 "All rows are in one group, so none could be held out. Give each customer "
@@ -84,7 +95,11 @@ class Pool:
         column = self.prior_column
         prior = None if column is None else self.schema.columns.index(column)
         return Features.from_pool(
-            self.encode(sample), self.schema.n_categories, prior, rng
+            self.encode(sample),
+            self.schema.n_categories,
+            prior,
+            rng,
+            self.schema.shareable,
         )
 
     def refuse_if_useless(self, own_code: bool) -> None:
@@ -130,8 +145,51 @@ class Pool:
         """Return some rows as numbers."""
         return self.schema.encode(self.table.take(rows))
 
+    def training_labels(self, y: Ints) -> Ints:
+        """Return labels of this pool, and then the earlier ones."""
+        return y if self.earlier is None else np.append(y, self.earlier.y)
+
+    def training_table(self, rows: Ints) -> Table:
+        """Return some rows, and then the earlier ones."""
+        own = self.table.take(rows)
+        return own if self.earlier is None else _stacked(own, self.earlier.table)
+
+    def training_numbers(self, rows: Ints) -> Floats:
+        """Return `training_table` as numbers."""
+        own = self.encode(rows)
+        return own if self.earlier is None else np.vstack([own, self._earlier_numbers])
+
+    def training_groups(self, rows: Ints) -> Ints | None:
+        """Return `groups_among`, and then a group of its own for each earlier row."""
+        groups = self.groups_among(rows)
+        if groups is None or self.earlier is None:
+            return groups
+        return np.append(groups, groups.max() + 1 + np.arange(self.earlier.y.size))
+
+    def can_train(self, y: Ints) -> bool:
+        """Say whether these labels and the earlier ones hold both classes."""
+        labels = self.training_labels(y)
+        return bool(0 < labels.sum() < labels.size)
+
+    @cached_property
+    def _earlier_numbers(self) -> Floats:
+        assert self.earlier is not None
+        return self.schema.encode(self.earlier.table)
+
     def rows_stood_for(self, sampled: Bools) -> Floats:
         """Return 1 for each row, or more for the `sampled` rows of a larger pool."""
         return 1 + sampled * (
             (self.n_whole - self.n_rows) / max(int(np.sum(sampled)), 1)
         )
+
+
+def _stacked(own: Table, earlier: Table) -> Table:
+    """Join two tables in the container that a user's estimator gets the pool in."""
+    both = joined([own, earlier])
+    if own.raw is own.data:
+        return both
+    if isinstance(own.raw, np.ndarray):
+        return as_table(both.data.to_numpy())
+    library = nw.get_native_namespace(nw.from_native(own.raw, eager_only=True))
+    arrow = nw.from_native(both.data).to_arrow()
+    return as_table(nw.from_arrow(arrow, backend=library).to_native())

@@ -62,3 +62,5 @@ class Result:
     labels: pd.Series
     queries: pd.DataFrame
     history: pd.DataFrame
+    cost: float | None = None
+    """What the labels cost, if they had prices."""

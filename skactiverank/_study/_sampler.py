@@ -66,6 +66,10 @@ class Sampler(ABC):
         """Return why there is nothing more to ask, given that no answer is out."""
         return ledger.stop_reason
 
+    def reserve(self, ledger: Ledger) -> float:
+        """Return the money that must be left for it to ask about any row at all."""
+        return 0.0
+
     def n_available(self, ledger: Ledger) -> int:
         """Return how many more rows it could ask about, whatever the budget."""
         return int(ledger.free().sum())

@@ -34,8 +34,15 @@ class Settings:
     n_jobs: int | None
     verbose: int
     goal: str = "rank"
+    max_cost: float | None = None
 
     @property
     def limits(self) -> Budget:
-        """The limits on labels and rounds."""
-        return Budget(self.budget, self.n_rounds, self.batch_size, self.repeat_queries)
+        """The limits on labels, rounds and money."""
+        return Budget(
+            self.budget,
+            self.n_rounds,
+            self.batch_size,
+            self.repeat_queries,
+            self.max_cost,
+        )

@@ -1,14 +1,16 @@
 """The ask and tell loop that every front end drives."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from skactiverank._arrays import Ints
+from skactiverank._arrays import Floats, Ints
 from skactiverank._streams import Stream
 from skactiverank._study._budget import Budget
+from skactiverank._study._cap import within_cap
 from skactiverank._study._ledger import NO_LABEL, Ledger
 from skactiverank._study._pool import Pool
 from skactiverank._study._result import Findings, Result
@@ -45,7 +47,11 @@ class Study:
                 _CURVE, proposal.auc_so_far, strict=True
             )
         # Shuffled, so that the order tells whoever labels them nothing.
-        tickets = ledger.open_round(proposal, rng.permutation(proposal.rows.size))
+        order, reserve = (
+            rng.permutation(proposal.rows.size),
+            self.sampler.reserve(ledger),
+        )
+        tickets = ledger.open_round(*within_cap(proposal, order, ledger, reserve))
         # A random draw must count wherever it falls, but no label is bought twice.
         known = ledger.answered_already[tickets]
         if known.any():
@@ -71,8 +77,11 @@ class Study:
         self.ledger.n_before_extension = self.ledger.row.size
         self.sampler = self.sampler.extended(self.ledger)
 
-    def append(self, pool: Pool) -> None:
-        """Go on with a pool that has the same rows, and then new ones with no labels."""
+    def append(self, pool: Pool, prices: Floats | None = None) -> None:
+        """Go on with a pool that has the same rows, and then new ones with no labels.
+
+        `prices` are those of all its rows.
+        """
         ledger, n_new = self.ledger, pool.n_rows - self.pool.n_rows
         joined = (
             np.zeros_like(ledger.owned, np.int64)
@@ -84,6 +93,7 @@ class Study:
             owned=np.pad(ledger.owned, (0, n_new), constant_values=NO_LABEL),
             joined=np.pad(joined, (0, n_new), constant_values=ledger.n_rounds),
             n_before_extension=ledger.row.size,
+            prices=prices,
         )
         self.sampler = self.sampler.with_more_rows(ledger)
         self.pool, self.ledger = pool, ledger
@@ -108,12 +118,11 @@ class Study:
             rounds[-1] |= zip(
                 _CURVE, (estimate.auc, *estimate.auc_interval), strict=True
             )
-        described, owned = (
-            ranking.pool_scores,
-            np.flatnonzero(self.ledger.owned != NO_LABEL),
-        )
-        if owned.size and self.ledger.n_unlabelled:
-            described = described.without(ranking.log_odds(self.pool.table.take(owned)))
+        described, others = ranking.pool_scores, np.flatnonzero(~self.ledger.askable)
+        if 0 < others.size < self.pool.n_rows:
+            described = described.without(
+                ranking.log_odds(self.pool.table.take(others))
+            )
         return Result(
             findings,
             described,
@@ -123,6 +132,7 @@ class Study:
             self.bought_labels(),
             self._queries(findings),
             pd.DataFrame(rounds, columns=[*_HISTORY, *_CURVE]),
+            self._cost(),
         )
 
     def bought_labels(self) -> pd.Series:
@@ -133,12 +143,17 @@ class Study:
             self.classes.by_code[self.ledger.label[bought]], ids, name="label"
         )
 
+    def _cost(self) -> float | None:
+        prices, ledger = self.ledger.prices, self.ledger
+        return None if prices is None else math.fsum(prices[ledger.row[ledger.bought]])
+
     def _queries(self, findings: Findings) -> pd.DataFrame:
         ledger, cells = self.ledger, findings.cells
         answered = np.flatnonzero(ledger.label >= 0)
         labels = pd.Series(self.classes.by_code[ledger.label[answered]], answered)
         if answered.size < ledger.row.size:
             labels = labels.convert_dtypes()  # so that a gap does not turn 1 into 1.0
+        prices = {} if ledger.prices is None else {"cost": ledger.prices[ledger.row]}
         return pd.DataFrame(
             {
                 "id": self.pool.ids(ledger.row),
@@ -150,6 +165,7 @@ class Study:
                 "weight": np.nan if cells is None else cells.weights,
                 "chance": ledger.chance,
                 "held_out_score": np.nan if cells is None else cells.held_out,
+                **prices,
             },
             index=pd.RangeIndex(ledger.row.size),
         )

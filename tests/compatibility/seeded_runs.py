@@ -20,6 +20,7 @@ from skactiverank import (
     PassiveRanker,
     UncertaintySamplingRanker,
 )
+from skactiverank._table import _schema
 from skactiverank.partitions import ScoreBins
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "986ae67"
@@ -99,5 +100,6 @@ def runs(folder):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    _schema._SHAREABLE = False  # the release took rows of the pool for landmarks
     with tempfile.TemporaryDirectory() as scratch:
         json.dump(dict(runs(Path(scratch))), sys.stdout)

@@ -38,7 +38,8 @@ def pick_informative(
     rng: np.random.Generator,
 ) -> Ints:
     """Return the best n of some rows that are already scored, or cannot be yet."""
-    X, X_known = pool.encode(rows), pool.encode(known.rows)
+    X, X_known = pool.encode(rows), pool.training_numbers(known.rows)
+    y = pool.training_labels(known.y)
     if log_odds is None:
-        return rows[cold_start_rows(pool.features, X, X_known, known.y, n, rng)]
-    return rows[choose_rows(pool.features, X, log_odds, X_known, known.y, n, rng)]
+        return rows[cold_start_rows(pool.features, X, X_known, y, n, rng)]
+    return rows[choose_rows(pool.features, X, log_odds, X_known, y, n, rng)]

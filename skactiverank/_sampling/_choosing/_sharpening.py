@@ -30,6 +30,7 @@ def sharpened(
     bins, inputs = pool.features.bins, pool.features.tree_inputs
     if not len(inputs):
         return log_odds
-    matrix = tree_matrix(bins.codes(pool.encode(known.rows)), inputs)
-    forest, _ = grow_forest(matrix, known.y, inputs, _N_TREES, rng, _SHAPES)
+    matrix = tree_matrix(bins.codes(pool.training_numbers(known.rows)), inputs)
+    y = pool.training_labels(known.y)
+    forest, _ = grow_forest(matrix, y, inputs, _N_TREES, rng, _SHAPES)
     return (log_odds + forest_log_odds(forest.total(bins.codes(pool.encode(rows))))) / 2
