@@ -18,6 +18,7 @@ from skactiverank._estimators import (
     PassiveRanker,
     UncertaintySamplingRanker,
 )
+from skactiverank._evaluation import Evaluation, evaluate
 from skactiverank._scorecard import Scorecard
 from skactiverank._simulation import (
     ContinuousRanking,
@@ -36,11 +37,13 @@ __all__ = [
     "Certificate",
     "ContinuousRanking",
     "Estimate",
+    "Evaluation",
     "PassiveRanker",
     "Scorecard",
     "Simulation",
     "UncertaintySamplingRanker",
     "datasets",
+    "evaluate",
     "exceptions",
     "exploration",
     "labels_needed",

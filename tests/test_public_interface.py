@@ -90,6 +90,7 @@ BUILT_BY_THE_LIBRARY = {
         "Certificate",
         "ContinuousRanking",
         "Estimate",
+        "Evaluation",
         "Simulation",
         "exploration.Exploration",
         "metrics.Complexity",

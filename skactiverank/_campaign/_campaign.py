@@ -21,6 +21,7 @@ from skactiverank._campaign._append import append_rows
 from skactiverank._campaign._create import create_file
 from skactiverank._campaign._status import CampaignStatus, note_on_batch, status_of
 from skactiverank._estimators import ActiveBipartiteRanker, ranker_of
+from skactiverank._evaluation import Evaluation, evaluation_of
 from skactiverank._storage import CampaignFile, StoredPool
 from skactiverank._study import NO_LABEL, PENDING
 from skactiverank.exceptions import CampaignError
@@ -70,6 +71,7 @@ class Campaign:
         costs: ArrayLike | None = None,
         earlier: tuple[Any, ArrayLike] | None = None,
         ranker: ActiveBipartiteRanker | None = None,
+        evaluate: Any = None,
     ) -> Self:
         """Start a campaign in a new file. An existing file is never overwritten.
 
@@ -91,6 +93,9 @@ class Campaign:
             Labelled rows of another pool, which only train the scorer.
         ranker : ActiveBipartiteRanker, optional
             Carries the settings. Its partition and policy must be the library's own.
+        evaluate : list of column names or positions, optional
+            Judge these scores as `skactiverank.evaluate` does, and train nothing. The
+            ranker then gives only the budget, the rounds, the classes and the seed.
 
         Returns
         -------
@@ -106,6 +111,7 @@ class Campaign:
                 groups,
                 costs=costs,
                 earlier=earlier,
+                evaluate=evaluate,
             )
         )
 
@@ -304,6 +310,15 @@ class Campaign:
         """
         draft = self._file.read()
         return ranker_of(draft.study, draft.settings)
+
+    def evaluation(self) -> Evaluation:
+        """Return how the scores stand, in a campaign that was created with `evaluate`.
+
+        Returns
+        -------
+        Evaluation
+        """
+        return evaluation_of(self._file.read().study)
 
     def log(self) -> pd.DataFrame:
         """Return everything that was ever done to the campaign, oldest first.

@@ -10,6 +10,7 @@ import pandas as pd
 
 from skactiverank._arguments import check_seed
 from skactiverank._campaign._carry import Carried
+from skactiverank._campaign._judging import start_evaluation
 from skactiverank._estimators import ActiveBipartiteRanker, settings_of
 from skactiverank._estimators._labels import (
     check_costs,
@@ -45,6 +46,7 @@ def create_file(
     *,
     costs: Any = None,
     earlier: Any = None,
+    evaluate: Any = None,
 ) -> CampaignFile:
     """Write a new campaign; see `Campaign.create`.
 
@@ -76,8 +78,9 @@ def create_file(
     settings = settings_of(ranker, check_seed(ranker.random_state))
     groups, prices = check_groups(groups, table.n_rows), check_costs(costs, owned)
     before = read_earlier(earlier, table, classes)
-    study, settings = start_study(
-        settings, table, ids, owned, classes, groups, prices, before
+    parts = settings, table, ids, owned, classes, groups, prices, before
+    study, settings = (
+        start_study(*parts) if evaluate is None else start_evaluation(*parts, evaluate)
     )
     held = study.pool.training_labels(owned)
     spellings = [plain(classes.by_code[code]) for code in (0, 1) if code in held]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from skactiverank._certificate import Certificate
 from skactiverank._estimate import Estimate
-from skactiverank._study import PENDING, Study
+from skactiverank._evaluation import Evaluation, advice_on, evaluation_of, is_evaluation
+from skactiverank._study import PENDING, Review, Study
 
 _STOPS = {
     "order_certified": "the order of the cells is certified",
@@ -40,6 +41,8 @@ class CampaignStatus:
         What more labels would buy: by default, a forecast for twice as many.
     cost, max_cost : float or None
         The prices of the labels bought or awaited, and the cap on their sum.
+    evaluation : Evaluation or None
+        In a campaign that judges given scores. `estimate` is then the first score's.
 
     Examples
     --------
@@ -65,6 +68,7 @@ class CampaignStatus:
     advice: str
     cost: float | None = None
     max_cost: float | None = None
+    evaluation: Evaluation | None = None
 
     def __str__(self) -> str:
         budget = "" if self.budget is None else f" of {self.budget:,}"
@@ -81,7 +85,9 @@ class CampaignStatus:
         elif self.estimate is not None and self.estimate.reason is None:
             progress += " The figures below are provisional."
         quality: list[object] = [self.estimate, self.certificate]
-        if self.estimate is None:
+        if self.evaluation is not None:
+            quality = [self.evaluation]
+        elif self.estimate is None:
             quality = [
                 textwrap.fill(
                     "The scorer is still in training. Labels chosen to train it would "
@@ -98,7 +104,12 @@ class CampaignStatus:
 def status_of(study: Study) -> CampaignStatus:
     """Describe a study."""
     study, ledger = study.advanced(), study.ledger
-    review = study.sampler.review(study.pool, ledger)
+    evaluation = evaluation_of(study) if is_evaluation(study) else None
+    if evaluation is None:
+        review = study.sampler.review(study.pool, ledger)
+    else:
+        first = next(iter(evaluation.estimates.values()))
+        review = Review(first, None, advice_on(evaluation))
     return CampaignStatus(
         n_labels=int(ledger.bought.sum()),
         n_events=int(ledger.label[ledger.bought].sum()),
@@ -111,6 +122,7 @@ def status_of(study: Study) -> CampaignStatus:
         estimate=review.estimate,
         certificate=review.certificate,
         advice=review.advice,
+        evaluation=evaluation,
         cost=ledger.spent,
         max_cost=ledger.budget.max_cost,
     )

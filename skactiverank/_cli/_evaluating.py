@@ -22,7 +22,9 @@ Evaluate = Annotated[
 
 def refuse_beside_evaluate(given: dict[str, Any]) -> None:
     """Refuse the flags that do not apply. None and False mean not given."""
-    flags = [k for k, value in given.items() if value is not None and value is not False]
+    flags = [
+        k for k, value in given.items() if value is not None and value is not False
+    ]
     if "--from" in flags:
         raise FileError(
             "--from cannot be used with --evaluate: a score may have been trained on those "
@@ -51,7 +53,9 @@ def score_columns(table: LoadedTable, names: list[str], kept: list[str]) -> list
         values = frame[column]
         for row in np.flatnonzero(pd.to_numeric(values, errors="coerce").isna())[:1]:
             value = values.iloc[row]
-            held = "no score" if pd.isna(value) else f"{value!r}, which is not a number,"
+            held = (
+                "no score" if pd.isna(value) else f"{value!r}, which is not a number,"
+            )
             raise FileError(
                 f"{table.path}, line {table.lines[row]} has {held} in column {column!r}. "
                 "Every row needs a number for each score, higher meaning riskier. Fill it "

@@ -11,6 +11,11 @@ from skactiverank._campaign._carry import Carried
 from skactiverank._campaign._create import create_file
 from skactiverank._cli import _options as shared
 from skactiverank._cli._earlier import columns_left_out, spellings, take_labels
+from skactiverank._cli._evaluating import (
+    Evaluate,
+    refuse_beside_evaluate,
+    score_columns,
+)
 from skactiverank._cli._sheets import check_output, sheet_for
 from skactiverank._cli._source import (
     check_filled,
@@ -101,6 +106,7 @@ def init(
             help="Spend the labels on the whole ranking, or on finding events.",
         ),
     ] = "rank",
+    evaluate: Evaluate = None,
     epsilon: Annotated[float, Option(help="The regret to certify.")] = 0.05,
     delta: Annotated[
         float, Option(help="The chance that the certificate is wrong.")
@@ -117,6 +123,15 @@ def init(
     Example: skactiverank init loans.campaign loans.csv --id loan --budget 500
     """
     refuse_existing(campaign)
+    if evaluate:
+        refuse_beside_evaluate(
+            {
+                "--from": source,
+                "--score": score,
+                "--holdout": holdout,
+                "--goal": goal != "rank",
+            }
+        )
     options = ReadOptions(separator, decimal, encoding, header, sheet, dates)
     with working("Reading the table"):
         earlier = None if source is None else CampaignFile.open_for_labels(source)
@@ -141,7 +156,9 @@ def init(
     group_column = None if group is None else find_column(frame, group)
     groups = None if group_column is None else check_filled(loaded, group_column, table)
     features = feature_columns(frame, drop, id_column, label_column, group_column)
-    refuse_outcomes_as_features(frame, features, table)
+    judged = score_columns(loaded, evaluate, features) if evaluate else None
+    if judged is None:
+        refuse_outcomes_as_features(frame, features, table)
     ids = None if id_column is None else frame[id_column]
     carried = None
     if earlier is not None:
@@ -186,13 +203,17 @@ def init(
             groups,
             layout,
             carried,
+            evaluate=judged,
         )
 
     n_carried = 0 if carried is None else carried.ledger.n_charged
     n_owned = 0 if labels.values is None else int(pd.notna(labels.values).sum())
-    say(
-        f"\nCreated {campaign}: {len(frame):,} rows, scored on {len(features)} columns."
+    use = (
+        f"to judge {', '.join(map(repr, judged))}"
+        if judged
+        else f"scored on {len(features)} columns"
     )
+    say(f"\nCreated {campaign}: {len(frame):,} rows, {use}.")
     say(f"Ids: column {id_column!r}." if id_column else "Ids: row numbers from 0.")
     if groups is not None:
         say(f"Groups: {groups.nunique():,}, in column {group_column!r}.")
@@ -204,9 +225,8 @@ def init(
     if n_owned or label_column is not None:
         say(f"Already labelled: {n_owned:,} rows, which are free.")
     if n_owned == len(frame):
-        say(
-            f"Nothing is left to ask. Next: skactiverank rank {campaign} --out ranking.csv"
-        )
+        step = f"status {campaign}" if judged else f"rank {campaign} --out ranking.csv"
+        say(f"Nothing is left to ask. Next: skactiverank {step}")
     elif n_carried >= budget:
         say(f"The budget is spent. Next: skactiverank status {campaign}, or extend it.")
     else:

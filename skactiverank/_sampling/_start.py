@@ -10,6 +10,7 @@ from skactiverank._sampling._cell_loop import DrawingRules
 from skactiverank._sampling._find import FindEvents
 from skactiverank._sampling._find_settings import settings_for_finding
 from skactiverank._sampling._fixed_cells import FixedCells
+from skactiverank._sampling._judge import JudgeScores
 from skactiverank._sampling._partition_choice import choose_partition
 from skactiverank._sampling._recut import RecutCells
 from skactiverank._sampling._spending import budget_in_labels
@@ -33,7 +34,14 @@ from skactiverank.policies import Adaptive
 
 SAMPLERS: dict[str, type[Sampler]] = {
     sampler.name: sampler
-    for sampler in (FindEvents, FixedCells, RecutCells, Training, Certifying)
+    for sampler in (
+        FindEvents,
+        FixedCells,
+        JudgeScores,
+        RecutCells,
+        Training,
+        Certifying,
+    )
 }
 """The samplers that a campaign can hold, by the names that its file uses."""
 

@@ -64,6 +64,11 @@ def draw_figures(
     if ranker.n_labels_:
         allocation = plots.AllocationDisplay.from_estimator
         drawings["allocation"] = partial(allocation, ranker, describe=False)
+    return as_data_urls(drawings)
+
+
+def as_data_urls(drawings: dict[str, Callable[..., Any]]) -> dict[str, str]:
+    """Call each drawing with axes in the report's style."""
     # "default" sets aside the user's own style, which may be dark or need LaTeX.
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently")

@@ -21,7 +21,12 @@ _ROUNDING: dict[str, Callable[[float], int]] = {
 
 
 def render(title: str, summary: Summary, figures: dict[str, str]) -> str:
-    """Fill in the template."""
+    """Fill in the template of a ranking's report."""
+    return fill("report.html.jinja", **vars(summary), title=title, figures=figures)
+
+
+def fill(template: str, **values: Any) -> str:
+    """Fill in any of our templates."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("skactiverank.report", "_templates"),
         autoescape=True,
@@ -32,9 +37,7 @@ def render(title: str, summary: Summary, figures: dict[str, str]) -> str:
     environment.filters.update(
         text=text, number=number, percent=percent, outward=outward, counted=counted
     )
-    return environment.get_template("report.html.jinja").render(
-        vars(summary), title=title, figures=figures
-    )
+    return environment.get_template(template).render(values)
 
 
 def text(value: Any, width: int = _LONGEST_TEXT) -> str:

@@ -96,8 +96,7 @@ def summarise(
         drivers=find_drivers(ranking_of(ranker).log_odds, pool),
         certificate=ranker.certificate_,
         settings=ranker.get_params(deep=False),
-        versions={"Python": platform.python_version()}
-        | {name: _version(name) for name in _PACKAGES},
+        versions=versions(),
         trail=audit_trail(queries, event, log),
     )
 
@@ -123,6 +122,11 @@ def _model_in_words(ranker: ActiveBipartiteRanker, learned: bool, recut: bool) -
         f"{scorer}. It was frozen and cut into cells. Random draws order the cells, and "
         f"the scorer{refitted} orders the rows within each."
     )
+
+
+def versions() -> dict[str, str]:
+    """Return the versions of what a report was written with."""
+    return {"Python": platform.python_version()} | {n: _version(n) for n in _PACKAGES}
 
 
 def _version(package: str) -> str:

@@ -69,9 +69,7 @@ def write_report(
     'loans.html'
     """
     check_ranker(ranker)
-    path = Path(path)
-    _check_path(path, check_flag("overwrite", overwrite))
-    _check_log(log)
+    path = checked_target(path, overwrite, log)
     table = checked_table(ranker, X)
     if table.n_rows != (n_pool := ranking_of(ranker).n_pool_rows):
         raise ValueError(
@@ -82,7 +80,18 @@ def write_report(
     page = render(
         title or "Ranking report", summary, draw_figures(ranker, summary.gains)
     )
+    return save_page(page, path, overwrite)
 
+
+def checked_target(path: str | os.PathLike[str], overwrite: bool, log: Any) -> Path:
+    """Check the arguments that every report has, and return the path."""
+    _check_path(Path(path), check_flag("overwrite", overwrite))
+    _check_log(log)
+    return Path(path)
+
+
+def save_page(page: str, path: Path, overwrite: bool) -> Path:
+    """Write a finished report."""
     # A full disk must not leave half a report, least of all in place of a whole one.
     with written_whole(path, overwrite) as draft:
         draft.write_text(page, encoding="utf-8", newline="\n")
