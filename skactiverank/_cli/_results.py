@@ -1,6 +1,7 @@
 """The commands that show results: `status`, `labels` and `report`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from typer import Option
 
 from skactiverank._campaign import Campaign
 from skactiverank._cli import _options as shared
+from skactiverank._cli._evaluating import evaluation_fields
 from skactiverank._cli._sheets import (
     check_output,
     id_column,
@@ -21,7 +23,7 @@ from skactiverank._storage import CampaignFile
 
 
 def status(campaign: shared.CampaignPath, as_json: shared.AsJson = False) -> None:
-    """Say how good the ranking is, and whether more labels are likely to help.
+    """Say how good the ranking or the judged scores are, and if more labels would help.
 
     Example: skactiverank status loans.campaign
     """
@@ -30,7 +32,11 @@ def status(campaign: shared.CampaignPath, as_json: shared.AsJson = False) -> Non
     if not as_json:
         say(result)
         return
-    fields = asdict(result)
+    fields = asdict(replace(result, evaluation=None))
+    if result.evaluation is None:
+        del fields["evaluation"]
+    else:
+        fields["evaluation"] = evaluation_fields(result.evaluation)
     estimate = fields["estimate"]
     while estimate is not None:
         del estimate["roc_band"]
@@ -63,22 +69,19 @@ def report(
     title: Annotated[str | None, Option(help="The report's heading.")] = None,
     overwrite: shared.Overwrite = False,
 ) -> None:
-    """Write a self-contained HTML report on the ranking.
+    """Write a self-contained HTML report on the ranking, or on the judged scores.
 
     Example: skactiverank report loans.campaign --out report.html
     """
-    from skactiverank.report import write_report
+    from skactiverank.report import write_evaluation_report, write_report
 
     opened = CampaignFile.open(campaign)
     check_output(out, overwrite, suffixes=(".html", ".htm"))
+    source = Campaign(opened)
     with working("Writing the report"):
-        pool = opened.stored.pool.table.raw
-        write_report(
-            Campaign(opened).ranker(),
-            pool,
-            out,
-            title=title,
-            log=Campaign(opened).log(),
-            overwrite=overwrite,
-        )
+        if opened.read_stored().settings.get("goal") == "evaluate":
+            write = partial(write_evaluation_report, source.evaluation())
+        else:
+            write = partial(write_report, source.ranker(), opened.stored.pool.table.raw)
+        write(out, title=title, log=source.log(), overwrite=overwrite)
     say(f"Wrote {out}.")

@@ -84,8 +84,7 @@ def evaluate(
 
     Examples
     --------
-    >>> from skactiverank import datasets
-    >>> from skactiverank._evaluation import evaluate
+    >>> from skactiverank import datasets, evaluate
     >>> X, y = datasets.make_credit(5000, random_state=0)  # simulated loans
     >>> scores = X[["utilisation", "late_payments"]]
     >>> result = evaluate(scores, oracle=lambda i: y.iloc[i], budget=400, random_state=0)

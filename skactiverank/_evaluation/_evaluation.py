@@ -52,7 +52,7 @@ class Evaluation:
 
     Examples
     --------
-    >>> from skactiverank._evaluation import evaluate
+    >>> from skactiverank import evaluate
     >>> result = evaluate({"a": [1, 2, 3, 4], "b": [1, 3, 2, 4]}, y=[0, 0, 1, 1])
     >>> result.estimates["b"].auc
     0.75
