@@ -67,9 +67,9 @@ class Figure:
 
 
 def share_interval(share: float, reach: float) -> tuple[float, float]:
-    """Return Wilson's interval, for as many trials as would give this reach.
+    """Return share ± reach, stretched toward one half as Wilson's interval is.
 
-    Unlike one on the logit scale, it keeps a width when the share is 0 or 1.
+    Unlike one on the logit scale, it can reach 0 or 1, and keeps a width there.
     """
     if reach == 0:
         return share, share
@@ -78,4 +78,4 @@ def share_interval(share: float, reach: float) -> tuple[float, float]:
     pull = reach**2 / (inner * (1 - inner))
     half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     low, high = (share + pull / 2 + np.array([-half, half])) / (1 + pull)
-    return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
+    return max(float(min(low, share - reach)), 0.0), min(float(max(high, share + reach)), 1.0)

@@ -50,7 +50,7 @@ class FilledPool:
         """Fit the working model to the draws. Given labels may have been picked anyhow."""
         drawn = sample.drawn
         rows, y = sample.rows[drawn], sample.y[drawn]
-        model = WorkingModel.fit(scores, rows, y)
+        model = WorkingModel.fit(scores, rows, y, may_be_steep=True)
         events = model.probability.copy()
         misses = sample.y - events[sample.rows]
         events[sample.rows] += misses * sample.weights

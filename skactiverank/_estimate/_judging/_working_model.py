@@ -20,6 +20,8 @@ _PRIOR_SLOPE = 0.5
 # Prior standard deviations in log-odds, wide enough for a perfect or a reversed score.
 _INTERCEPT = 2.0
 _SLOPE = 2.5
+_STEEPNESS = (1.0, 3.0, 9.0)
+_WARY = 0.5
 _BEND = 0.6
 _BEND_CENTRES = np.linspace(-2.5, 2.5, 6)
 _BEND_WIDTH = 0.8
@@ -47,42 +49,62 @@ class WorkingModel:
     leverage: Floats
 
     @classmethod
-    def fit(cls, scores: GivenScores, rows: Ints, y: Ints) -> Self:
-        """Fit to rows that were drawn by their scores, which need no weights for that."""
+    def fit(
+        cls, scores: GivenScores, rows: Ints, y: Ints, *, may_be_steep: bool
+    ) -> Self:
+        """Fit to rows that were drawn by their scores, which need no weights for that.
+
+        With `may_be_steep`, the labels choose among priors that allow steeper lines.
+        That fills in a pool better. It would steer draws away from rare surprises.
+        """
         n_modelled = min(len(scores.orders), _MOST_MODELLED)
         axes = [scores.consensus, *map(scores.axis, range(n_modelled))]
         log_odds = _PRIOR_LOG_ODDS + _PRIOR_SLOPE * scores.consensus
-        basis = np.column_stack(
-            [np.full(rows.size, _INTERCEPT), *(_curves(axis[rows]) for axis in axes)]
-        )
-        fitted, factors = _posterior(
-            log_odds[rows], basis, np.ones(rows.size), y.astype(float)
-        )
-        # At the mode, the prior's pull on the coefficients balances the residuals'.
-        p = expit(fitted)
-        coefficients = _coefficients(basis, fitted - log_odds[rows], y - p)
-        log_odds += _INTERCEPT * coefficients[0]
-        for axis, own in zip(axes, np.split(coefficients[1:], len(axes)), strict=True):
-            log_odds += _along_grid(axis, _curves(_GRID) @ own)
-        doubt = np.sum(factors**2, axis=1)
-        wary = expit(fitted / np.sqrt(1 + np.pi / 8 * doubt))
+        fits = [
+            _Fit.of(log_odds[rows], [axis[rows] for axis in axes], y, steepness)
+            for steepness in _STEEPNESS[: None if may_be_steep else 1]
+        ]
+        best = max(fits, key=lambda fit: fit.log_evidence)
+        log_odds += best.steepness * _INTERCEPT * best.coefficients[0]
+        curves = _curves(_GRID, best.steepness)
+        for axis, own in zip(axes, np.split(best.coefficients[1:], len(axes)), strict=True):
+            log_odds += _along_grid(axis, curves @ own)
         return cls(
             expit(log_odds.clip(-_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT)),
-            wary * (1 - wary),
-            p * (1 - p) * doubt,
+            _WARY * fits[0].spread + (1 - _WARY) * best.spread,
+            best.leverage,
         )
 
 
-def _curves(axis: Floats) -> Floats:
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """The posterior mode under one prior, and Laplace's approximation around it."""
+
+    steepness: float
+    coefficients: Floats
+    log_evidence: float
+    spread: Floats
+    leverage: Floats
+
+    @classmethod
+    def of(cls, offset: Floats, axes: list[Floats], y: Ints, steepness: float) -> Self:
+        level = np.full(y.size, steepness * _INTERCEPT)
+        basis = np.column_stack([level, *(_curves(axis, steepness) for axis in axes)])
+        fitted, factors = _posterior(offset, basis, np.ones(y.size), y.astype(float))
+        p, identity = expit(fitted), np.eye(basis.shape[1])
+        # At the mode, basis @ c is the fit and c = (y − p) @ basis. Together they fix c.
+        c = np.linalg.solve(basis.T @ basis + identity, (fitted - offset + y - p) @ basis)
+        volume = np.linalg.slogdet((basis.T * (p * (1 - p))) @ basis + identity)[1]
+        evidence = y @ fitted - np.logaddexp(0, fitted).sum() - (c @ c + volume) / 2
+        doubt = np.sum(factors**2, axis=1)
+        wary = expit(fitted / np.sqrt(1 + np.pi / 8 * doubt))
+        return cls(steepness, c, float(evidence), wary * (1 - wary), p * (1 - p) * doubt)
+
+
+def _curves(axis: Floats, steepness: float) -> Floats:
     """Return a line and some bumps, whose coefficients are standard normal."""
     bumps = np.exp(-(((axis[:, None] - _BEND_CENTRES) / _BEND_WIDTH) ** 2) / 2)
-    return np.column_stack([_SLOPE * axis, _BEND * bumps])
-
-
-def _coefficients(basis: Floats, shift: Floats, residuals: Floats) -> Floats:
-    """Return c with basis @ c = shift and c = residuals @ basis, as nearly as both hold."""
-    gram = basis.T @ basis + np.eye(basis.shape[1])
-    return np.linalg.solve(gram, (shift + residuals) @ basis)
+    return np.column_stack([steepness * _SLOPE * axis, _BEND * bumps])
 
 
 def _along_grid(axis: Floats, curve: Floats) -> Floats:
