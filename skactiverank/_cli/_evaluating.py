@@ -1,5 +1,6 @@
 """`init --evaluate`: a campaign that judges some columns of its table."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def score_columns(table: LoadedTable, names: list[str], kept: list[str]) -> list
     frame = table.frame
     columns = [find_column(frame, name) for name in names]
     # What `rank` wrote is a fair thing to judge, but a column of outcomes is not to show.
-    refuse_outcomes_as_features(frame[[]], kept, table.path)
+    refuse_outcomes_as_features(frame[[]], kept, Path(table.path))
     for column in columns:
         if column not in kept:
             raise FileError(

@@ -16,7 +16,11 @@ def warn_of_doubts(study: Study, result: Result) -> None:
     """Warn of each."""
     cells = result.findings.ranking.cells
     learned = cells is not None and isinstance(cells.partition, LearnedCells)
-    if cells is not None and learned and study.ledger.labelled().n_rarer:
+    if (
+        cells is not None
+        and learned
+        and study.pool.can_train(study.ledger.labelled().y)
+    ):
         warn_if_one_cell(cells.keys.size)
     for doubt in _doubts(study, result):
         warnings.warn(doubt, RankingWarning, stacklevel=3)
@@ -24,7 +28,7 @@ def warn_of_doubts(study: Study, result: Result) -> None:
 
 def _doubts(study: Study, result: Result) -> Iterator[str]:
     known, ranking = study.ledger.labelled(), result.findings.ranking
-    if known.n_rarer == 0:
+    if not study.pool.can_train(known.y):
         found = "Only events were" if known.y.any() else "No event was"
         yield (
             f"{found} found in {known.y.size:,} labels, so every row gets the same "

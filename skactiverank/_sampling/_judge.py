@@ -66,7 +66,9 @@ class JudgeScores(Sampler):
         usual = next_batch_size(batch_sizes(ledger.most_labels), ledger.n_charged)
         size = min(round_size(ledger, n, most if most == free.size else usual), most)
         scores, known = self.scores(pool), ledger.label >= 0
-        model = WorkingModel.fit(scores, ledger.row[known], ledger.label[known], may_be_steep=False)
+        model = WorkingModel.fit(
+            scores, ledger.row[known], ledger.label[known], may_be_steep=False
+        )
         rows, chances = draw_for_scores(scores, model.probability, free, size, rng)
         self.n_free.append(free.size)
         self.left_out_from = {

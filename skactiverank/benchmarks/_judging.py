@@ -46,12 +46,19 @@ def run(options: Options) -> None:
     """Print errors over a random sample's, and how often the intervals hold the truth."""
     n_seeds = 2 if options.quick else _N_SEEDS
     names = list(TABLES)[: 1 if options.quick else None]
-    fits = [range(n_seeds)[k : k + _SEEDS_PER_FIT] for k in range(0, n_seeds, _SEEDS_PER_FIT)]
+    fits = [
+        range(n_seeds)[k : k + _SEEDS_PER_FIT]
+        for k in range(0, n_seeds, _SEEDS_PER_FIT)
+    ]
     jobs = [(name, path_of(options, name), seeds) for name in names for seeds in fits]
     table = _summary(run_jobs(_on_table, jobs, options.n_jobs, show=True))
     means = {"first eight": table[:_FIRST_TABLES].mean(), "all": table.mean()}
     print(pd.concat([table, pd.DataFrame(means).T]).round(3).to_string())
-    cases = [(case, seeds) for case in [*_POOR_SCORES, "1% events", "groups"] for seeds in fits]
+    cases = [
+        (case, seeds)
+        for case in [*_POOR_SCORES, "1% events", "groups"]
+        for seeds in fits
+    ]
     print("\nSimulated pools")
     table = _summary(run_jobs(_simulated, cases, options.n_jobs, show=True))
     print(table.round(3).to_string())
@@ -62,21 +69,35 @@ def _summary(batches: list[list[Record]]) -> pd.DataFrame:
     runs = pd.DataFrame([record for batch in batches for record in batch])
     means = runs.groupby(["case", "figure"], sort=False).mean()
     table = pd.DataFrame(
-        {"error": np.sqrt(means["ours"] / means["random"]), "coverage": means["covered"]}
+        {
+            "error": np.sqrt(means["ours"] / means["random"]),
+            "coverage": means["covered"],
+        }
     )
     return table.unstack().loc[runs["case"].unique()]
 
 
 def _records(
-    case: str, scores: Floats, y: Ints, truth: Floats, seed: int, groups: Ints | None = None
+    case: str,
+    scores: Floats,
+    y: Ints,
+    truth: Floats,
+    seed: int,
+    groups: Ints | None = None,
 ) -> Iterator[Record]:
     """Yield squared errors for two AUCs and their difference. No interval is a miss."""
     with warnings.catch_warnings(action="ignore", category=RankingWarning):
         result = evaluate(
-            scores, y, budget=_BUDGET, n_rounds=_ROUNDS, groups=groups, random_state=seed
+            scores,
+            y,
+            budget=_BUDGET,
+            n_rounds=_ROUNDS,
+            groups=groups,
+            random_state=seed,
         )
     ours = [(e.auc, e.auc_interval) for e in result.estimates.values()]
-    rng, plain = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
+    plain: list[Floats] = []
     while len(plain) < _RANDOM_PER_SEED:
         rows = rng.choice(y.size, _BUDGET, replace=False)
         if y[rows].sum() > 1:
@@ -127,7 +148,9 @@ def _simulated(case: str, seeds: range) -> list[Record]:
     return records
 
 
-def _customers(n: int, rows_each: int, rng: np.random.Generator) -> tuple[Floats, Ints, Ints]:
+def _customers(
+    n: int, rows_each: int, rng: np.random.Generator
+) -> tuple[Floats, Ints, Ints]:
     """Return two scores, labels and customers. A customer's rows are much alike."""
     groups = np.repeat(np.arange(n), rows_each)
     known, noise, hidden = rng.normal(size=(3, n))[:, groups]

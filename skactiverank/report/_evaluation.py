@@ -71,9 +71,15 @@ def write_evaluation_report(
         )
     path = checked_target(path, overwrite, log)
     first = next(iter(evaluation.estimates.values()))
-    drawings = {"roc": draw_roc_curves, "aucs": draw_aucs} if first.reason is None else {}
+    drawings = (
+        {"roc": draw_roc_curves, "aucs": draw_aucs} if first.reason is None else {}
+    )
     queries = evaluation.queries.assign(
-        phase="train", scores=evaluation.scores.iloc[:, :MOST_CURVES].astype(object).to_numpy().tolist()
+        phase="train",
+        scores=evaluation.scores.iloc[:, :MOST_CURVES]
+        .astype(object)
+        .to_numpy()
+        .tolist(),
     )
     page = fill(
         "evaluation.html.jinja",
@@ -81,7 +87,9 @@ def write_evaluation_report(
         written=datetime.now(UTC),
         result=evaluation,
         first=first,
-        notices=[*evaluation.doubts, *caveats(evaluation)] if first.reason is None else [],
+        notices=[*evaluation.doubts, *caveats(evaluation)]
+        if first.reason is None
+        else [],
         differences=[
             row | {"verdict": in_words(row["low"], row["high"])}
             for row in evaluation.differences().to_dict("records")

@@ -28,12 +28,17 @@ SCORE, Y = [1, 3, 2, 4], [0, 0, 1, 1]
         ([-np.inf, 3, 2, np.inf], ["score"]),
         (pl.Series("bureau", SCORE), ["bureau"]),
         (pl.DataFrame({"a": SCORE, "b": SCORE}), ["a", "b"]),
-        ({"a": SCORE, "b": pd.Series(SCORE, [9, 8, 7, 6]), "c": pl.Series(SCORE)}, list("abc")),
+        (
+            {"a": SCORE, "b": pd.Series(SCORE, [9, 8, 7, 6]), "c": pl.Series(SCORE)},
+            list("abc"),
+        ),
     ],
 )
 def test_scores_come_in_any_container(scores, names):
     result = evaluate(scores, Y)
-    assert {name: e.auc for name, e in result.estimates.items()} == dict.fromkeys(names, 0.75)
+    assert {name: e.auc for name, e in result.estimates.items()} == dict.fromkeys(
+        names, 0.75
+    )
 
 
 @pytest.mark.parametrize(
@@ -105,7 +110,9 @@ def test_skipped_rows_leave_doubt_when_all_rows_were_asked(scored):
     assert np.ptp(result.estimates["champion"].auc_interval) > 0.03
 
 
-def test_an_error_carries_the_paid_labels_and_a_cache_resumes(scored, tmp_path, recorder):
+def test_an_error_carries_the_paid_labels_and_a_cache_resumes(
+    scored, tmp_path, recorder
+):
     scores, y = scored
     oracle = recorder(y)
 

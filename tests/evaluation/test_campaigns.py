@@ -70,7 +70,11 @@ def test_volunteered_events_are_not_counted_twice(simulate, tmp_path, n_later):
     scores, y = simulate(4000)
     campaign = start(tmp_path, scores, budget=1200)
     answer(campaign, y, campaign.ask(600).index)
-    known = (y == 1) & (scores["champion"] < 1) & ~scores.index.isin(campaign.labels().index)
+    known = (
+        (y == 1)
+        & (scores["champion"] < 1)
+        & ~scores.index.isin(campaign.labels().index)
+    )
     campaign.tell(dict.fromkeys(np.flatnonzero(known).tolist(), 1), unasked=True)
     if n_later:
         answer(campaign, y, campaign.ask(n_later).index)
@@ -101,11 +105,19 @@ def test_the_commands(scored, run, tmp_path):
         run(f"tell c {name}")
         run("extend c 200")
     assert list(batch) == ["id", "champion", "challenger", "region", "label"]
-    value, (low, high) = Campaign.open("c").evaluation().difference("challenger", "champion")
+    value, (low, high) = (
+        Campaign.open("c").evaluation().difference("challenger", "champion")
+    )
     status = json.loads(run("status c --json"))
     assert status["n_labels"] == 400
     assert status["evaluation"]["differences"] == [
-        {"score": "challenger", "against": "champion", "difference": value, "low": low, "high": high}
+        {
+            "score": "challenger",
+            "against": "champion",
+            "difference": value,
+            "low": low,
+            "high": high,
+        }
     ]
     assert f"{value:+.3f}" in run("status c")
     run("report c --out r.html")

@@ -95,7 +95,9 @@ def test_a_rate_that_no_smooth_curve_follows_is_still_measured():
     score = rng.random(20_000)
     y = rng.random(score.size) < np.where(score * 40 % 2 < 1, 0.02, 0.6 * score)
     other = np.floor(score * 40) % 2 + rng.normal(size=score.size)
-    result = evaluate({"a": score, "b": other}, y, budget=4000, n_rounds=3, random_state=0)
+    result = evaluate(
+        {"a": score, "b": other}, y, budget=4000, n_rounds=3, random_state=0
+    )
     value, ends = result.difference("a", "b")
     assert holds(ends, roc_auc_score(y, score) - roc_auc_score(y, other))
     assert result.difference("b", "a") == (-value, (-ends[1], -ends[0]))

@@ -78,4 +78,6 @@ def share_interval(share: float, reach: float) -> tuple[float, float]:
     pull = reach**2 / (inner * (1 - inner))
     half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     low, high = (share + pull / 2 + np.array([-half, half])) / (1 + pull)
-    return max(float(min(low, share - reach)), 0.0), min(float(max(high, share + reach)), 1.0)
+    return max(float(min(low, share - reach)), 0.0), min(
+        float(max(high, share + reach)), 1.0
+    )

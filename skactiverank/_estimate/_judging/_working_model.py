@@ -67,7 +67,9 @@ class WorkingModel:
         best = max(fits, key=lambda fit: fit.log_evidence)
         log_odds += best.steepness * _INTERCEPT * best.coefficients[0]
         curves = _curves(_GRID, best.steepness)
-        for axis, own in zip(axes, np.split(best.coefficients[1:], len(axes)), strict=True):
+        for axis, own in zip(
+            axes, np.split(best.coefficients[1:], len(axes)), strict=True
+        ):
             log_odds += _along_grid(axis, curves @ own)
         return cls(
             expit(log_odds.clip(-_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT)),
@@ -93,12 +95,16 @@ class _Fit:
         fitted, factors = _posterior(offset, basis, np.ones(y.size), y.astype(float))
         p, identity = expit(fitted), np.eye(basis.shape[1])
         # At the mode, basis @ c is the fit and c = (y − p) @ basis. Together they fix c.
-        c = np.linalg.solve(basis.T @ basis + identity, (fitted - offset + y - p) @ basis)
+        c = np.linalg.solve(
+            basis.T @ basis + identity, (fitted - offset + y - p) @ basis
+        )
         volume = np.linalg.slogdet((basis.T * (p * (1 - p))) @ basis + identity)[1]
         evidence = y @ fitted - np.logaddexp(0, fitted).sum() - (c @ c + volume) / 2
         doubt = np.sum(factors**2, axis=1)
         wary = expit(fitted / np.sqrt(1 + np.pi / 8 * doubt))
-        return cls(steepness, c, float(evidence), wary * (1 - wary), p * (1 - p) * doubt)
+        return cls(
+            steepness, c, float(evidence), wary * (1 - wary), p * (1 - p) * doubt
+        )
 
 
 def _curves(axis: Floats, steepness: float) -> Floats:
