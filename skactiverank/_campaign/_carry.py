@@ -63,13 +63,6 @@ class Carried:
         return np.append(self.ledger.by_row(), NO_LABEL)[self.old_row]
 
     @property
-    def n_unmatched_labels(self) -> int:
-        """The labels whose rows are not in the new table."""
-        return int(
-            (self.ledger.by_row() != NO_LABEL).sum() - (self.labels != NO_LABEL).sum()
-        )
-
-    @property
     def same_pool(self) -> bool:
         """Whether the new table has just the earlier pool's rows, in any order."""
         sizes_agree = self.old_row.size == self.ledger.owned.size

@@ -12,7 +12,8 @@ from skactiverank._cli._demo import demo
 from skactiverank._cli._later import append
 from skactiverank._cli._rank import rank
 from skactiverank._cli._results import labels, report, status
-from skactiverank._cli._start import compare, init
+from skactiverank._cli._compare import compare
+from skactiverank._cli._start import init
 from skactiverank._cli._terminal import say
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

@@ -11,6 +11,11 @@ from skactiverank._files import FileError, LoadedTable
 from skactiverank._files._names import matches
 from skactiverank._storage import CampaignFile
 from skactiverank._study import NO_LABEL
+from skactiverank._table._join import joined_frames
+from skactiverank._table._vectors import vector_length
+
+# If more columns differ, the ids were simply given to other rows.
+_FEW_DIFFERING = 3
 
 
 def columns_left_out(
@@ -77,9 +82,7 @@ def take_labels(
 
     `can_go_on` says whether the new settings could use labels with known chances.
     """
-    pair = [labels.other, labels.event]
-    swapped = str(labels.event) != str(carried.event)
-    spelled = np.array([*(pair[::-1] if swapped else pair), None], dtype=object)
+    spelled = _spelled(carried, labels)
     values = spelled[carried.labels]
     typed = np.full(values.size, None) if labels.values is None else labels.values
     has_typed, has_carried = pd.notna(typed), carried.labels != NO_LABEL
@@ -89,25 +92,13 @@ def take_labels(
             f"{carried.name} has {values[row]} for that row. Correct one of the two."
         )
     n_matched = int((carried.old_row != NO_MATCH).sum())
-    if not n_matched:
-        raise FileError(
-            f"No row of {table.path} has both the id and the values of a row in "
-            f"{carried.name}, so no label can be taken. Check --id, or leave out --from."
-            + (
-                f" They differ in {carried.differing[:10]}."
-                if carried.differing
-                else ""
-            )
-        )
     say(
-        f"\n{n_matched:,} of {values.size:,} rows match {carried.name} in id and values, "
+        f"{n_matched:,} of {values.size:,} rows match {carried.name} in id and values, "
         f"and bring {has_carried.sum():,} labels."
     )
-    if carried.n_unmatched_labels:
-        say(f"Left out: {carried.n_unmatched_labels:,} labels whose rows do not match.")
-    if carried.differing:
+    if 0 < len(carried.differing) <= _FEW_DIFFERING:
         say(
-            f"Rows of one id differ in {', '.join(map(repr, carried.differing[:10]))}. "
+            f"Rows of one id differ in {', '.join(map(repr, carried.differing))}. "
             "To match without a column, give it to --drop."
         )
     if can_go_on and carried.same_pool and not (has_typed & ~has_carried).any():
@@ -118,5 +109,62 @@ def take_labels(
         return Labels(
             labels.event, labels.other, np.where(was_owned, values, spelled[NO_LABEL:])
         ), carried
-    say("They count as owned: they train the scorer, and the estimate starts afresh.")
+    if has_carried.any():
+        say("They count as owned: they train the scorer, and the estimate starts afresh.")
     return Labels(labels.event, labels.other, np.where(has_typed, typed, values)), None
+
+
+def rows_left_behind(
+    earlier: CampaignFile,
+    carried: Carried,
+    labels: Labels,
+    scored: pd.DataFrame,
+    table: LoadedTable,
+) -> tuple[pd.DataFrame, np.ndarray] | None:
+    """Return the labelled rows that the new table lacks, with its `scored` columns."""
+    pool, held = earlier.stored.pool, carried.ledger.by_row()
+    rows = np.setdiff1d(np.flatnonzero(held != NO_LABEL), carried.old_row)
+    y = pool.training_labels(held[rows])
+    say("")
+    if not y.size:
+        return None
+    old = pool.training_table(rows).data
+    names = [str(name) for name in old] if isinstance(old, pd.DataFrame) else []
+    found = {own: matches(names, own) for own in scored}
+    if not any(found.values()):
+        raise FileError(
+            f"{table.path} has none of the columns that {carried.name} was scored on, so no "
+            "label can be taken. Check the table, or leave out --from."
+        )
+    old = old.set_axis(names, axis=1)
+    shared = pd.DataFrame({own: old[same[0]] for own, same in found.items() if same})
+    if (carried.old_row == NO_MATCH).all() and _are_among(shared[: rows.size], scored):
+        raise FileError(
+            f"The labelled rows of {carried.name} are in {table.path}, but under other ids, "
+            "so no label can be taken and they would be asked again. Check --id."
+        )
+    say(
+        f"{y.size:,} labelled rows of {carried.name} are not in this table. They train the "
+        "scorer, and count in no rank or estimate."
+    )
+    if lacking := [own for own, same in found.items() if not same]:
+        say(f"They have no values in {', '.join(map(repr, lacking[:10]))}.")
+    return shared.reindex(columns=scored.columns), _spelled(carried, labels)[y]
+
+
+def _are_among(rows: pd.DataFrame, table: pd.DataFrame) -> bool:
+    """Say whether most of the rows equal one row of the table each, value for value."""
+    plain = [name for name in rows if not vector_length(rows[name])]
+    if not plain or rows.empty:
+        return False
+    both = joined_frames([rows[plain], table[plain]])
+    keys = pd.util.hash_pandas_object(both, index=False)
+    singles = keys[len(rows) :].drop_duplicates(keep=False)
+    return bool(keys[: len(rows)].isin(singles).mean() > 0.5)
+
+
+def _spelled(carried: Carried, labels: Labels) -> np.ndarray:
+    """Return the new campaign's labels by the earlier one's codes, and None for none."""
+    pair = [labels.other, labels.event]
+    swapped = str(labels.event) != str(carried.event)
+    return np.array([*(pair[::-1] if swapped else pair), None], dtype=object)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from skactiverank._campaign._append import append_rows
 from skactiverank._cli import _options as shared
+from skactiverank._cli._prices import read_prices
 from skactiverank._cli._sheets import id_column
 from skactiverank._cli._source import check_filled, check_ids, is_label_name
 from skactiverank._cli._terminal import say, working
@@ -76,7 +77,7 @@ def append(
                 f"{table} has a column {column!r} that the pool lacks. Remove it.{answers} "
                 "No row was added."
             )
-    ids = groups = extra = None
+    ids = groups = extra = prices = None
     if not stored.ids.equals(pd.RangeIndex(stored.pool.n_rows)):
         check_ids(loaded, column := find_column(frame, name), table)
         ids = frame[column]
@@ -95,11 +96,13 @@ def append(
             groups = check_filled(
                 loaded, find_column(frame, layout.group_column), table
             )
+        if layout.cost_column is not None:
+            prices = read_prices(loaded, find_column(frame, layout.cost_column))
     with working("Adding the rows"):
-        added = append_rows(opened, X, ids, groups, extra)
+        added = append_rows(opened, X, ids, groups, extra, prices)
     numbered = "" if ids is not None else f", with the ids {added[0]} to {added[-1]}"
     say(f"\nAdded {added.size:,} rows to {campaign}{numbered}.")
-    if opened.read_stored().ledger.labels_left:
+    if (ledger := opened.read_stored().ledger).labels_left and ledger.affordable().any():
         say(f"Next: skactiverank ask {campaign} --out batch.xlsx")
     else:
         say(f"The budget is spent. To ask about them: skactiverank extend {campaign} N")

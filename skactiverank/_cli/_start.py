@@ -1,7 +1,8 @@
-"""The commands that start from a table: `init` and `compare`."""
+"""The `init` command."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,17 @@ from typer import Option
 from skactiverank._campaign._carry import Carried
 from skactiverank._campaign._create import create_file
 from skactiverank._cli import _options as shared
-from skactiverank._cli._earlier import columns_left_out, spellings, take_labels
+from skactiverank._cli._earlier import columns_left_out, rows_left_behind, spellings, take_labels
 from skactiverank._cli._evaluating import (
     Evaluate,
     refuse_beside_evaluate,
     score_columns,
 )
+from skactiverank._cli._prices import Cost, MaxCost, read_prices
+from skactiverank._cli._scorecard import Decreasing, Increasing, UseScorecard, scorecard_for
 from skactiverank._cli._sheets import check_output, sheet_for
 from skactiverank._cli._source import (
+    Labels,
     check_filled,
     check_ids,
     feature_columns,
@@ -27,7 +31,7 @@ from skactiverank._cli._source import (
 )
 from skactiverank._cli._terminal import say, say_json, working
 from skactiverank._estimators import ActiveBipartiteRanker
-from skactiverank._files import ReadOptions, find_column
+from skactiverank._files import FileError, ReadOptions, find_column
 from skactiverank._sampling import MOST_LABELS_TO_RECUT
 from skactiverank._storage import CampaignFile, refuse_existing
 from skactiverank.benchmarks import compare as compare_methods
@@ -49,7 +53,7 @@ def init(
     drop: shared.Drop = None,
     budget: Annotated[
         int | None,
-        Option(min=1, help="The most labels to buy. Default: 1000, or that of --from."),
+        Option(min=1, help="The most labels to buy. Default: 1000, that of --from, or with --max-cost no limit."),
     ] = None,
     seed: Annotated[
         int | None, Option(min=0, help="Makes the questions repeatable.")
@@ -107,6 +111,11 @@ def init(
         ),
     ] = "rank",
     evaluate: Evaluate = None,
+    cost: Cost = None,
+    max_cost: MaxCost = None,
+    scorecard: UseScorecard = None,
+    increasing: Increasing = None,
+    decreasing: Decreasing = None,
     epsilon: Annotated[float, Option(help="The regret to certify.")] = 0.05,
     delta: Annotated[
         float, Option(help="The chance that the certificate is wrong.")
@@ -130,6 +139,11 @@ def init(
                 "--score": score,
                 "--holdout": holdout,
                 "--goal": goal != "rank",
+                "--cost": cost,
+                "--max-cost": max_cost,
+                "--scorecard": scorecard,
+                "--increasing": increasing,
+                "--decreasing": decreasing,
             }
         )
     options = ReadOptions(separator, decimal, encoding, header, sheet, dates)
@@ -139,7 +153,7 @@ def init(
         if before is not None and before.id_column != "id":
             id_name = id_name or before.id_column
         if before is not None:
-            group = group or before.group_column
+            group, cost = group or before.group_column, cost or before.cost_column
         conventions = None if before is None else before.conventions
         loaded, id_column = read_with_ids(
             table, options, id_name, drop, conventions, group
@@ -148,10 +162,16 @@ def init(
     frame = loaded.frame
     if id_column is not None:
         check_ids(loaded, id_column, table)
+    inherited: dict[str, Any] = {}
     if earlier is not None:
         label, drop = columns_left_out(earlier, loaded, label, drop)
-        budget = budget or earlier.read_stored().ledger.budget.labels
-    budget = budget or _BUDGET
+        inherited = earlier.read_stored().settings
+    if max_cost is not None and cost is None:
+        raise FileError("--max-cost needs --cost, the column of each label's price.")
+    if max_cost is None and cost is not None:
+        max_cost = inherited.get("max_cost")
+    budget = budget or inherited.get("budget") or (_BUDGET if max_cost is None else None)
+    cost_column = None if cost is None else find_column(frame, cost)
     label_column = None if label is None else find_column(frame, label)
     group_column = None if group is None else find_column(frame, group)
     groups = None if group_column is None else check_filled(loaded, group_column, table)
@@ -160,18 +180,20 @@ def init(
     if judged is None:
         refuse_outcomes_as_features(frame, features, table)
     ids = None if id_column is None else frame[id_column]
-    carried = None
+    carried = old_rows = None
     if earlier is not None:
         carried = Carried.match(
             earlier, frame[features], frame.index if ids is None else pd.Index(ids)
         )
         positive, negative = spellings(earlier, positive, negative)
     labels = read_labels(loaded, label_column, positive, negative)
-    if carried is not None:
+    if earlier is not None and carried is not None:
         can_go_on = goal == "find" or (
-            holdout is None and budget <= MOST_LABELS_TO_RECUT
+            holdout is None and (budget or 0) <= MOST_LABELS_TO_RECUT
         )
+        old_rows = rows_left_behind(earlier, carried, labels, frame[features], loaded)
         labels, carried = take_labels(carried, labels, loaded, can_go_on)
+    prices = None if cost_column is None else read_prices(loaded, cost_column, labels.values)
     ranker = ActiveBipartiteRanker(
         partition="auto" if carried is None else "learned",
         budget=budget,
@@ -184,6 +206,8 @@ def init(
         pos_label=None if positive is None and labels.other == -1 else labels.event,
         random_state=seed,
         goal=goal,
+        max_cost=max_cost,
+        estimator=scorecard_for(frame[features], scorecard, increasing, decreasing, inherited.get("estimator")),
     )
     layout = sheet_for(
         frame,
@@ -194,107 +218,61 @@ def init(
         group_column,
     )
     with working("Writing the campaign"):
-        create_file(
+        created = create_file(
             campaign,
             frame[features],
             labels.values,
             ids,
             ranker,
             groups,
-            layout,
+            replace(layout, cost_column=cost_column),
             carried,
+            costs=prices,
+            earlier=old_rows,
             evaluate=judged,
         )
 
-    n_carried = 0 if carried is None else carried.ledger.n_charged
-    n_owned = 0 if labels.values is None else int(pd.notna(labels.values).sum())
+    _say_created(created, campaign, id_column, labels, judged)
+
+
+def _say_created(
+    created: CampaignFile,
+    name: Path,
+    id_column: str | None,
+    labels: Labels,
+    judged: list[str] | None,
+) -> None:
+    pool, sheet, stored = created.stored.pool, created.stored.sheet, created.read_stored()
+    assert sheet is not None
+    ledger, budget = stored.ledger, stored.ledger.budget
     use = (
         f"to judge {', '.join(map(repr, judged))}"
         if judged
-        else f"scored on {len(features)} columns"
+        else f"scored on {pool.table.n_columns} columns"
     )
-    say(f"\nCreated {campaign}: {len(frame):,} rows, {use}.")
+    say(f"\nCreated {name}: {pool.n_rows:,} rows, {use}.")
     say(f"Ids: column {id_column!r}." if id_column else "Ids: row numbers from 0.")
-    if groups is not None:
-        say(f"Groups: {groups.nunique():,}, in column {group_column!r}.")
+    if pool.groups is not None:
+        say(f"Groups: {pd.unique(pool.groups).size:,}, in column {sheet.group_column!r}.")
+    if stored.settings["estimator"] is not None:
+        say(f"Scorer: {stored.settings['estimator']!r}.")
+    limit = "no limit on labels" if budget.labels is None else f"{budget.labels:,}"
     say(
-        f"Labels: {labels.event} for the event, {labels.other} otherwise. "
-        f"Budget: {max(budget, n_carried):,}"
-        + (f", of which {n_carried:,} are spent already." if n_carried else ".")
+        f"Labels: {labels.event} for the event, {labels.other} otherwise. Budget: {limit}"
+        + (f", of which {ledger.n_charged:,} are spent already." if ledger.n_charged else ".")
     )
-    if n_owned or label_column is not None:
+    if ledger.prices is not None:
+        cap = "" if budget.max_cost is None else f" Cap: {budget.max_cost:,.2f}."
+        n_barred = ledger.n_unlabelled - int(ledger.askable.sum())
+        barred = f" Rows that may never be asked: {n_barred:,}." if n_barred else ""
+        say(f"Prices: column {sheet.cost_column!r}.{cap}{barred}")
+    n_owned = pool.n_rows - ledger.n_unlabelled
+    if n_owned or sheet.label_column is not None:
         say(f"Already labelled: {n_owned:,} rows, which are free.")
-    if n_owned == len(frame):
-        step = f"status {campaign}" if judged else f"rank {campaign} --out ranking.csv"
+    if not ledger.n_unlabelled:
+        step = f"status {name}" if judged else f"rank {name} --out ranking.csv"
         say(f"Nothing is left to ask. Next: skactiverank {step}")
-    elif n_carried >= budget:
-        say(f"The budget is spent. Next: skactiverank status {campaign}, or extend it.")
+    elif ledger.stop_reason == "budget":
+        say(f"The budget is spent. Next: skactiverank status {name}, or extend it.")
     else:
-        say(f"Next: skactiverank ask {campaign} --out batch.xlsx")
-
-
-def compare(
-    table: shared.TableFile,
-    label: Annotated[str, Option(metavar="COL", help="The column of labels.")],
-    positive: shared.Positive = None,
-    budget: Annotated[
-        int, Option(min=4, help="The most labels; a half and a quarter are tried too.")
-    ] = 1000,
-    drop: shared.Drop = None,
-    seeds: Annotated[int, Option(min=1, help="The number of splits to average.")] = 5,
-    jobs: Annotated[int, Option(help="Parallel runs; -1 uses every core.")] = -1,
-    plot: Annotated[
-        Path | None, Option(help="Save the learning curves to this image.")
-    ] = None,
-    overwrite: shared.Overwrite = False,
-    as_json: shared.AsJson = False,
-    separator: shared.Separator = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    sheet: shared.SheetName = None,
-    dates: shared.Dates = None,
-) -> None:
-    """See how many labels this saves, on a table that is already labelled.
-
-    Example: skactiverank compare history.csv --label defaulted --positive yes
-    """
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(7.6, 4.4), layout="constrained")
-    if plot is not None:
-        check_output(plot, overwrite, suffixes=(".png", ".svg", ".pdf"))
-    options = ReadOptions(separator, decimal, encoding, header, sheet, dates)
-    loaded, id_column = read_with_ids(table, options, None, drop)
-    say(loaded.describe(), error=as_json)
-    column = find_column(loaded.frame, label)
-    labels = read_labels(loaded, column, positive, None)
-    assert labels.values is not None
-    known = pd.notna(labels.values)
-    if not known.all():
-        say(f"{(~known).sum():,} rows have no label and are left out.", error=True)
-    X = loaded.frame.loc[known, feature_columns(loaded.frame, drop, id_column, column)]
-    y = np.asarray(labels.values[known] == labels.event, dtype=int)
-    result = compare_methods(
-        X, y, budgets=[budget // 4, budget // 2, budget], n_seeds=seeds, n_jobs=jobs
-    )
-    if as_json:
-        say_json(
-            {
-                "event": labels.event,
-                "seeds": seeds,
-                "results": result.summary().to_dict("records"),
-            }
-        )
-    else:
-        say(
-            f"\nAUC on the 30% of rows kept for testing, over {seeds} splits:\n{result!r}"
-        )
-        say(
-            "\ndifference: against skactiverank. labels_saved: how many fewer labels it"
-        )
-        say("needs for the same AUC; NaN where that is beyond the budgets tried.")
-    if plot is not None:
-        result.plot(figure.subplots())
-        figure.savefig(plot)
-        say(f"Saved the learning curves to {plot}.", error=as_json)
+        say(f"Next: skactiverank ask {name} --out batch.xlsx")

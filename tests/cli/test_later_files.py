@@ -163,7 +163,7 @@ def test_on_another_table_matching_rows_are_owned_and_the_rest_are_counted(loans
         f"300 of 800 rows match old in id and values, and bring {kept.size} labels"
         in said
     )
-    assert f"Left out: {100 - kept.size} labels" in said
+    assert f"{100 - kept.size} labelled rows of old are not in this table" in said
     assert Campaign.open("new").labels().equals(kept)
     assert status(run, "new")["n_labels"] == 0
     table.assign(loan="X" + table["loan"]).to_csv("others.csv", index=False)
