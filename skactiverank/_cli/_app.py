@@ -8,11 +8,11 @@ from typing import Annotated, Any
 from typer import Exit, Option, Typer
 
 from skactiverank._cli._answering import ask, extend, label, tell
+from skactiverank._cli._compare import compare
 from skactiverank._cli._demo import demo
 from skactiverank._cli._later import append
 from skactiverank._cli._rank import rank
 from skactiverank._cli._results import labels, report, status
-from skactiverank._cli._compare import compare
 from skactiverank._cli._start import init
 from skactiverank._cli._terminal import say
 

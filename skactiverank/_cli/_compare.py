@@ -7,29 +7,15 @@ import numpy as np
 import pandas as pd
 from typer import Option
 
-from skactiverank._campaign._carry import Carried
-from skactiverank._campaign._create import create_file
 from skactiverank._cli import _options as shared
-from skactiverank._cli._earlier import columns_left_out, spellings, take_labels
-from skactiverank._cli._evaluating import (
-    Evaluate,
-    refuse_beside_evaluate,
-    score_columns,
-)
-from skactiverank._cli._sheets import check_output, sheet_for
+from skactiverank._cli._sheets import check_output
 from skactiverank._cli._source import (
-    check_filled,
-    check_ids,
     feature_columns,
     read_labels,
     read_with_ids,
-    refuse_outcomes_as_features,
 )
-from skactiverank._cli._terminal import say, say_json, working
-from skactiverank._estimators import ActiveBipartiteRanker
+from skactiverank._cli._terminal import say, say_json
 from skactiverank._files import ReadOptions, find_column
-from skactiverank._sampling import MOST_LABELS_TO_RECUT
-from skactiverank._storage import CampaignFile, refuse_existing
 from skactiverank.benchmarks import compare as compare_methods
 
 

@@ -110,7 +110,9 @@ def take_labels(
             labels.event, labels.other, np.where(was_owned, values, spelled[NO_LABEL:])
         ), carried
     if has_carried.any():
-        say("They count as owned: they train the scorer, and the estimate starts afresh.")
+        say(
+            "They count as owned: they train the scorer, and the estimate starts afresh."
+        )
     return Labels(labels.event, labels.other, np.where(has_typed, typed, values)), None
 
 
@@ -133,15 +135,15 @@ def rows_left_behind(
     found = {own: matches(names, own) for own in scored}
     if not any(found.values()):
         raise FileError(
-            f"{table.path} has none of the columns that {carried.name} was scored on, so no "
-            "label can be taken. Check the table, or leave out --from."
+            f"{table.path} has none of the columns that {carried.name} was scored on, so "
+            "no label can be taken. Check the table, or leave out --from."
         )
     old = old.set_axis(names, axis=1)
     shared = pd.DataFrame({own: old[same[0]] for own, same in found.items() if same})
     if (carried.old_row == NO_MATCH).all() and _are_among(shared[: rows.size], scored):
         raise FileError(
-            f"The labelled rows of {carried.name} are in {table.path}, but under other ids, "
-            "so no label can be taken and they would be asked again. Check --id."
+            f"The labelled rows of {carried.name} are in {table.path}, but under other "
+            "ids, so no label can be taken and they would be asked again. Check --id."
         )
     say(
         f"{y.size:,} labelled rows of {carried.name} are not in this table. They train the "

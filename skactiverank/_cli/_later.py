@@ -102,7 +102,9 @@ def append(
         added = append_rows(opened, X, ids, groups, extra, prices)
     numbered = "" if ids is not None else f", with the ids {added[0]} to {added[-1]}"
     say(f"\nAdded {added.size:,} rows to {campaign}{numbered}.")
-    if (ledger := opened.read_stored().ledger).labels_left and ledger.affordable().any():
+    if (
+        ledger := opened.read_stored().ledger
+    ).labels_left and ledger.affordable().any():
         say(f"Next: skactiverank ask {campaign} --out batch.xlsx")
     else:
         say(f"The budget is spent. To ask about them: skactiverank extend {campaign} N")

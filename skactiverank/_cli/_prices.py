@@ -22,12 +22,18 @@ MaxCost = Annotated[
 ]
 
 
-def read_prices(table: LoadedTable, column: str, owned: np.ndarray | None = None) -> Floats:
+def read_prices(
+    table: LoadedTable, column: str, owned: np.ndarray | None = None
+) -> Floats:
     """Return a column of prices, or name a line without one. `owned` labels need none."""
     values = table.frame[column]
     if values.dtype.kind in "mMb":
-        raise FileError(f"Column {column!r} of {table.path} holds no prices. Check --cost.")
-    prices = pd.to_numeric(values.astype(object), errors="coerce").to_numpy(float, na_value=np.nan)
+        raise FileError(
+            f"Column {column!r} of {table.path} holds no prices. Check --cost."
+        )
+    prices = pd.to_numeric(values.astype(object), errors="coerce").to_numpy(
+        float, na_value=np.nan
+    )
     needed = True if owned is None else pd.isna(owned)
     for row in np.flatnonzero(needed & ~(prices >= 0))[:1]:
         value = values.tolist()[row]

@@ -18,11 +18,15 @@ UseScorecard = Annotated[
 ]
 Increasing = Annotated[
     list[str] | None,
-    Option(metavar="COL", help="A scorecard whose risk never falls as this column rises."),
+    Option(
+        metavar="COL", help="A scorecard whose risk never falls as this column rises."
+    ),
 ]
 Decreasing = Annotated[
     list[str] | None,
-    Option(metavar="COL", help="A scorecard whose risk never rises as this column rises."),
+    Option(
+        metavar="COL", help="A scorecard whose risk never rises as this column rises."
+    ),
 ]
 
 
@@ -39,11 +43,15 @@ def scorecard_for(
             return before
         return Scorecard() if wanted else None
     if wanted is False:
-        raise FileError("--increasing and --decreasing need a scorecard: leave out --no-scorecard.")
+        raise FileError(
+            "--increasing and --decreasing need a scorecard: leave out --no-scorecard."
+        )
     rising, falling = (
         [find_column(scored, name) for name in names or ()]
         for names in (increasing, decreasing)
     )
     for name in set(rising) & set(falling):
-        raise FileError(f"Column {name!r} is both --increasing and --decreasing. Choose one.")
+        raise FileError(
+            f"Column {name!r} is both --increasing and --decreasing. Choose one."
+        )
     return Scorecard(dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1))

@@ -4,22 +4,31 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import pandas as pd
 from typer import Option
 
 from skactiverank._campaign._carry import Carried
 from skactiverank._campaign._create import create_file
 from skactiverank._cli import _options as shared
-from skactiverank._cli._earlier import columns_left_out, rows_left_behind, spellings, take_labels
+from skactiverank._cli._earlier import (
+    columns_left_out,
+    rows_left_behind,
+    spellings,
+    take_labels,
+)
 from skactiverank._cli._evaluating import (
     Evaluate,
     refuse_beside_evaluate,
     score_columns,
 )
 from skactiverank._cli._prices import Cost, MaxCost, read_prices
-from skactiverank._cli._scorecard import Decreasing, Increasing, UseScorecard, scorecard_for
-from skactiverank._cli._sheets import check_output, sheet_for
+from skactiverank._cli._scorecard import (
+    Decreasing,
+    Increasing,
+    UseScorecard,
+    scorecard_for,
+)
+from skactiverank._cli._sheets import sheet_for
 from skactiverank._cli._source import (
     Labels,
     check_filled,
@@ -29,12 +38,11 @@ from skactiverank._cli._source import (
     read_with_ids,
     refuse_outcomes_as_features,
 )
-from skactiverank._cli._terminal import say, say_json, working
+from skactiverank._cli._terminal import say, working
 from skactiverank._estimators import ActiveBipartiteRanker
 from skactiverank._files import FileError, ReadOptions, find_column
 from skactiverank._sampling import MOST_LABELS_TO_RECUT
 from skactiverank._storage import CampaignFile, refuse_existing
-from skactiverank.benchmarks import compare as compare_methods
 
 _BUDGET = 1000
 
@@ -53,7 +61,11 @@ def init(
     drop: shared.Drop = None,
     budget: Annotated[
         int | None,
-        Option(min=1, help="The most labels to buy. Default: 1000, that of --from, or with --max-cost no limit."),
+        Option(
+            min=1,
+            help="The most labels to buy. Default: 1000, that of --from, or with "
+            "--max-cost no limit.",
+        ),
     ] = None,
     seed: Annotated[
         int | None, Option(min=0, help="Makes the questions repeatable.")
@@ -170,7 +182,9 @@ def init(
         raise FileError("--max-cost needs --cost, the column of each label's price.")
     if max_cost is None and cost is not None:
         max_cost = inherited.get("max_cost")
-    budget = budget or inherited.get("budget") or (_BUDGET if max_cost is None else None)
+    budget = (
+        budget or inherited.get("budget") or (_BUDGET if max_cost is None else None)
+    )
     cost_column = None if cost is None else find_column(frame, cost)
     label_column = None if label is None else find_column(frame, label)
     group_column = None if group is None else find_column(frame, group)
@@ -193,7 +207,9 @@ def init(
         )
         old_rows = rows_left_behind(earlier, carried, labels, frame[features], loaded)
         labels, carried = take_labels(carried, labels, loaded, can_go_on)
-    prices = None if cost_column is None else read_prices(loaded, cost_column, labels.values)
+    prices = (
+        None if cost_column is None else read_prices(loaded, cost_column, labels.values)
+    )
     ranker = ActiveBipartiteRanker(
         partition="auto" if carried is None else "learned",
         budget=budget,
@@ -207,7 +223,13 @@ def init(
         random_state=seed,
         goal=goal,
         max_cost=max_cost,
-        estimator=scorecard_for(frame[features], scorecard, increasing, decreasing, inherited.get("estimator")),
+        estimator=scorecard_for(
+            frame[features],
+            scorecard,
+            increasing,
+            decreasing,
+            inherited.get("estimator"),
+        ),
     )
     layout = sheet_for(
         frame,
@@ -242,7 +264,11 @@ def _say_created(
     labels: Labels,
     judged: list[str] | None,
 ) -> None:
-    pool, sheet, stored = created.stored.pool, created.stored.sheet, created.read_stored()
+    pool, sheet, stored = (
+        created.stored.pool,
+        created.stored.sheet,
+        created.read_stored(),
+    )
     assert sheet is not None
     ledger, budget = stored.ledger, stored.ledger.budget
     use = (
@@ -253,13 +279,19 @@ def _say_created(
     say(f"\nCreated {name}: {pool.n_rows:,} rows, {use}.")
     say(f"Ids: column {id_column!r}." if id_column else "Ids: row numbers from 0.")
     if pool.groups is not None:
-        say(f"Groups: {pd.unique(pool.groups).size:,}, in column {sheet.group_column!r}.")
+        say(
+            f"Groups: {pd.unique(pool.groups).size:,}, in column {sheet.group_column!r}."
+        )
     if stored.settings["estimator"] is not None:
         say(f"Scorer: {stored.settings['estimator']!r}.")
     limit = "no limit on labels" if budget.labels is None else f"{budget.labels:,}"
     say(
         f"Labels: {labels.event} for the event, {labels.other} otherwise. Budget: {limit}"
-        + (f", of which {ledger.n_charged:,} are spent already." if ledger.n_charged else ".")
+        + (
+            f", of which {ledger.n_charged:,} are spent already."
+            if ledger.n_charged
+            else "."
+        )
     )
     if ledger.prices is not None:
         cap = "" if budget.max_cost is None else f" Cap: {budget.max_cost:,.2f}."

@@ -42,7 +42,12 @@ def test_tables(shared_data, tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    ("name", "printed"), [("text", "raw text"), ("priors", "isolation forest")]
+    ("name", "printed"),
+    [
+        ("text", "raw text"),
+        ("priors", "isolation forest"),
+        ("spending", "ignoring price"),
+    ],
 )
 def test_quick_runs_on_public_tables(name, printed, shared_data, capsys):
     main([name, "--quick", "--jobs", "1", "--data", str(shared_data)])

@@ -38,7 +38,9 @@ def test_a_cap_holds_through_skips_extensions_and_new_rows(run):
     campaign.tell(dict.fromkeys(skipped.index))
     bought = table.loc[label_all("c", truth).labels().index]
     found = json.loads(run("status c --json"))
-    assert 59_900 < found["cost"] == bought["amount"].sum() <= found["max_cost"] == 60_000
+    assert (
+        59_900 < found["cost"] == bought["amount"].sum() <= found["max_cost"] == 60_000
+    )
     assert (found["stop_reason"], bought["age"].min() >= 25) == ("budget", True)
     with pytest.raises(CampaignError, match="would pass max_cost"):
         campaign.tell(truth[skipped.index], allow_changes=True)
@@ -55,7 +57,9 @@ def test_a_cap_holds_through_skips_extensions_and_new_rows(run):
 
 def test_next_quarter_is_ranked_from_the_last_ones_before_any_new_label(run):
     _, truth = quarter("q1", 0)
-    run("init a q1.csv --id loan --budget 300 --rounds 1 --increasing utilisation --seed 0")
+    run(
+        "init a q1.csv --id loan --budget 300 --rounds 1 --increasing utilisation --seed 0"
+    )
     label_all("a", truth)
     table, truth = quarter("q2", 1)
     table.assign(added=1 + np.arange(800) % 3).iloc[:, ::-1].to_csv("q2.csv")
