@@ -1,7 +1,9 @@
 """The prediction methods of a fitted ranker."""
 
+import os
 import warnings
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ from skactiverank._estimators._distributed import (
     lazy_on_dask,
     on_partitions,
 )
+from skactiverank._model_file import Record, SavedModel, write_model
 from skactiverank._ranking import Ranking
 from skactiverank._storage._released import upgrade_pickled_ranker
 from skactiverank._study import Result
@@ -219,6 +222,43 @@ class Predictor(ClassifierMixin, BaseEstimator):
         parts = on_partitions(self._tally, X) if is_dask(X) else [self._tally(X)]
         return self._ranking.stability(parts)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, which `skactiverank.load` reads from now on.
+
+        The file holds no code, id or row of the pool, and does not grow with the pool.
+        It appears whole or not at all, and replaces any file but a campaign.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+
+        Raises
+        ------
+        ValueError
+            If your own estimator or partition gives the scores. Use pickle for those.
+        """
+        write_model(self._saved(), Path(path), overwrite=True)
+
+    def _saved(self) -> SavedModel:
+        check_is_fitted(self)
+        names = getattr(self, "feature_names_in_", None)
+        return SavedModel(
+            self._ranking,
+            self.classes_,
+            self._event_is_second,
+            self.n_features_in_,
+            None if names is None else names.tolist(),
+            Record(
+                self.n_labels_,
+                self.stop_reason_,
+                *(
+                    getattr(self, a, None)
+                    for a in ("estimate_", "certificate_", "cells_")
+                ),
+            ),
+        )
+
     def _tally(self, X: Any) -> list[Tally]:
         # No warning of unlike rows: that is the very question.
         self._note_columns(table := as_table(X), reset=False)
@@ -308,6 +348,11 @@ def ranking_of(ranker: Predictor) -> Ranking:
     """Return the ranking behind a fitted ranker."""
     check_is_fitted(ranker)
     return ranker._ranking
+
+
+def saved_form(ranker: Predictor) -> SavedModel:
+    """Return what `save` would write."""
+    return ranker._saved()
 
 
 def event_of(ranker: Predictor) -> Any:

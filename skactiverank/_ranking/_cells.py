@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._ranking._models import CalibratedModel, Model
+from skactiverank._scorecard import ScorecardModel
 from skactiverank._table import Table, as_table
 from skactiverank.partitions import Partition
 from skactiverank.partitions._product import ProductPartition
@@ -43,6 +44,8 @@ class LearnedCells:
     @property
     def is_calibrated(self) -> bool:
         """Whether the bands are of the very probabilities that are delivered."""
+        if isinstance(self.model, ScorecardModel):
+            return self.model.is_calibrated
         return isinstance(self.model, CalibratedModel)
 
     def describe(self) -> list[str]:

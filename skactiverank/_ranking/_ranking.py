@@ -14,6 +14,7 @@ from skactiverank._ranking._models import UserModel
 from skactiverank._ranking._reasons import Baseline, foreign_code, uncalibrated
 from skactiverank._ranking._reference import Reference
 from skactiverank._ranking._rules import Rule
+from skactiverank._scorecard import ScorecardModel
 from skactiverank._table import Column, Profile, Schema, Table
 from skactiverank._table._drift import Tally
 from skactiverank.partitions._fitted import coordinates
@@ -112,7 +113,10 @@ class Ranking:
             )
         else:
             own_cells = not isinstance(partition, LearnedCells | None)
-            ours = self.estimator is self.rule.model and not own_cells
+            exact = isinstance(
+                uncalibrated(self.rule.model), UserModel | ScorecardModel
+            )
+            ours = not exact and not own_cells
         scores, baseline = self.pool_scores, None
         if foreign_code(self.rule) is None:
             mean = float(np.average(scores.levels, weights=scores.counts))
@@ -139,7 +143,8 @@ class Ranking:
 
     def tally(self, table: Table) -> list[Tally]:
         """Count some rows for `stability`."""
-        return self._reference().tally(self.log_odds(table), table)
+        respelled = self.profile is None or self.profile.respelled
+        return self._reference().tally(self.log_odds(table), table, respelled)
 
     def stability(self, parts: Iterable[list[Tally]]) -> pd.DataFrame:
         """Compare the pool with a table, given the `tally` of each of its parts."""

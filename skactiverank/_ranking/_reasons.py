@@ -23,6 +23,7 @@ from skactiverank._ranking._models import (
     UserModel,
 )
 from skactiverank._ranking._rules import ByCell, Rule, WithinBands
+from skactiverank._scorecard import ScorecardModel
 from skactiverank._table import Schema, Table, sample_rows
 from skactiverank.partitions._fitted import coordinates
 from skactiverank.partitions._product import ProductPartition
@@ -38,7 +39,9 @@ Splitter = Callable[[Table], tuple[Floats, float]]
 def foreign_code(rule: Rule) -> str | None:
     """Say what of the user's own a rule runs: "estimator", "partition" or nothing."""
     if isinstance(rule, ByCell):
-        return None if isinstance(rule.partition, ProductPartition) else "partition"
+        # A subclass of one of ours may place rows in its own way.
+        ours = type(rule.partition).__module__.startswith("skactiverank.")
+        return None if ours else "partition"
     return "estimator" if isinstance(uncalibrated(rule.model), UserModel) else None
 
 
@@ -79,7 +82,9 @@ class Baseline:
             counts = np.bincount(found[found >= 0], minlength=rule.partition.n_cells_)
             sizes = np.maximum(counts, _UNSAMPLED)
             cut = [c.axis.column.position for c in coordinates(rule.partition)]
-            positions = np.union1d(positions, cut)
+            positions = np.union1d(positions[positions >= 0], cut)
+        elif isinstance(scorer, ScorecardModel):
+            positions = positions[positions >= 0]
         elif isinstance(scorer, DefaultModel):
             background = Background.learn(scorer.scorer, schema.encode(sample))
         raw = cls(positions, np.zeros(positions.size), background, sizes)
@@ -122,6 +127,12 @@ class Baseline:
     def _of(self, model: Model) -> Splitter:
         if isinstance(model, CalibratedModel):
             return _then(self._of(model.model), model.calibrated)
+        if isinstance(model, ScorecardModel):
+            card = model.card
+            return lambda table: (
+                card.contributions(table)[:, self.positions],
+                card.intercept,
+            )
         assert isinstance(model, DefaultModel)
         assert self.background is not None
         owners = np.searchsorted(self.positions, model.schema.sources)

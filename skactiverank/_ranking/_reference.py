@@ -9,8 +9,10 @@ from typing import Self
 import pandas as pd
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._table import Schema, Table
+from skactiverank._files._outline import Outline
+from skactiverank._table import Schema, Table, sample_rows
 from skactiverank._table._drift import (
+    POOL_ROWS,
     Distribution,
     Tally,
     compared,
@@ -28,15 +30,24 @@ class Reference:
 
     score: Histogram
     columns: tuple[Distribution, ...]
+    outlines: tuple[Outline, ...]
+    """For reading files: one for each column of a data frame, and none for an array."""
 
     @classmethod
     def learn(cls, scores: Floats, n_rows: Ints, pool: Table, schema: Schema) -> Self:
         """Describe the pool, given its distinct scores and the rows at each."""
-        return cls(Histogram.of_tally(scores, n_rows), distributions(pool, schema))
+        sample = sample_rows(pool, POOL_ROWS)
+        columns = sample.data.items() if isinstance(sample.data, pd.DataFrame) else ()
+        return cls(
+            Histogram.of_tally(scores, n_rows),
+            distributions(sample, schema),
+            tuple(Outline.of(values) for _, values in columns),
+        )
 
-    def tally(self, log_odds: Floats, table: Table) -> list[Tally]:
+    def tally(self, log_odds: Floats, table: Table, respelled: bool) -> list[Tally]:
         """Count some rows' scores, and then each of their columns."""
-        return [Tally((self.score.count(log_odds),)), *tallies(self.columns, table)]
+        of_score = Tally((self.score.count(log_odds),))
+        return [of_score, *tallies(self.columns, table, respelled)]
 
     def stability(self, parts: Iterable[list[Tally]]) -> pd.DataFrame:
         """Return the table of `stability` from the tallies of a table's parts."""

@@ -15,7 +15,7 @@ from skactiverank._table._histogram import Histogram
 from skactiverank._table._schema import Schema
 from skactiverank._table._source import Table, sample_rows
 
-_POOL_ROWS = 50_000
+POOL_ROWS = 50_000
 # Text and vectors are watched along a few leading directions, on fewer rows.
 _N_DIRECTIONS, _EMBEDDED_ROWS = 4, 5000
 _CATEGORIES = ("category", "ordered")
@@ -47,6 +47,10 @@ class Distribution:
     ) -> Self:
         """Describe a sample of the column."""
         column = column.shortened()
+        if embedding is not None:
+            embedding = replace(
+                embedding, weights=embedding.weights[:, :_N_DIRECTIONS].copy()
+            )
         numbers = _as_numbers(column, values)
         own = (
             Histogram.of_categories(numbers, len(column.levels))
@@ -57,9 +61,11 @@ class Distribution:
         more = map(Histogram.of_numbers, _directions(column, few, embedding))
         return cls(column, (own, *more), embedding)
 
-    def tally(self, values: pd.Series) -> Tally:
-        """Count later values in the pool's bins."""
+    def tally(self, values: pd.Series, respelled: bool) -> Tally:
+        """Count later values in the pool's bins. See `Profile.respelled`."""
         numbers = _as_numbers(self.column, values)
+        if self.column.kind in _CATEGORIES and not respelled:
+            numbers[~self.column.spells(values) & ~np.isnan(numbers)] = np.inf
         views = (numbers, *_directions(self.column, values, self.embedding))
         return Tally(
             tuple(h.count(v) for h, v in zip(self.histograms, views, strict=True)),
@@ -83,7 +89,7 @@ def compared(histograms: Sequence[Histogram], tally: Tally) -> dict[str, Any]:
 def distributions(pool: Table, schema: Schema) -> tuple[Distribution, ...]:
     """Describe each column from a sample of the pool."""
     sample, embeddings = (
-        _by_column(sample_rows(pool, _POOL_ROWS)),
+        _by_column(sample_rows(pool, POOL_ROWS)),
         dict(schema.embeddings),
     )
     return tuple(
@@ -93,16 +99,18 @@ def distributions(pool: Table, schema: Schema) -> tuple[Distribution, ...]:
     )
 
 
-def tallies(columns: Sequence[Distribution], table: Table) -> list[Tally]:
+def tallies(
+    columns: Sequence[Distribution], table: Table, respelled: bool = True
+) -> list[Tally]:
     """Count each column of a later table."""
     table = _by_column(table)
-    return [d.tally(table.column(d.column.position)) for d in columns]
+    return [d.tally(table.column(d.column.position), respelled) for d in columns]
 
 
 def drifted(columns: tuple[Column, ...], old: Table, new: Table) -> list[str]:
     """Describe each column that has moved, except dates, which always do."""
     usual = distributions(old, Schema(tuple(c for c in columns if c.kind != "date")))
-    counted = zip(usual, tallies(usual, sample_rows(new, _POOL_ROWS)), strict=True)
+    counted = zip(usual, tallies(usual, sample_rows(new, POOL_ROWS)), strict=True)
     return [
         f"{d.column.name!r} has moved, with a PSI of {line['psi']:.2f}"
         for d, tally in counted

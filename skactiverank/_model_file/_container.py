@@ -1,0 +1,133 @@
+"""The bytes of a model file.
+
+A line that names the format and its version, a line with the SHA-256 of the rest, and a
+ZIP archive. In that, `model.json` holds the model, with each array's type and shape in
+its place, and `arrays.bin` holds the arrays' numbers end to end.
+"""
+
+import hashlib
+import io
+import json
+import math
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+FORMAT_VERSION = 1
+
+_MAGIC = b"skactiverank model "
+_FIRST_LINE = re.compile(re.escape(_MAGIC) + rb"([1-9]\d{0,8})\n")
+_DOCUMENT, _ARRAYS = "model.json", "arrays.bin"
+_MOST_BYTES = {_DOCUMENT: 32 * 2**20, _ARRAYS: 2**30}
+_TYPES = {"float64": "<f8", "float32": "<f4", "int64": "<i8"}
+_CAMPAIGN = b"SQLite format 3"
+_OTHER_FILES = {
+    _CAMPAIGN: " If it is a campaign, `skactiverank export` writes its model.",
+    b"\x80": " If it is a pickled ranker that you trust, unpickle it and call its save.",
+}
+
+
+class UnfitError(ValueError):
+    """The contents are not those of a model."""
+
+
+def is_model_file(path: Path) -> bool:
+    """Say whether a file starts as a model does, whole or not."""
+    return _starts_with(path, _MAGIC)
+
+
+def is_database(path: Path) -> bool:
+    """Say whether a file is a campaign, an oracle's cache or another database."""
+    return _starts_with(path, _CAMPAIGN)
+
+
+def packed(document: dict[str, Any]) -> bytes:
+    """Return all but the first line, for plain values with arrays among them."""
+    numbers = bytearray()
+
+    def in_its_place(value: Any) -> Any:
+        if not isinstance(value, np.ndarray):
+            return value.item()
+        kind = value.dtype.name if value.dtype.kind == "f" else "int64"
+        place = {"array": kind, "shape": value.shape, "offset": len(numbers)}
+        numbers.extend(value.astype(_TYPES[kind]).tobytes())
+        return place
+
+    text = json.dumps(document, default=in_its_place, allow_nan=False)
+    body = io.BytesIO()
+    with zipfile.ZipFile(body, "w") as archive:
+        # With no date inside, one model always gives the same bytes.
+        for name, data in {_DOCUMENT: text.encode(), _ARRAYS: bytes(numbers)}.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return _checksum_line(body.getvalue()) + body.getvalue()
+
+
+def first_line() -> bytes:
+    """Return what a file of this version starts with."""
+    return b"%s%d\n" % (_MAGIC, FORMAT_VERSION)
+
+
+def after_first_line(path: Path) -> bytes:
+    """Read a file, unless it is foreign, newer or too large."""
+    with path.open("rb") as file:
+        line = file.readline(len(_MAGIC) + 10)
+        if not line or not line.startswith(_MAGIC[: len(line)]):
+            hints = (v for start, v in _OTHER_FILES.items() if line.startswith(start))
+            hint = next(hints, "" if line else " It is empty.")
+            raise ValueError(f"{path} is not a skactiverank model.{hint}")
+        if not (found := _FIRST_LINE.fullmatch(line)):
+            raise UnfitError("its first line gives no version")
+        if (version := int(found[1])) > FORMAT_VERSION:
+            raise ValueError(
+                f"{path} is from a newer skactiverank: it has format {version}, and this "
+                f"version reads up to {FORMAT_VERSION}. Upgrade skactiverank."
+            )
+        if path.stat().st_size > (most := sum(_MOST_BYTES.values())):
+            raise UnfitError(f"it is over the limit of {most >> 20:,} MiB")
+        return file.read()
+
+
+def unpacked(data: bytes) -> Any:
+    """Read what `packed` gave."""
+    checksum, _, body = data.partition(b"\n")
+    if checksum + b"\n" != _checksum_line(body):
+        raise UnfitError("it was cut short or changed, for its checksum does not match")
+    with zipfile.ZipFile(io.BytesIO(body)) as archive:
+        for name, most in _MOST_BYTES.items():
+            if archive.getinfo(name).compress_type != zipfile.ZIP_DEFLATED:
+                raise UnfitError(f"{name} is not deflated")
+            if archive.getinfo(name).file_size > most:
+                raise UnfitError(f"{name} is over the limit of {most >> 20:,} MiB")
+        with archive.open(_DOCUMENT) as file, archive.open(_ARRAYS) as numbers:
+            text = file.read(_MOST_BYTES[_DOCUMENT])
+            size = archive.getinfo(_ARRAYS).file_size
+            return json.loads(text, object_hook=lambda v: _filled(v, numbers, size))
+
+
+def _filled(value: dict[str, Any], numbers: Any, size: int) -> Any:
+    """Put the next array in its place. Each byte is read once, whatever is claimed."""
+    if value.keys() != {"array", "shape", "offset"} or not isinstance(
+        value["array"], str
+    ):
+        return value
+    kind, shape = np.dtype(_TYPES[value["array"]]), value["shape"]
+    if len(shape) > 2 or not all(isinstance(n, int) and 0 <= n <= size for n in shape):
+        raise UnfitError("an array has an impossible shape")
+    n_bytes = math.prod(shape) * kind.itemsize
+    if value["offset"] != numbers.tell() or numbers.tell() + n_bytes > size:
+        raise UnfitError(f"an array is not where {_DOCUMENT} says")
+    return np.frombuffer(numbers.read(n_bytes), kind).reshape(shape).astype(kind.name)
+
+
+def _checksum_line(body: bytes) -> bytes:
+    return f"sha256 {hashlib.sha256(body).hexdigest()}\n".encode()
+
+
+def _starts_with(path: Path, start: bytes) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(start)) == start
