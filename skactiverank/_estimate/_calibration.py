@@ -8,6 +8,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit
 
 from skactiverank._arrays import Bools, Floats
+from skactiverank._certificate import fit_line
 from skactiverank._estimate._clustering import INDEPENDENT, Clustering
 from skactiverank._estimate._levels import Levels, positions
 from skactiverank._estimate._rate_curve import RateCurve
@@ -20,6 +21,9 @@ _ENOUGH_ASKED = 10
 _LEAST_RISE = 0.05
 # Past this, a user's log-odds say more about rounding than about the rate.
 _RATE_LIMIT = 1e-9
+FLATTEST_SCALE = 0.05
+# So many that `fit_line`'s prior has no say.
+_MANY_ROWS = 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +88,22 @@ class Calibration:
         knots = np.unique(np.clip([after - 1, after], 0, axis.size - 1))
         rise = _LEAST_RISE * (axis - np.average(axis, weights=levels.sizes))
         return cls(levels.mean[knots], (log_odds + rise)[knots])
+
+    @classmethod
+    def line(cls, shift: float, scale: float) -> Self:
+        """Return the straight one, `shift + scale * scores`."""
+        return cls(np.array([0.0, 1.0]), np.array([shift, shift + scale]))
+
+    def nearest_line(self, scores: Floats) -> tuple[float, float]:
+        """Return the shift and scale that best give these rows the same probabilities.
+
+        The scale is positive, and the rows' mean probability stays as it is.
+        """
+        levels = Levels.from_scores(
+            scores, np.full(scores.size, _MANY_ROWS / scores.size)
+        )
+        events = levels.sizes * expit(self(levels.mean))
+        return fit_line(levels.mean, events, levels.sizes, False, FLATTEST_SCALE)
 
     def __call__(self, scores: Floats) -> Floats:
         """Return the delivered log-odds of scores."""

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from skactiverank._arrays import Floats, Ints
 from skactiverank._estimate import Calibration
 from skactiverank._ranking._squeeze import EXTREME, squeeze
+from skactiverank._scorecard import ScorecardModel
 from skactiverank._scorer import Scorer
 from skactiverank._table import Schema, Table, as_table
 
@@ -112,7 +113,7 @@ class CalibratedModel(_OwnModel):
         return squeeze(self.calibration(scores), -EXTREME, EXTREME)
 
 
-Model = DefaultModel | UserModel | CalibratedModel
+Model = DefaultModel | UserModel | ScorecardModel | CalibratedModel
 
 
 def event_column(estimator: Any, event: Any) -> int:

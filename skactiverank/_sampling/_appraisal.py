@@ -19,6 +19,7 @@ from skactiverank._estimate import (
 )
 from skactiverank._ranking import DefaultModel
 from skactiverank._sampling._trainer import HeldOutFit
+from skactiverank._scorecard import ScorecardModel
 from skactiverank._study import NO_LABEL, PENDING, Ledger, Pool
 
 _NO_FOLDS = (
@@ -125,7 +126,7 @@ class Appraisal:
 
     @property
     def _trusted(self) -> bool:
-        return isinstance(self.fit.model, DefaultModel)
+        return isinstance(self.fit.model, DefaultModel | ScorecardModel)
 
 
 def _made_fair(

@@ -15,8 +15,10 @@ from skactiverank._estimate import (
     no_estimate,
     with_curve_of,
 )
+from skactiverank._estimate._calibration import FLATTEST_SCALE
 from skactiverank._ranking import (
     Bands,
+    ByScore,
     DefaultModel,
     LearnedCells,
     Model,
@@ -29,6 +31,7 @@ from skactiverank._sampling._cell_draws import CellDraws, under
 from skactiverank._sampling._cells import Cells
 from skactiverank._sampling._rankings import band_edges, flat_ranking, places_of
 from skactiverank._sampling._trainer import HeldOutFit, ScorerTrainer, another_scorer
+from skactiverank._scorecard import ScorecardModel
 from skactiverank._scorer import Scorer
 from skactiverank._streams import Stream
 from skactiverank._study import (
@@ -41,7 +44,6 @@ from skactiverank._study import (
     State,
 )
 
-_FLATTEST_SCALE = 0.05
 _CHECKED_ROWS = 1000
 # Another processor may stop an iterative fit a little elsewhere.
 _SAME_SCORE = 1e-3
@@ -66,6 +68,11 @@ class FrozenScorer:
         ledger: Ledger,
     ) -> Findings:
         """Rank by the cells' order and a scorer within each, and judge just that."""
+        if isinstance(self.model, ScorecardModel):
+            # Its cells keep their order, and a refit would cross them.
+            card = self.model.along(*self._calibration(draws, ledger))
+            ranking, fair = _by_points(card, draws, pool, ledger)
+            return self._judged(ranking, fair, draws, set_aside, pool, ledger)
         has_draws = bool((ledger.certifying & (ledger.label >= 0)).any())
         refit = self.model is None or (settings.refit and has_draws)
         known = ledger.labelled() if refit else self.trained_on
@@ -80,6 +87,9 @@ class FrozenScorer:
         if model is None or not pool.can_train(ledger.labelled().y):
             ranking = flat_ranking(pool, ledger, draws.index)
             fair = np.full(pool.n_rows, ranking.pool_scores.levels[0])
+        elif isinstance(model, ScorecardModel):  # first fitted now, within one cell
+            ranking, fair = _by_points(model, draws, pool, ledger)
+            fair[known.rows] = 0.0 if fit.held_out is None else fit.held_out
         else:
             bands = self._bands(model, scores, draws, ledger)
             fair = bands.place(scores, draws.cells.of_row)
@@ -163,11 +173,13 @@ class FrozenScorer:
             if isinstance(self.model, DefaultModel)
             else {}
         )
+        card = self.model.to_values() if isinstance(self.model, ScorecardModel) else {}
         return {
             "trained_rows": self.trained_on.rows,
             "trained_labels": self.trained_on.y,
             "frozen_scores": self.scores,
             **{f"scorer/{name}": array for name, array in arrays.items()},
+            **{f"card/{name}": value for name, value in card.items()},
         }
 
     @classmethod
@@ -176,6 +188,8 @@ class FrozenScorer:
         known = LabelledRows(state["trained_rows"], state["trained_labels"])
         if arrays := under("scorer/", state):
             model: Model | None = DefaultModel(pool.schema, Scorer.from_arrays(arrays))
+        elif card := under("card/", state):
+            model = ScorecardModel.from_values(card)
         else:
             model = ScorerTrainer.of(settings).fit(pool, known, final=True)
         if isinstance(model, UserModel):
@@ -192,9 +206,18 @@ class FrozenScorer:
             self.scores[ledger.row[used]],
             labels,
             np.ones_like(labels),
-            trusted=isinstance(self.model, DefaultModel),
-            least_scale=_FLATTEST_SCALE,
+            trusted=isinstance(self.model, DefaultModel | ScorecardModel),
+            least_scale=FLATTEST_SCALE,
         )
+
+
+def _by_points(
+    model: ScorecardModel, draws: CellDraws, pool: Pool, ledger: Ledger
+) -> tuple[Ranking, Floats]:
+    """Return the ranking by a scorecard alone, and its log-odds for the pool."""
+    scores = model.decision_function(pool.table)
+    tally = PoolScores.tally(scores, _rows_stood_for(draws.cells, ledger.owned))
+    return Ranking(ByScore(model), tally, draws.index), scores
 
 
 def _partition(draws: CellDraws) -> LearnedCells:

@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._certificate import Certificate, Goal, draws_to_certify, unproven
-from skactiverank._estimate import Assessment
+from skactiverank._estimate import Assessment, Calibration
 from skactiverank._ranking import (
     ByScore,
     CalibratedModel,
@@ -20,6 +20,7 @@ from skactiverank._sampling._cell_loop import DrawingRules
 from skactiverank._sampling._cells import cells_between, cut_evenly, over_whole_pool
 from skactiverank._sampling._rankings import cell_table, flat_ranking
 from skactiverank._sampling._trainer import HeldOutFit
+from skactiverank._scorecard import ScorecardModel
 from skactiverank._study import NO_LABEL, CellFindings, Findings, Ledger, Pool, Settings
 
 
@@ -29,16 +30,21 @@ def banded_findings(
     """Calibrate a scorer, cut it into cells and judge it on its own held-out scores."""
     scores = fit.scores(pool.table)
     appraisal = Appraisal.of_pool(fit, scores, pool, ledger)
-    calibration = appraisal.calibration()
-    assessment = appraisal.assessment(calibration)
-    model = None if fit.model is None else CalibratedModel(fit.model, calibration)
     held_out = scores.copy()
     if fit.held_out is not None:
         held_out[appraisal.labels.rows] = fit.held_out
-    delivered, held_out = (
-        values if model is None else model.calibrated(values)
-        for values in (scores, held_out)
-    )
+    calibration, model, delivered = appraisal.calibration(), fit.model, scores
+    if isinstance(model, ScorecardModel):
+        # Only a straight line can be folded into the points.
+        counted = appraisal.population | ~appraisal.population.any()
+        line = calibration.nearest_line(appraisal.scores[counted])
+        calibration, model = Calibration.line(*line), model.along(*line)
+        delivered = model.decision_function(pool.table)
+        held_out = np.where(held_out == scores, delivered, calibration(held_out))
+    elif model is not None:
+        model = CalibratedModel(model, calibration)
+        delivered, held_out = model.calibrated(scores), model.calibrated(held_out)
+    assessment = appraisal.assessment(calibration)
 
     unowned = ledger.owned == NO_LABEL
     edges = _printable_edges(delivered[unowned | ~unowned.any()], settings.n_cells)

@@ -10,6 +10,8 @@ from skactiverank._arrays import Floats, Ints
 from skactiverank._estimate import on_final_scale
 from skactiverank._ranking import DefaultModel, Model, UserModel
 from skactiverank._ranking._models import event_column
+from skactiverank._sampling._scorecard_trainer import ScorecardTrainer
+from skactiverank._scorecard import Scorecard
 from skactiverank._scorer import fit_with_held_out, make_folds
 from skactiverank._streams import Stream
 from skactiverank._study import LabelledRows, Pool, Settings
@@ -65,6 +67,8 @@ class ScorerTrainer:
         """Say what our scorer will not see, or try the user's, before labels are bought."""
         if self.estimator is None:
             pool.schema.warn_of_losses()
+        elif isinstance(self.estimator, Scorecard):
+            ScorecardTrainer.check(self.estimator, pool, self.event)
         else:
             self._rehearse(pool, pool.table)
 
@@ -80,9 +84,12 @@ class ScorerTrainer:
 
     def fit_held_out(self, pool: Pool, known: LabelledRows, final: bool) -> HeldOutFit:
         """Fit as `fit` does, and also score each labelled row without its own label."""
+        n_folds = _FINAL_FOLDS if final else _QUICK_FOLDS
+        if isinstance(self.estimator, Scorecard) and pool.can_train(known.y):
+            cards = ScorecardTrainer.of(self.estimator, pool)
+            return HeldOutFit(cards.fit(known), cards.held_out(known, n_folds))
         fit = self._fit(pool, known, final)
         if isinstance(fit.model, UserModel):
-            n_folds = _FINAL_FOLDS if final else _QUICK_FOLDS
             return HeldOutFit(
                 fit.model, self._out_of_fold(fit.model, pool, known, n_folds)
             )
@@ -91,6 +98,10 @@ class ScorerTrainer:
     def _fit(self, pool: Pool, known: LabelledRows, final: bool) -> HeldOutFit:
         if not pool.can_train(known.y):
             return HeldOutFit(None, None)
+        if isinstance(self.estimator, Scorecard):
+            return HeldOutFit(
+                ScorecardTrainer.of(self.estimator, pool).fit(known), None
+            )
         y = pool.training_labels(known.y)
         rng = Stream.SCORER.generator(pool.seed, known.y.size)
         if self.estimator is not None:

@@ -35,6 +35,8 @@ class Layout:
     characteristics: tuple[Characteristic, ...]
     shapes: tuple[Shapes, ...]
     left_out: tuple[Column, ...]
+    signs: dict[int, int]
+    """The constraints, by the position of their column."""
 
     @classmethod
     def learn(
@@ -60,7 +62,7 @@ class Layout:
             for part in parts
         )
         left_out = (column for column in columns if column.kind in _LEFT_OUT)
-        return cls(tuple(parts), tuple(shapes), tuple(left_out))
+        return cls(tuple(parts), tuple(shapes), tuple(left_out), signs)
 
     def warn_of_losses(self) -> None:
         """Name the columns that cannot be binned."""
