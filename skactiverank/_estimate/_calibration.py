@@ -102,8 +102,9 @@ class Calibration:
         levels = Levels.from_scores(
             scores, np.full(scores.size, _MANY_ROWS / scores.size)
         )
-        events = levels.sizes * expit(self(levels.mean))
-        return fit_line(levels.mean, events, levels.sizes, False, FLATTEST_SCALE)
+        sizes = np.ceil(levels.sizes).astype(np.int64)
+        events = sizes * expit(self(levels.mean))
+        return fit_line(levels.mean, events, sizes, False, FLATTEST_SCALE)
 
     def __call__(self, scores: Floats) -> Floats:
         """Return the delivered log-odds of scores."""

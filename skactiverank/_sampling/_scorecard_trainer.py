@@ -32,13 +32,13 @@ class ScorecardTrainer:
         if scorecard.pos_label is not None and plain(scorecard.pos_label) != event:
             raise ValueError(
                 f"The scorecard's pos_label is {scorecard.pos_label!r}, but the ranker's "
-                f"event is {event!r}. Set pos_label on the ranker; the scorecard follows it."
+                f"event is {event!r}. Set pos_label on the ranker alone."
             )
         layout = cls.of(scorecard, pool).layout
         if layout.left_out and not layout.characteristics:
             raise ValueError(
-                "A scorecard can bin no column of X, so no label was bought. Add numbers or "
-                "categories, or use the default scorer, which reads text and vectors."
+                "A scorecard can bin no column of X, so no label was bought. Add numbers "
+                "or categories, or use the default scorer, which reads text and vectors."
             )
         layout.warn_of_losses()
 

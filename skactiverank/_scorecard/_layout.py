@@ -20,6 +20,8 @@ from skactiverank.exceptions import RankingWarning
 _MOST_COLUMNS = 250
 _SAMPLE_ROWS = 20_000
 _MOST_LEVELS, _MOST_ORDERED_LEVELS = 64, 500
+# A rarer category says little and may name a person. In a tiny table the share will do.
+_LEVEL_ROWS, _LEVEL_SHARE = 10, 0.05
 _LEFT_OUT = {
     "text": "free text",
     "vector": "lists of numbers",
@@ -88,7 +90,7 @@ def _binned(column: Column, values: pd.Series) -> Characteristic:
     if column.kind in ("number", "date"):
         edges = candidate_edges(column.encode(values), column.kind == "date")
     elif column.kind == "category":
-        column = replace(column, levels=column.levels[:_MOST_LEVELS])
+        column = replace(column, levels=_common_levels(column, values))
     elif len(column.levels) > _MOST_ORDERED_LEVELS:
         raise ValueError(
             f"Column {column.name!r} has {len(column.levels):,} ordered categories, and a "
@@ -99,6 +101,13 @@ def _binned(column: Column, values: pd.Series) -> Characteristic:
     return replace(part, log_odds=np.zeros(part.n_slots), shares=counts / counts.sum())
 
 
+def _common_levels(column: Column, values: pd.Series) -> tuple[str, ...]:
+    codes = column.encode(values)
+    counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))[:_MOST_LEVELS]
+    enough = min(_LEVEL_ROWS, _LEVEL_SHARE * codes.size)
+    return tuple(column.levels[code] for code in np.flatnonzero(counts >= enough))
+
+
 def _form(column: Column, values: pd.Series) -> Form:
     held = values.dropna().head(1000).astype(object)
     inferred = _inferred(held)
@@ -106,7 +115,7 @@ def _form(column: Column, values: pd.Series) -> Form:
         written = held.map(str).astype(str)
         if inferred != "period" and written.str.fullmatch(_PLAIN_DATE).all():
             return "text" if inferred == "string" else "plain"
-        in_utc = inferred != "string" and written.str.endswith("+00:00").all()
+        in_utc = all(str(getattr(moment, "tzinfo", None)) == "UTC" for moment in held)
         return "utc" if in_utc else "foreign"
     if inferred in _DURATIONS:
         return "foreign"

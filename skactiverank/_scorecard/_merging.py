@@ -14,6 +14,11 @@ _EMPTY_SLOT = 1e-9
 
 def simplified(effect: Floats, shares: Floats, shape: Shapes) -> Floats:
     """Give runs of slots their mean effect, and a column that hardly matters none."""
+    merged = _in_runs(effect, shares, shape) if effect[:UNSEEN].size else effect
+    return merged if shares @ merged**2 > _LEAST_VARIANCE else np.zeros_like(merged)
+
+
+def _in_runs(effect: Floats, shares: Floats, shape: Shapes) -> Floats:
     slots: Ints = np.arange(shape.n_ordered)
     if not slots.size:
         slots = np.argsort(effect[:UNSEEN], kind="stable")
@@ -25,7 +30,7 @@ def simplified(effect: Floats, shares: Floats, shape: Shapes) -> Floats:
         means = shape.sign * np.maximum.accumulate(shape.sign * means)
     merged = effect.copy()
     merged[slots] = np.repeat(means, np.diff(starts, append=slots.size))
-    return merged if shares @ merged**2 > _LEAST_VARIANCE else np.zeros_like(merged)
+    return merged
 
 
 def cheapest_runs(values: Floats, weights: Floats, price: float) -> Ints:

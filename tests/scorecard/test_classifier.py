@@ -11,7 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from skactiverank._scorecard import Card, Scorecard, card_of
+from skactiverank import Scorecard
+from skactiverank._scorecard import Card, card_of
 from skactiverank._scorecard._merging import cheapest_runs
 from skactiverank._storage._codec import from_values, to_values
 from skactiverank._table import as_table
@@ -247,3 +248,12 @@ def test_merging_finds_the_best_cuts(seed):
 
     every = (cuts for n in range(7) for cuts in combinations(range(1, 7), n))
     assert tuple(cheapest_runs(values, weights, 0.02)[1:]) == min(every, key=cost)
+
+
+def test_rare_categories_are_learned_together_and_not_named():
+    names = ["common"] * 300 + [f"person {i % 50}" for i in range(100)]
+    y = np.arange(400) >= 300
+    X = pd.DataFrame({"a": names, "b": [None] * 300 + names[300:]})
+    card = Scorecard().fit(X, y)
+    assert "person" not in card.to_sql("t") + str(card.points())
+    assert risk(card, pd.DataFrame({"a": ["new"], "b": ["new"]})) > 0.9

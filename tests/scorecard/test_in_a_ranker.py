@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 
 from skactiverank import (
     ActiveBipartiteRanker,
+    Campaign,
     PassiveRanker,
     Scorecard,
     UncertaintySamplingRanker,
@@ -152,3 +153,16 @@ def test_free_text_is_named_and_is_not_enough(credit):
         ranker(estimator=Scorecard()).fit(X[["note"]], y)
     with pytest.warns(RankingWarning, match="'note' holds free text"):
         ranker(PassiveRanker, budget=60).fit(X, y)
+
+
+@pytest.mark.parametrize("holdout", ["auto", 0.4])
+def test_a_campaign_opens_without_the_estimator(credit, tmp_path, holdout):
+    X, y, later, _ = credit
+    path, settings = tmp_path / "loans.campaign", {"holdout": holdout, "n_rounds": 3}
+    Campaign.create(path, X, ranker=ranker(**settings))
+    while len(rows := Campaign.open(path).ask().index):
+        Campaign.open(path).tell(rows, y[rows])
+    fitted = Campaign.open(path).ranker()
+    check_promises(fitted, X, later[:200])
+    in_one_go = ranker(**settings).fit(X, y).estimator_
+    pd.testing.assert_frame_equal(fitted.estimator_.points(), in_one_go.points())

@@ -9,7 +9,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from skactiverank._scorecard import Scorecard, card_of
+from skactiverank import Scorecard
+from skactiverank._scorecard import card_of
 
 TABLE = 'my "loans"; --'
 N = 600
