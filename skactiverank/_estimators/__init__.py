@@ -5,6 +5,7 @@ from skactiverank._estimators._active import (
     ranker_of,
     settings_of,
 )
+from skactiverank._estimators._base import n_earlier_of
 from skactiverank._estimators._baselines import PassiveRanker, UncertaintySamplingRanker
 from skactiverank._estimators._judged import doubts_of
 from skactiverank._estimators._predictor import checked_table, event_of, ranking_of
@@ -16,6 +17,7 @@ __all__ = [
     "checked_table",
     "doubts_of",
     "event_of",
+    "n_earlier_of",
     "ranker_of",
     "ranking_of",
     "settings_of",

@@ -262,6 +262,7 @@ def ranker_of(study: Study, settings: Settings) -> ActiveBipartiteRanker:
     """Return the ranker that `fit` would leave after the study's answers so far."""
     ranker, result = ActiveBipartiteRanker(**vars(settings)), study.result()
     ranker._note_columns(study.pool.table)
+    ranker._note_earlier(study.pool)
     ranker._adopt(result)
     if result.stop_reason is not None:  # until then it is too early to tell
         warn_of_doubts(study, result)

@@ -19,7 +19,7 @@ from skactiverank._estimators._labels import (
 )
 from skactiverank._estimators._predictor import Predictor
 from skactiverank._scorecard import ScorecardModel
-from skactiverank._study import Result, Study
+from skactiverank._study import Pool, Result, Study
 from skactiverank._table import Table, as_table
 from skactiverank._table._dask import is_dask
 from skactiverank.oracles._answers import Oracle
@@ -45,6 +45,7 @@ class BaseRanker(Predictor):
     n_jobs: int | None
     verbose: int
     max_cost: float | None
+    _n_earlier = 0
 
     def fit(
         self,
@@ -117,6 +118,7 @@ class BaseRanker(Predictor):
         with keeping_paid_labels(source):
             buy(study, source, bool(self.verbose))
             result = study.result()
+            self._note_earlier(study.pool)
             self._adopt(result)
             warn_of_doubts(study, result)
         return self
@@ -142,6 +144,9 @@ class BaseRanker(Predictor):
         """Check the subclass's arguments and start its study, buying nothing."""
         raise NotImplementedError
 
+    def _note_earlier(self, pool: Pool) -> None:
+        self._n_earlier = 0 if pool.earlier is None else pool.earlier.y.size
+
     def _adopt(self, result: Result) -> None:
         self.labels_ = result.labels
         self.n_labels_ = result.labels.size
@@ -156,3 +161,8 @@ class BaseRanker(Predictor):
         # Pickles from before labels had prices.
         fitted = {"cost_": None} if "n_labels_" in state else {}
         super().__setstate__({"max_cost": None, **fitted, **state})
+
+
+def n_earlier_of(ranker: BaseRanker) -> int:
+    """Return how many rows of other pools a fitted ranker was trained on."""
+    return ranker._n_earlier

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib import style
 from matplotlib.axes import Axes
@@ -38,7 +39,9 @@ _STYLE = {
 
 
 def draw_figures(
-    ranker: ActiveBipartiteRanker, gains: pd.DataFrame | None
+    ranker: ActiveBipartiteRanker,
+    gains: pd.DataFrame | None,
+    scale: pd.DataFrame | None,
 ) -> dict[str, str]:
     """Return a data URL for each plot that has something to show."""
     drawings: dict[str, Callable[..., Any]] = {}
@@ -52,6 +55,8 @@ def draw_figures(
         )
     if gains is not None:
         drawings["gains"] = partial(_draw_gains, gains)
+    if scale is not None and scale["rate"].count() > 1:
+        drawings["calibration"] = partial(_draw_calibration, scale.dropna())
     if ranker.cells_["n_labels"].any():
         rates = plots.CellRatesDisplay.from_estimator
         drawings["rates"] = partial(rates, ranker, describe=False)
@@ -83,6 +88,26 @@ def _draw_gains(gains: pd.DataFrame, ax: Axes) -> None:
     ax.set(xlabel="Share of the rows, from the top", ylabel="Share of all events")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(as_percent)
+
+
+def _draw_calibration(scale: pd.DataFrame, ax: Axes) -> None:
+    predicted, rate = scale["mean_probability"], scale["rate"]
+    ax.plot([0, 1], [0, 1], color="#9aa3ad", linestyle="--", label="As predicted")
+    ax.vlines(predicted, scale["rate_low"], scale["rate_high"], label="95% interval")
+    ax.plot(predicted, rate, "o", label="Estimate")
+    # Roots keep the safe bands apart, and unlike logarithms they allow a rate of 0.
+    top = min(1.1 * max(scale["rate_high"].max(), predicted.max()), 1.0)
+    root = (lambda x: np.sqrt(np.abs(x)), np.square)
+    ticks = [t for t in (0, 0.01, 0.05, 0.15, 0.3, 0.5, 0.75, 1) if t <= top]
+    for set_scale, axis in (ax.set_xscale, ax.xaxis), (ax.set_yscale, ax.yaxis):
+        set_scale("function", functions=root)
+        if len(ticks) > 2:
+            axis.set_ticks(ticks)
+        axis.set_major_formatter(as_percent)
+    ax.set(
+        xlim=(0, top), ylim=(0, top), xlabel="Predicted rate", ylabel="Estimated rate"
+    )
+    ax.legend(frameon=False, loc="lower right")
 
 
 def _data_url(draw: Callable[..., Any]) -> str:

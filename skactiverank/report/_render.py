@@ -35,7 +35,12 @@ def fill(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        text=text, number=number, percent=percent, outward=outward, counted=counted
+        text=text,
+        value=value,
+        number=number,
+        percent=percent,
+        outward=outward,
+        counted=counted,
     )
     return environment.get_template(template).render(values)
 
@@ -49,6 +54,15 @@ def text(value: Any, width: int = _LONGEST_TEXT) -> str:
     elif isinstance(value, float) and value.is_integer():
         value = int(value)  # a gap in a column turns its ids and labels into floats
     return one_line(value, width)
+
+
+def value(cell: Any) -> str:
+    """Write one cell of the user's table, short enough for a line of reasons."""
+    if not pd.api.types.is_scalar(cell):
+        return "a vector"
+    if isinstance(cell, float) and not cell.is_integer() and not math.isnan(cell):
+        return f"{cell:.0f}" if abs(cell) >= 10_000 else f"{cell:.4g}"
+    return text(cell, 60).removesuffix(" 00:00:00") or "missing"
 
 
 def number(value: float, digits: int = 0, rounding: str = "nearest") -> str:

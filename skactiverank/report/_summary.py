@@ -15,12 +15,22 @@ from skactiverank._estimators import (
     ActiveBipartiteRanker,
     doubts_of,
     event_of,
+    n_earlier_of,
     ranking_of,
 )
 from skactiverank._ranking import LearnedCells
+from skactiverank._scorecard import Scorecard
 from skactiverank._table import Table
 from skactiverank.plots._cell_rates import informed_rates
 from skactiverank.report._drivers import Drivers, find_drivers
+from skactiverank.report._effects import (
+    Effects,
+    SampleRow,
+    mean_effects,
+    points_of,
+    sample_of,
+    sample_reasons,
+)
 from skactiverank.report._trail import Excerpt, Trail, audit_trail
 
 _MOST_GRADES = 100
@@ -35,7 +45,11 @@ class Summary:
     n_rows: int
     n_columns: int
     n_owned: int
+    n_barred: int
+    """The rows that may never be asked."""
+    n_earlier: int
     n_labels: int
+    cost: float | None
     event: Any
     stop_reason: str | None
     learned: bool
@@ -47,10 +61,15 @@ class Summary:
     estimate: Estimate
     doubts: list[str]
     grades: Excerpt
+    master_scale: pd.DataFrame | None
     cutoffs: pd.DataFrame | None
     gains: pd.DataFrame | None
     """The cut-offs at every percent of the rows."""
     drivers: Drivers
+    effects: Effects | None
+    samples: list[SampleRow] | None
+    """None, like `effects`, if the ranker gives no reasons."""
+    n_explained: int
     certificate: Certificate
     settings: dict[str, Any]
     versions: dict[str, str]
@@ -58,7 +77,7 @@ class Summary:
 
 
 def summarise(
-    ranker: ActiveBipartiteRanker, pool: Table, log: pd.DataFrame | None
+    ranker: ActiveBipartiteRanker, pool: Table, log: pd.DataFrame | None, edges: Any
 ) -> Summary:
     """Gather the facts from a ranker and its pool."""
     cells, estimate, queries = ranker.cells_, ranker.estimate_, ranker.queries_
@@ -69,17 +88,35 @@ def summarise(
     grades = cells.assign(
         share=cells["n_rows"] / n_unlabelled, event_rate=informed_rates(cells)
     )
-    cutoffs = gains = None
+    ranking, sample = ranking_of(ranker), sample_of(pool)
+    effects = samples = None
+    if ranking.baseline is not None:
+        samples = sample_reasons(ranking, sample)
+        scorer = ranker.estimator_
+        effects = (
+            points_of(scorer)
+            if isinstance(scorer, Scorecard)
+            else mean_effects(ranking, sample)
+        )
+    cutoffs = gains = scale = None
+    n_barred = 0
     if not np.isnan(estimate.event_rate):
         cutoffs = ranker.cutoffs().drop_duplicates("share_above")
         gains = ranker.cutoffs(np.linspace(0.01, 1, 100))
+        scale = _master_scale(ranker, edges)
+        n_barred = (
+            n_unlabelled - int(scale["n_rows"].sum()) if ranker.cost_ is not None else 0
+        )
     too_few = None if estimate.reason else too_few_note(estimate)
     return Summary(
         written=datetime.now(UTC),
         n_rows=pool.n_rows,
         n_columns=pool.n_columns,
         n_owned=pool.n_rows - n_unlabelled,
+        n_barred=n_barred,
+        n_earlier=n_earlier_of(ranker),
         n_labels=ranker.n_labels_,
+        cost=ranker.cost_,
         event=event,
         stop_reason=ranker.stop_reason_,
         learned=learned,
@@ -89,15 +126,27 @@ def summarise(
         and not ranker.certificate_.n_labels,
         model=_model_in_words(ranker, learned, recut),
         doubts=[*doubts_of(ranker), *filter(None, [too_few])],
+        master_scale=scale,
         cutoffs=cutoffs,
         estimate=estimate,
         grades=Excerpt.of(grades.reset_index(), _MOST_GRADES),
         gains=gains,
-        drivers=find_drivers(ranking_of(ranker).log_odds, pool),
+        drivers=find_drivers(ranking.log_odds, pool),
+        effects=effects,
+        samples=samples,
+        n_explained=sample.n_rows,
         certificate=ranker.certificate_,
         settings=ranker.get_params(deep=False),
         versions=versions(),
         trail=audit_trail(queries, event, log),
+    )
+
+
+def _master_scale(ranker: ActiveBipartiteRanker, edges: Any) -> pd.DataFrame:
+    scale = ranker.grades(edges)
+    predicted = scale["mean_probability"]
+    return scale.assign(
+        outside=(predicted < scale["rate_low"]) | (predicted > scale["rate_high"])
     )
 
 
@@ -109,6 +158,8 @@ def _model_in_words(ranker: ActiveBipartiteRanker, learned: bool, recut: bool) -
         )
     if ranker.estimator_ is None:
         return "There is none: the labels do not hold both classes, so all rows tie."
+    if isinstance(card := ranker.estimator_, Scorecard):
+        return _scorecard_in_words(card, recut)
     scorer = (
         "A blend of a Bayesian logistic model, a random forest and boosted trees, on "
         "columns cut into quantile bins"
@@ -121,6 +172,17 @@ def _model_in_words(ranker: ActiveBipartiteRanker, learned: bool, recut: bool) -
     return (
         f"{scorer}. It was frozen and cut into cells. Random draws order the cells, and "
         f"the scorer{refitted} orders the rows within each."
+    )
+
+
+def _scorecard_in_words(card: Scorecard, recut: bool) -> str:
+    words = "A scorecard: each column is cut into bins, and a row’s points add up."
+    if card.monotonic_cst is not None:
+        words += " It is monotone in the columns that are named under Settings."
+    if recut:
+        return f"{words} It was trained on every label, and its points are calibrated."
+    return (
+        f"{words} It was frozen and cut into cells, and random draws test their order."
     )
 
 

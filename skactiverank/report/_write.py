@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from skactiverank._arguments import check_flag
 from skactiverank._atomic import written_whole
@@ -24,11 +25,13 @@ def write_report(
     title: str | None = None,
     log: pd.DataFrame | None = None,
     overwrite: bool = False,
+    edges: ArrayLike | None = None,
 ) -> Path:
     """Write a validation report as one HTML file that needs no network or JavaScript.
 
-    It holds the estimates with their intervals, the learning curve, grades, cut-offs,
-    what the model is and leans on, any certificate, the settings and the audit trail.
+    It holds the estimates with their intervals, the learning curve, grades, predicted
+    against estimated rates, cut-offs, the points or each column's effect, sample reasons,
+    any certificate, the settings and the audit trail.
 
     Parameters
     ----------
@@ -45,6 +48,8 @@ def write_report(
         `note`. They are listed in the audit trail.
     overwrite : bool, default=False
         Whether to replace a file at `path`.
+    edges : array-like, optional
+        Your master scale, as for `ActiveBipartiteRanker.grades`.
 
     Returns
     -------
@@ -76,9 +81,11 @@ def write_report(
             f"X must be the pool that the ranker was fitted on, which had {n_pool:,} "
             f"rows; got {table.n_rows:,}."
         )
-    summary = summarise(ranker, table, log)
+    summary = summarise(ranker, table, log, edges)
     page = render(
-        title or "Ranking report", summary, draw_figures(ranker, summary.gains)
+        title or "Ranking report",
+        summary,
+        draw_figures(ranker, summary.gains, summary.master_scale),
     )
     return save_page(page, path, overwrite)
 
