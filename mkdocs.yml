@@ -35,6 +35,7 @@ nav:
   - choosing.md
   - estimates.md
   - finding.md
+  - costs.md
   - oracles.md
   - campaigns.md
   - files.md

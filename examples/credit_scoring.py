@@ -1,51 +1,77 @@
-"""Credit scoring in a pipeline, starting from a biased history of accepted loans.
+"""A credit score, from accepted loans to next month's applicants.
 
 The portfolio is simulated. The lender's old rule refused anyone with a late payment or
-high utilisation, so its history says nothing about them. Outcomes take months, so it
-can wait for four rounds of trial loans.
+high utilisation, so its history says nothing about them. It can lend 3,000,000 to find
+out, and since outcomes take months, it can wait for two rounds of such test loans.
 """
 
+# %% The accepted loans
+# The history has an outcome for each accepted applicant, and NaN for the others.
 import numpy as np
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.metrics import roc_auc_score
 
-from skactiverank import ActiveBipartiteRanker, datasets
+import skactiverank
+from skactiverank import ActiveBipartiteRanker, Scorecard, datasets
+from skactiverank.plots import StabilityDisplay
+from skactiverank.report import write_report
 
 X, y = datasets.make_credit(12_000, random_state=0)
-pool, outcomes, X_test, y_test = X[:6000], y[:6000], X[6000:], y[6000:]
+X = X.drop(columns="applied").assign(burden=X["amount"] / X["income"])
+pool, outcomes, later, later_outcomes = X[:6000], y[:6000], X[6000:], y[6000:]
 accepted = (pool["late_payments"] == 0) & (pool["utilisation"] < 0.45)
-history = outcomes.where(accepted)  # NaN for the applicants who were refused
+history = outcomes.where(accepted)
+print(f"Accepted: {accepted.sum():,} of {len(pool):,}; defaults: {history.mean():.1%}")
 
 
-def add_burden(applicants):
-    """Add the loan's size relative to income."""
-    return applicants.assign(burden=applicants["amount"] / applicants["income"])
-
-
-def grant_trial_loans(rows):
+# %% Test loans, in two rounds under a cap
+# A label costs the amount lent. Policy forbids lending after four late payments, so those
+# applicants get an infinite price. The scorecard's risk may only rise with the three
+# columns marked 1, and only fall with the one marked -1.
+def grant_test_loans(rows):
     """Stand in for lending to these applicants and waiting for the outcomes."""
+    print(f"Lending {pool['amount'].iloc[rows].sum():,.0f} to {len(rows)} applicants")
     return outcomes.iloc[rows]
 
 
-model = Pipeline(
-    [
-        ("features", FunctionTransformer(add_burden)),
-        ("ranker", ActiveBipartiteRanker(budget=500, n_rounds=4, random_state=0)),
-    ]
+directions = {"utilisation": 1, "late_payments": 1, "burden": 1, "years_employed": -1}
+ranker = ActiveBipartiteRanker(
+    estimator=Scorecard(directions), max_cost=3_000_000, n_rounds=2, random_state=0
 )
+prices = pool["amount"].where(pool["late_payments"] < 4, np.inf)
+ranker.fit(pool, history, oracle=grant_test_loans, costs=prices)
+print(f"Spent {ranker.cost_:,.0f} on {ranker.n_labels_} labels.\n")
+print(ranker.estimate_)
 
-# For comparison, the history alone: every row is labelled, so nothing is bought.
-model.fit(pool[accepted], outcomes[accepted], ranker__oracle=grant_trial_loans)
-before = model.score(X_test, y_test), model.predict_proba(X_test)[:, 1].mean()
+# %% What the test loans changed
+# The simulation knows every outcome, so it can try both scorecards on later applicants.
+on_history = Scorecard(directions).fit(pool[accepted], outcomes[accepted])
+print(f"True default rate: {later_outcomes.mean():.1%}")
+for name, model in {"History alone": on_history, "With test loans": ranker}.items():
+    chances = model.predict_proba(later)[:, 1]
+    auc = roc_auc_score(later_outcomes, chances)
+    print(f"{name}: AUC {auc:.3f}, predicted rate {chances.mean():.1%}")
 
-model.fit(pool, history, ranker__oracle=grant_trial_loans)
-after = model.score(X_test, y_test), model.predict_proba(X_test)[:, 1].mean()
+# %% For the validator
+# Higher points are safer. The report has the whole table, the grades and the audit trail.
+points = ranker.estimator_.points()
+print(points[points["column"] == "late_payments"].round(2).to_string(index=False))
+write_report(ranker, pool, "credit-report.html", title="Simulated loans", overwrite=True)
 
-ranker = model["ranker"]
-print(f"Owned labels: {accepted.sum():,}. Bought: {ranker.n_labels_}.")
-print(f"Loans per round: {np.diff(ranker.history_['n_labels'], prepend=0).tolist()}")
-print(f"Default rate of all applicants: {y_test.mean():.1%}")
-print("History alone:    AUC {:.3f}, predicted rate {:.1%}".format(*before))
-print("With trial loans: AUC {:.3f}, predicted rate {:.1%}".format(*after))
-print(f"\nAmong the applicants who were refused:\n{ranker.estimate_}")
-print(f"\nAmong all applicants:\n{ranker.estimate_.whole_pool}")
+# %% For production
+# The model file holds no applicant and no code. A database can run the SQL instead.
+ranker.save("credit.model", overwrite=True)
+print(ranker.estimator_.to_sql("applicants")[:300], "...")
+
+# %% Next month's file
+# Borrowing has grown. The saved model scores the new applicants, gives its reasons, and
+# says what has moved.
+next_month, _ = datasets.make_credit(2000, random_state=1)
+next_month = next_month.drop(columns="applied").assign(amount=1.6 * next_month["amount"])
+next_month["burden"] = next_month["amount"] / next_month["income"]
+
+model = skactiverank.load("credit.model")
+riskiest = next_month.iloc[[model.predict_rank(next_month).argmin()]]
+print(f"Highest probability: {model.predict_proba(riskiest)[0, 1]:.0%}, because of")
+print(model.explain(riskiest, top=3).round(2).to_string(index=False), end="\n\n")
+print(model.stability(next_month)[["psi", "verdict"]].nlargest(4, "psi").round(2))
+StabilityDisplay.from_estimator(model, next_month).figure_.savefig("stability.png")

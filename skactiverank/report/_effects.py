@@ -113,11 +113,7 @@ def _bands(values: pd.Series) -> pd.Categorical | None:
     codes = pd.Series(column.encode(values))
     if column.kind in ("number", "date", "ordered") and values.dtype != bool:
         few = codes.nunique() <= len(_BAND_ENDS) + 1
-        cuts = (
-            codes
-            if few
-            else codes.quantile(_BAND_ENDS, "lower")
-        )
+        cuts = codes if few else codes.quantile(_BAND_ENDS, "lower")
         keys = np.searchsorted(np.unique(cuts.dropna()), codes)
         ends = codes.groupby(keys).agg(["min", "max"]).dropna().map(column.show)
         names = ends["min"].where(

@@ -59,11 +59,13 @@ def test_the_report_states_the_rankers_figures_and_points_at_the_event(pool, pat
         assert write_report(ranker, X, str(path)) == path
 
     sections = re.findall(r'<section id="(\w+)"', path.read_text(encoding="utf-8"))
-    assert sections[:5] == [
+    assert sections[:7] == [
         "discrimination",
         "grades",
+        "calibration",
         "cutoffs",
         "drivers",
+        "reasons",
         "certificate",
     ]
     assert "Labels already owned 100 Event label “ bad ”" in words(path)
@@ -187,8 +189,10 @@ def test_the_default_report_leads_with_estimates_and_names_their_rows(pool, path
     assert sections == [
         "discrimination",
         "grades",
+        "calibration",
         "cutoffs",
         "drivers",
+        "reasons",
         "settings",
         "audit",
     ]

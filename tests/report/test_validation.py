@@ -29,7 +29,9 @@ def cells(path, section):
     part = page.partition(f'<section id="{section}"')[2].partition("</section>")[0]
     return [
         [
-            " ".join(html.unescape(re.sub(r"<[^>]*>", "", cell)).replace("−", "-").split())
+            " ".join(
+                html.unescape(re.sub(r"<[^>]*>", "", cell)).replace("−", "-").split()
+            )
             for cell in re.findall(r"<td[^>]*>(.*?)</td>", row, re.DOTALL)
         ]
         for row in re.findall(r"<tr>(.*?)</tr>", part, re.DOTALL)
@@ -49,10 +51,14 @@ def test_a_scorecard_s_report_has_its_points_grades_and_reasons(tmp_path):
     points = ranker.estimator_.points()[1:]
     shown = cells(path, "effects")
     assert [row[0] for row in shown] == points["bin"].tolist()
-    np.testing.assert_allclose([float(r[2]) for r in shown], points["points"], atol=0.051)
+    np.testing.assert_allclose(
+        [float(r[2]) for r in shown], points["points"], atol=0.051
+    )
     grades = ranker.grades([0.1, 0.3])
     rates = [[float(c.rstrip("%")) for c in r[2:4]] for r in cells(path, "calibration")]
-    np.testing.assert_allclose(rates, 100 * grades[["mean_probability", "rate"]], atol=0.051)
+    np.testing.assert_allclose(
+        rates, 100 * grades[["mean_probability", "rate"]], atol=0.051
+    )
     for rank, _, first, *_ in cells(path, "reasons")[:3]:
         row = X[ranker.predict_rank(X) == int(rank)][:1]
         (reason,) = ranker.explain(row, top=1).itertuples()
