@@ -40,6 +40,8 @@ class Predictor(ClassifierMixin, BaseEstimator):
     """Shows a `Ranking` as a scikit-learn binary classifier."""
 
     _ranking: Ranking
+    n_labels_: int
+    stop_reason_: str | None
 
     def _adopt(self, result: Result) -> None:
         """Set the fitted attributes."""

@@ -1,0 +1,46 @@
+"""Reading a later table as the pool's was read."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from skactiverank._cli._terminal import say
+from skactiverank._files import (
+    Conventions,
+    FileError,
+    LoadedTable,
+    ReadOptions,
+    find_column,
+    read_table,
+)
+from skactiverank._files._names import matches
+
+
+def read_like(
+    pool: pd.DataFrame,
+    conventions: Conventions | None,
+    exact: list[str],
+    path: Path,
+    options: ReadOptions,
+) -> tuple[LoadedTable, pd.DataFrame]:
+    """Return a table, and its scored columns alone.
+
+    The columns in `exact`, of which the ids come first, are kept as written.
+    """
+    loaded = read_table(
+        path, options, text_columns=exact, like=pool, conventions=conventions
+    )
+    say(loaded.describe())
+    names = [find_column(loaded.frame, column) for column in pool]
+    for name in set(names) & set(matches(list(loaded.frame), exact[0])):
+        raise FileError(
+            f"In {path}, the column {name!r} could be the pool's column of that name or "
+            f"its ids, {exact[0]!r}. Give the file both, spelled as in the pool."
+        )
+    return loaded, loaded.frame[names].set_axis(pool.columns, axis=1)
+
+
+def free_id_name(names: list[str]) -> str:
+    """Return a name for the ids that no column has."""
+    taken = {name.casefold() for name in names}
+    return next(n for n in ("id", "row_id", "campaign_row_id") if n not in taken)

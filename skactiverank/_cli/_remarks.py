@@ -1,0 +1,70 @@
+"""What `rank` says beside the scores: each row's reasons, and the columns that moved."""
+
+from datetime import datetime
+from typing import Any
+
+import pandas as pd
+
+from skactiverank._cli._terminal import one_line, say
+from skactiverank._ranking import Ranking
+from skactiverank._table import Table
+from skactiverank._table._vectors import is_sequence
+
+_LONGEST_VALUE, _MOST_LISTED = 60, 15
+# Below this, a contribution is only rounding.
+_NOTHING = 1e-8
+
+
+def reason_columns(ranking: Ranking, rows: Table, top: int) -> pd.DataFrame:
+    """Return `reason_1` and so on, as text such as "income = 1200 (+0.42)"."""
+    reasons = ranking.explain(rows, top)
+    lines = zip(*(reasons[c] for c in ("column", "value", "contribution")), strict=True)
+    reasons["text"] = [
+        f"{column}{_holding(value)} ({size:+.2f})" if abs(size) > _NOTHING else None
+        for column, value, size in lines
+    ]
+    return reasons.pivot(index="row", columns="reason", values="text").add_prefix(
+        "reason_"
+    )
+
+
+def say_what_moved(ranking: Ranking, rows: Table) -> None:
+    """Print the lines of the stability table that call for a look."""
+    if ranking.reference is None:
+        return
+    table = ranking.stability([ranking.tally(rows)])
+    moved = table[table["verdict"].isin(["shifting", "moved"])]
+    if moved.empty:
+        say(
+            "No column has moved from the pool."
+            if (table["verdict"] == "stable").all()
+            else "No column has clearly moved from the pool, but the rows are few."
+        )
+        return
+    say("Moved from the pool:")
+    listed = moved.nlargest(_MOST_LISTED, "psi")
+    width = min(max(map(len, listed.index)), 40)
+    for line in listed.itertuples():
+        notes = [f"PSI {line.psi:.2f}, {line.verdict}"]
+        if abs(line.missing - line.missing_in_pool) >= 0.05:
+            notes.append(
+                f"{line.missing:.0%} missing, against {line.missing_in_pool:.0%}"
+            )
+        if line.unseen >= 0.01:
+            notes.append(f"{line.unseen:.0%} unseen values")
+        say(f"  {one_line(line.Index):<{width}}  {'; '.join(notes)}")
+    if len(moved) > _MOST_LISTED:
+        say(f"  and {len(moved) - _MOST_LISTED:,} more")
+
+
+def _holding(value: Any) -> str:
+    if is_sequence(value):
+        return ""
+    if pd.isna(value) is True:
+        return " is missing"
+    if isinstance(value, float):
+        return f" = {value:.10g}"
+    text = " ".join(str(value).split())
+    if isinstance(value, datetime):
+        text = text.removesuffix(" 00:00:00")
+    return f" = {text[:_LONGEST_VALUE]}{'…' * (len(text) > _LONGEST_VALUE)}"
