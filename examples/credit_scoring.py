@@ -55,7 +55,9 @@ for name, model in {"History alone": on_history, "With test loans": ranker}.item
 # Higher points are safer. The report has the whole table, the grades and the audit trail.
 points = ranker.estimator_.points()
 print(points[points["column"] == "late_payments"].round(2).to_string(index=False))
-write_report(ranker, pool, "credit-report.html", title="Simulated loans", overwrite=True)
+write_report(
+    ranker, pool, "credit-report.html", title="Simulated loans", overwrite=True
+)
 
 # %% For production
 # The model file holds no applicant and no code. A database can run the SQL instead.
@@ -66,7 +68,9 @@ print(ranker.estimator_.to_sql("applicants")[:300], "...")
 # Borrowing has grown. The saved model scores the new applicants, gives its reasons, and
 # says what has moved.
 next_month, _ = datasets.make_credit(2000, random_state=1)
-next_month = next_month.drop(columns="applied").assign(amount=1.6 * next_month["amount"])
+next_month = next_month.drop(columns="applied").assign(
+    amount=1.6 * next_month["amount"]
+)
 next_month["burden"] = next_month["amount"] / next_month["income"]
 
 model = skactiverank.load("credit.model")

@@ -19,7 +19,7 @@ LAYERS = [
     {"_study"},
     {"_sampling"},
     {"_storage", "_model_file"},
-    {"_estimators", "_simulation"},
+    {"_estimators", "_simulation", "_engine"},
     {"_evaluation"},
     {"_campaign", "plots"},
     {"report"},
@@ -56,7 +56,7 @@ def test_importing_loads_no_plotting_web_or_terminal_library():
     # Some releases of scikit-learn load Rich themselves, hence the baseline.
     code = (
         "import sys, pandas, sklearn.ensemble; before = set(sys.modules); "
-        "import skactiverank; print(*set(sys.modules) - before)"
+        "from skactiverank import *; print(*set(sys.modules) - before)"
     )
     output = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
@@ -70,3 +70,15 @@ def test_importing_loads_no_plotting_web_or_terminal_library():
         "flask",
         "waitress",
     } & set(output.stdout.split())
+
+
+def test_the_list_of_commands_loads_no_numerical_library():
+    code = (
+        "import atexit, sys; atexit.register(lambda: print(*sys.modules)); "
+        "from skactiverank._cli import main; main(['--help'])"
+    )
+    output = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    assert {"init", "typer"} <= set(output.stdout.split())
+    assert not {"numpy", "pandas", "sklearn"} & set(output.stdout.split())

@@ -12,7 +12,7 @@ from pathlib import Path
 import typer
 
 import skactiverank
-from skactiverank._cli._app import app
+from skactiverank._cli._app import COMMANDS, app_with
 
 RECORD = Path(__file__).parent / "fixtures" / "public-interface.txt"
 
@@ -76,7 +76,7 @@ def interface():
             yield f"{name}.{method_name}"
             yield from arguments(f"{name}.{method_name}", method)
     yield from fitted_interface()
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in typer.main.get_command(app_with(COMMANDS)).commands.items():
         yield from (
             f"$ skactiverank {name} {flag}" for p in command.params for flag in p.opts
         )

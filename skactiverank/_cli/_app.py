@@ -2,36 +2,30 @@
 
 import sys
 import warnings
+from collections.abc import Collection
+from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated, Any
 
 from typer import Exit, Option, Typer
 
-from skactiverank._cli._answering import ask, extend, label, tell
-from skactiverank._cli._compare import compare
-from skactiverank._cli._demo import demo
-from skactiverank._cli._later import append
-from skactiverank._cli._rank import rank
-from skactiverank._cli._results import labels, report, status
-from skactiverank._cli._start import init
 from skactiverank._cli._terminal import say
 
-app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for _command in (
-    demo,
-    compare,
-    init,
-    append,
-    ask,
-    tell,
-    label,
-    extend,
-    status,
-    rank,
-    labels,
-    report,
-):
-    app.command()(_command)
+COMMANDS = {
+    "demo": ("_demo", "Run a whole campaign on simulated loans."),
+    "compare": ("_compare", "See how many labels this saves, on a labelled table."),
+    "init": ("_start", "Start a campaign on a table of rows to rank."),
+    "append": ("_later", "Add new rows to a campaign."),
+    "ask": ("_answering", "Write the next rows to label to a file."),
+    "tell": ("_answering", "Take the labels from a file."),
+    "label": ("_answering", "Label rows in the terminal."),
+    "extend": ("_answering", "Add to the budget."),
+    "status": ("_results", "Say how good the ranking is, and what would help."),
+    "rank": ("_rank", "Write the rows from most to least likely to be the event."),
+    "labels": ("_results", "Write every label that a campaign holds."),
+    "report": ("_results", "Write an HTML report."),
+}
+"""Each command's module, in which a function has its name, and its line in the list."""
 
 
 def _show_version(asked: bool) -> None:
@@ -40,7 +34,6 @@ def _show_version(asked: bool) -> None:
         raise Exit
 
 
-@app.callback()
 def _top(
     _: Annotated[
         bool,
@@ -57,12 +50,29 @@ def _top(
     """
 
 
+def app_with(runnable: Collection[str]) -> Typer:
+    """Return the program. Its other commands are only listed, which loads nothing."""
+    app = Typer(
+        no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    app.callback()(_top)
+    for name, (module, summary) in COMMANDS.items():
+        add = app.command(name, short_help=summary)
+        if name in runnable:
+            add(getattr(import_module(f"skactiverank._cli.{module}"), name))
+        else:
+            add(lambda: None)
+    return app
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run the command. A mistake gives a message and exit code 1, or 2 for bad usage."""
 
     def show_warning(message: Any, *_: Any) -> None:
         say(f"Warning: {message}", error=True)
 
+    words = sys.argv[1:] if arguments is None else arguments
+    app = app_with([word for word in words if not word.startswith("-")][:1])
     with warnings.catch_warnings():
         warnings.showwarning = show_warning  # type: ignore[assignment]
         try:
