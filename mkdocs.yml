@@ -36,6 +36,9 @@ nav:
   - estimates.md
   - finding.md
   - costs.md
+  - scorecard.md
+  - production.md
+  - evaluate.md
   - oracles.md
   - campaigns.md
   - files.md

@@ -16,7 +16,7 @@ from skactiverank.plots import StabilityDisplay
 from skactiverank.report import write_report
 
 X, y = datasets.make_credit(12_000, random_state=0)
-X = X.drop(columns="applied").assign(burden=X["amount"] / X["income"])
+X = X.drop(columns="applied_on").assign(burden=X["amount"] / X["income"])
 pool, outcomes, later, later_outcomes = X[:6000], y[:6000], X[6000:], y[6000:]
 accepted = (pool["late_payments"] == 0) & (pool["utilisation"] < 0.45)
 history = outcomes.where(accepted)
@@ -61,14 +61,14 @@ write_report(
 
 # %% For production
 # The model file holds no applicant and no code. A database can run the SQL instead.
-ranker.save("credit.model", overwrite=True)
+ranker.save("credit.model")
 print(ranker.estimator_.to_sql("applicants")[:300], "...")
 
 # %% Next month's file
 # Borrowing has grown. The saved model scores the new applicants, gives its reasons, and
 # says what has moved.
 next_month, _ = datasets.make_credit(2000, random_state=1)
-next_month = next_month.drop(columns="applied").assign(
+next_month = next_month.drop(columns="applied_on").assign(
     amount=1.6 * next_month["amount"]
 )
 next_month["burden"] = next_month["amount"] / next_month["income"]

@@ -22,6 +22,7 @@ COMMANDS = {
     "extend": ("_answering", "Add to the budget."),
     "status": ("_results", "Say how good the ranking is, and what would help."),
     "rank": ("_rank", "Write the rows from most to least likely to be the event."),
+    "export": ("_export", "Write the model to a small file with no rows."),
     "labels": ("_results", "Write every label that a campaign holds."),
     "report": ("_results", "Write an HTML report."),
 }

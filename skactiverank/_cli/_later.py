@@ -6,6 +6,7 @@ import pandas as pd
 
 from skactiverank._campaign._append import append_rows
 from skactiverank._cli import _options as shared
+from skactiverank._cli._like_pool import read_like
 from skactiverank._cli._prices import read_prices
 from skactiverank._cli._sheets import id_column
 from skactiverank._cli._source import check_filled, check_ids, is_label_name
@@ -15,7 +16,6 @@ from skactiverank._files import (
     LoadedTable,
     ReadOptions,
     find_column,
-    read_table,
 )
 from skactiverank._files._names import matches
 from skactiverank._storage import CampaignFile
@@ -34,17 +34,7 @@ def read_like_pool(
     if sheet is not None and sheet.group_column is not None:
         exact.append(sheet.group_column)
     conventions = None if sheet is None else sheet.conventions
-    loaded = read_table(
-        path, options, text_columns=exact, like=pool, conventions=conventions
-    )
-    say(loaded.describe())
-    names = [find_column(loaded.frame, column) for column in pool]
-    for name in set(names) & set(matches(list(loaded.frame), exact[0])):
-        raise FileError(
-            f"In {path}, the column {name!r} could be the pool's column of that name or "
-            f"its ids, {exact[0]!r}. Give the file both, spelled as in the pool."
-        )
-    return loaded, loaded.frame[names].set_axis(pool.columns, axis=1)
+    return read_like(pool, conventions, exact, path, options)
 
 
 def append(

@@ -8,8 +8,10 @@ import pandas as pd
 from scipy.special import expit
 
 from skactiverank._campaign._campaign import rows_by_id
+from skactiverank._cli._like_pool import free_id_name
 from skactiverank._cli._source import LABEL, RANKING_COLUMNS, is_label_name
-from skactiverank._estimators import ActiveBipartiteRanker, checked_table, ranking_of
+from skactiverank._estimators import checked_table, ranking_of
+from skactiverank._estimators._predictor import Predictor
 from skactiverank._files import (
     Answers,
     Conventions,
@@ -29,10 +31,7 @@ def id_column(campaign: CampaignFile) -> str:
     if (sheet := campaign.stored.sheet) is not None:
         return sheet.id_column
     table = campaign.stored.pool.table
-    names = {table.name(j).casefold() for j in range(table.n_columns)}
-    return next(
-        name for name in ("id", "row_id", "campaign_row_id") if name not in names
-    )
+    return free_id_name([table.name(j) for j in range(table.n_columns)])
 
 
 def label_values(campaign: CampaignFile) -> tuple[Any, Any]:
@@ -116,17 +115,18 @@ def check_output(out: Path, overwrite: bool, suffixes: tuple[str, ...] = ()) -> 
 
 
 def ranking_table(
-    ranker: ActiveBipartiteRanker, X: Any, ids: pd.Index, labels: Any, id_name: str
+    ranker: Predictor, X: Any, ids: pd.Index, labels: Any, id_name: str
 ) -> pd.DataFrame:
     """Return the rows and their `labels`, from most to least likely to be the event."""
     ranking, rows = ranking_of(ranker), checked_table(ranker, X)
-    assert ranking.cells is not None
     scores = ranking.log_odds(rows)
     values = (
         scores.round(6),
         expit(scores).round(6),
         ranking.rank(scores),
-        ranking.cells.apply(rows),
+        np.full(rows.n_rows, -1)
+        if ranking.cells is None
+        else ranking.cells.apply(rows),
     )
     table = pd.DataFrame(
         dict(zip(RANKING_COLUMNS, values, strict=True)) | {LABEL: labels}

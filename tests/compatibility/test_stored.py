@@ -6,6 +6,7 @@ import os
 import pickle
 import signal
 import sqlite3
+import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -210,3 +211,9 @@ def test_labels_of_format_1_move_and_their_column_is_not_learned_from(
     new = Campaign.open(tmp_path / "new")
     assert new.labels().equals(Campaign.open(old).labels())
     assert not {"outcome", "branch"} & set(new.pending())
+
+
+@pytest.mark.slow
+def test_a_scorer_pickled_by_itself_finds_its_class_in_a_new_process():
+    code = "import pickle; pickle.loads(b'cskactiverank._engine._models\\nDefaultModel\\n.')"
+    subprocess.run([sys.executable, "-c", code], check=True)
