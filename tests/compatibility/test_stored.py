@@ -215,5 +215,6 @@ def test_labels_of_format_1_move_and_their_column_is_not_learned_from(
 
 @pytest.mark.slow
 def test_a_scorer_pickled_by_itself_finds_its_class_in_a_new_process():
-    code = "import pickle; pickle.loads(b'cskactiverank._engine._models\\nDefaultModel\\n.')"
+    pickled = b"cskactiverank._engine._models\nDefaultModel\n."
+    code = f"import pickle; pickle.loads({pickled!r})"
     subprocess.run([sys.executable, "-c", code], check=True)
