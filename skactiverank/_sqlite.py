@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-# Another process may be fitting a scorer while it holds the file.
+# Another process may be adding a large table while it holds the file.
 _WAIT_SECONDS = 600
 _QUIET_SECONDS = 2
 # Ctrl-C is not heard while SQLite waits, so it waits only this long at a time.

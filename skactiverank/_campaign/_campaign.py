@@ -1,7 +1,7 @@
 """The public face of a campaign file."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,10 +16,10 @@ from skactiverank._arguments import (
     check_positive,
 )
 from skactiverank._arrays import Ints
-from skactiverank._campaign import _steps
+from skactiverank._campaign import _handouts, _steps
 from skactiverank._campaign._append import append_rows
 from skactiverank._campaign._create import create_file
-from skactiverank._campaign._status import CampaignStatus, note_on_batch, status_of
+from skactiverank._campaign._status import CampaignStatus, status_of
 from skactiverank._estimators import ActiveBipartiteRanker, ranker_of
 from skactiverank._evaluation import Evaluation, evaluation_of
 from skactiverank._storage import CampaignFile, StoredPool
@@ -139,13 +139,18 @@ class Campaign:
         """
         return cls(CampaignFile.open(Path(path), estimator))
 
-    def ask(self, n: int | None = None) -> pd.DataFrame:
+    def ask(self, n: int | None = None, labeller: str | None = None) -> pd.DataFrame:
         """Hand out new rows to label. They reserve budget until they are answered.
+
+        Rows that were handed back come first. Others may answer while the scorer is fitted.
 
         Parameters
         ----------
         n : int, optional
             The most rows to return. By default, the batch that `fit` would ask for.
+        labeller : str, optional
+            Who gets them, until they are answered or released. If the rounds are limited,
+            a whole round is opened, and its other rows wait for the next call.
 
         Returns
         -------
@@ -154,11 +159,32 @@ class Campaign:
             ``attrs["note"]`` says why. It also counts the rounds, if they are limited.
         """
         n = check_optional_count("n", n)
-        with self._file.step() as draft:
-            rows = _steps.ask(draft, self._file.stored.ids, n)
+        rows, note = _handouts.hand_out(self._file, n, _checked(labeller))
         frame = rows_by_id(self._file.stored, rows)
-        frame.attrs["note"] = note_on_batch(draft.study, rows.size, n)
+        frame.attrs["note"] = note
         return frame
+
+    def release(self, ids: Iterable[Any]) -> int:
+        """Hand rows back unanswered, for the next `ask` or labeller to take.
+
+        They stay open, and keep their budget and their chance of being drawn. To give up
+        on a row, skip it in `tell`.
+
+        Parameters
+        ----------
+        ids : iterable
+            Rows that were handed out. Those that have an answer are passed over.
+
+        Returns
+        -------
+        int
+            The number of rows handed back.
+        """
+        if isinstance(ids, str | pd.DataFrame) or not isinstance(ids, Iterable):
+            raise TypeError(
+                f"release takes ids, such as rows.index; got {type(ids).__name__}."
+            )
+        return _handouts.release(self._file, list(ids))
 
     def pending(self) -> pd.DataFrame:
         """Return the rows that still wait for an answer, in the order asked.
@@ -177,6 +203,7 @@ class Campaign:
         *,
         allow_changes: bool = False,
         unasked: bool = False,
+        labeller: str | None = None,
     ) -> int:
         """Save answers for any rows handed out, in any order and in parts.
 
@@ -193,6 +220,8 @@ class Campaign:
         unasked : bool, default=False
             Whether to take labels for rows that were not handed out. They are free and
             train the scorer. In the estimate each stands only for its own row.
+        labeller : str, optional
+            Who gave them, for the log.
 
         Returns
         -------
@@ -213,7 +242,12 @@ class Campaign:
         check_flag("unasked", unasked)
         with self._file.step() as draft:
             return _steps.tell(
-                draft, self._file.stored.ids, mapping, allow_changes, unasked
+                draft,
+                self._file.stored.ids,
+                mapping,
+                allow_changes,
+                unasked,
+                _checked(labeller),
             )
 
     def labels(self) -> pd.Series:
@@ -326,11 +360,17 @@ class Campaign:
         Returns
         -------
         pandas.DataFrame
-            `time` in UTC; `action`, which is "create", "ask", "tell", "skip", "change",
-            "extend" or "append"; the `id` and `label`; and a `note`.
+            `time` in UTC; `action`; the `id` and `label`; and a `note`, which names any
+            labeller. The actions are "create", "ask", "tell", "skip", "change", "extend"
+            and "append", and with labellers "lend", "release", "later", "undo", "second",
+            "settle", "unused" and "instruct".
         """
         log = pd.DataFrame(self._file.log(), columns=_LOG_COLUMNS, dtype=object)
         return log.assign(time=pd.to_datetime(log["time"]))
+
+
+def _checked(labeller: Any) -> str | None:
+    return None if labeller is None else _steps.check_labeller(labeller)
 
 
 def rows_by_id(stored: StoredPool, rows: Ints) -> pd.DataFrame:

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._arrays import Ints
-from skactiverank._storage import Draft
-from skactiverank._study import NO_LABEL, PENDING, SKIPPED
+from skactiverank._storage import Draft, Work
+from skactiverank._study import NO_LABEL, PENDING, SKIPPED, Ledger
 from skactiverank.exceptions import CampaignError
 from skactiverank.oracles._classes import LabelError, plain
 from skactiverank.oracles._store import to_json
 
 CHANGE_HINT = "To correct it, pass allow_changes=True."
 UNASKED_HINT = "To take labels for such rows too, pass unasked=True."
-_ROUNDING = 1e-12
+_LONGEST_NAME = 60
 _OWNED_HINT = (
     "A label that the campaign began with cannot change: start a new campaign."
 )
@@ -28,6 +28,28 @@ class AnswerError(CampaignError):
     def __init__(self, message: str, row_id: Any = None) -> None:
         super().__init__(message)
         self.row_id = row_id
+
+
+def check_labeller(name: Any) -> str:
+    """Return a labeller's name, or say why it will not do."""
+    if not isinstance(name, str):
+        raise TypeError(f"labeller must be a name, as text; got {name!r}.")
+    if (
+        not 0 < len(name) <= _LONGEST_NAME
+        or not name.isprintable()
+        or name != name.strip()
+    ):
+        raise ValueError(
+            f"A labeller's name must be 1 to {_LONGEST_NAME} printable characters, with no "
+            f"space at either end; got {name!r}."
+        )
+    return name
+
+
+def signed(labeller: str | None, note: str = "", fact: str = "") -> str:
+    """Return the log's note on something that a labeller did."""
+    parts = fact, labeller and f"by {labeller}", note and f"note: {note}"
+    return "; ".join(filter(None, parts))
 
 
 def ask(draft: Draft, ids: pd.Index, n: int | None) -> Ints:
@@ -44,10 +66,12 @@ def tell(
     answers: Mapping[Any, Any],
     allow_changes: bool,
     unasked: bool,
+    labeller: str | None = None,
+    note: str = "",
 ) -> int:
     """Take answers by id, and return how many were new or changed."""
     keys, study, ledger = list(answers), draft.study, draft.study.ledger
-    rows = _rows(keys, ids)
+    rows = rows_of(keys, ids)
     tickets = pd.Index(ledger.row).get_indexer(rows)
     asked, held = tickets >= 0, ledger.by_row()
     if not unasked and not asked.all():
@@ -83,27 +107,42 @@ def tell(
         if is_free and label != SKIPPED:
             ledger.unasked[row] = label
         action = "change" if changed[i] else "skip" if label == SKIPPED else "tell"
-        note = (
+        fact = (
             f"was {shown(before[i])}" if changed[i] else "" if asked[i] else "unasked"
         )
         draft.entries.append(
-            (action, to_json(keys[i]), to_json(answers[keys[i]]), note)
+            (
+                action,
+                to_json(keys[i]),
+                to_json(answers[keys[i]]),
+                signed(labeller, note, fact),
+            )
         )
+        if labeller is not None:
+            is_withdrawn = not asked[i] and label == SKIPPED
+            draft.work.append(
+                Work("undo" if is_withdrawn else "answer", row, labeller, label, note)
+            )
     if differs.any():
         study.tell(tickets[asked], labels[asked])
+    refuse_overspending(ledger)
+    if (changed & asked).any() and (caveat := study.sampler.after_corrections(ledger)):
+        draft.warnings.append(caveat)
+    return int(differs.sum())
+
+
+def refuse_overspending(ledger: Ledger) -> None:
+    """Raise if rows that were skipped, and are no longer, pass a limit."""
     if ledger.labels_left < 0:
         raise CampaignError(
             "Labelling these skipped rows would exceed the budget. Extend it by "
             f"{-ledger.labels_left} first."
         )
-    if ledger.money_left < -_ROUNDING * (ledger.spent or 0.0):
+    if ledger.is_overspent:
         raise CampaignError(
             "Labelling these skipped rows would pass max_cost. Extend it by "
             f"{-ledger.money_left:,.2f} first."
         )
-    if (changed & asked).any() and (caveat := study.sampler.after_corrections(ledger)):
-        draft.warnings.append(caveat)
-    return int(differs.sum())
 
 
 def extend(draft: Draft, n_labels: int, n_rounds: int, money: float | None) -> None:
@@ -141,7 +180,8 @@ def extend(draft: Draft, n_labels: int, n_rounds: int, money: float | None) -> N
     draft.entries.append(("extend", None, None, note))
 
 
-def _rows(keys: list[Any], ids: pd.Index) -> Ints:
+def rows_of(keys: list[Any], ids: pd.Index) -> Ints:
+    """Return the rows with these ids."""
     rows = ids.get_indexer(pd.Index(keys, tupleize_cols=False))
     if (rows < 0).any():
         key = keys[int(rows.argmin())]

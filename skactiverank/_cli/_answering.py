@@ -1,15 +1,16 @@
 """The commands that buy labels: `ask`, `tell`, `label` and `extend`."""
 
-import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import pandas as pd
 from typer import Argument, Option
 
 from skactiverank._campaign import Campaign
+from skactiverank._campaign._campaign import rows_by_id
+from skactiverank._campaign._handouts import rows_for_sheet
 from skactiverank._campaign._steps import CHANGE_HINT, UNASKED_HINT, AnswerError
 from skactiverank._cli import _options as shared
+from skactiverank._cli._prompt import label_in_terminal
 from skactiverank._cli._sheets import (
     answers_in,
     check_output,
@@ -20,11 +21,9 @@ from skactiverank._cli._sheets import (
     question_table,
 )
 from skactiverank._cli._source import LABEL
-from skactiverank._cli._terminal import one_line, say, working
-from skactiverank._files import FileError, ReadOptions, parse_answer, write_table
+from skactiverank._cli._terminal import say, working
+from skactiverank._files import FileError, ReadOptions, write_table
 from skactiverank._storage import CampaignFile
-
-_LONGEST_SHOWN = 500
 
 
 def ask(
@@ -55,16 +54,22 @@ def ask(
             )
     check_output(out, overwrite)
     with working("Choosing rows"):
-        rows = opened.pending()[:n] if pending else opened.ask(n)
+        rows = (
+            rows_by_id(stored.stored, rows_for_sheet(stored, n))
+            if pending
+            else opened.ask(n)
+        )
     if rows.attrs.get("note"):
         say(rows.attrs["note"])
     if rows.index.empty:
-        say(
-            "No row is waiting for an answer."
-            if pending
-            else "There are no new rows to label."
-        )
-        if not pending and (n_open := len(opened.pending())):
+        n_open = len(opened.pending())
+        if not pending:
+            say("There are no new rows to label.")
+        elif n_open:
+            say(f"The {n_open:,} open rows are all with labellers.")
+        else:
+            say("No row is waiting for an answer.")
+        if not pending and n_open:
             say(f"{n_open:,} are open: list them again with --pending.")
         elif not pending and opened.status().stop_reason == "budget":
             say(f"To go on: skactiverank extend {campaign} N")
@@ -127,32 +132,21 @@ def tell(
     say(f"Next: skactiverank status {campaign}, or ask for more rows.")
 
 
-def label(campaign: shared.CampaignPath) -> None:
+def label(
+    campaign: shared.CampaignPath,
+    labeller: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Your name, for the log. Rows out in spreadsheets then stay there.",
+        ),
+    ] = None,
+) -> None:
     """Answer row by row in the terminal. Each answer is saved at once.
 
-    Example: skactiverank label loans.campaign
+    Example: skactiverank label loans.campaign --labeller ann
     """
-    opened = Campaign(stored := CampaignFile.open(campaign))
-    event, other = label_values(stored)
-    n_saved, finished = 0, False
-    while not finished:
-        if (rows := opened.pending()).index.empty:
-            with working("Choosing rows"):
-                rows = opened.ask()
-        if rows.index.empty:
-            say(rows.attrs["note"])
-            break
-        table = question_table(stored, rows).drop(columns=LABEL)
-        for number, (key, row) in enumerate(
-            zip(rows.index, table.to_dict("records"), strict=True), 1
-        ):
-            say(f"\nRow {number} of {len(rows)} in this batch\n{_card(row)}")
-            try:
-                answer = _prompt(event, other)
-            except (EOFError, KeyboardInterrupt):
-                finished = True
-                break
-            n_saved += opened.tell({key: answer})
+    n_saved = label_in_terminal(CampaignFile.open(campaign), labeller)
     say(f"\nSaved {n_saved:,} answers. Next: skactiverank status {campaign}")
 
 
@@ -171,30 +165,3 @@ def extend(
     """
     Campaign.open(campaign).extend(labels, n_rounds=rounds)
     say(f"Added {labels:,} labels to the budget.")
-
-
-def _card(row: dict[str, Any]) -> str:
-    width = min(max(len(one_line(name)) for name in row), 30)
-    texts = {
-        name: "" if pd.isna(v) is True else one_line(v)[:_LONGEST_SHOWN]
-        for name, v in row.items()
-    }
-    return "\n".join(
-        f"  {one_line(name):<{width}}  {text}" for name, text in texts.items()
-    )
-
-
-def _prompt(event: Any, other: Any) -> Any:
-    """Return a label, or None for a skip. Raise EOFError when the user is done."""
-    while True:
-        say(f"Label ({event} = event, {other}, skip or quit): ", end="")
-        line = sys.stdin.readline()
-        word = line.strip()
-        is_label = word.casefold() in (str(event).casefold(), str(other).casefold())
-        if not line or (word.casefold() in ("q", "quit") and not is_label):
-            raise EOFError
-        try:
-            if word:
-                return parse_answer(word, event, other)
-        except FileError as error:
-            say(error)

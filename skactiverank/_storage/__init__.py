@@ -2,14 +2,22 @@
 
 from skactiverank._storage._campaign_file import CampaignFile, Draft, refuse_existing
 from skactiverank._storage._contents import Part, Sheet, StoredPool
+from skactiverank._storage._database import LogEntry
 from skactiverank._storage._format import FORMAT_VERSION
+from skactiverank._storage._quick_step import Bookmarks, News, QuickStep
+from skactiverank._storage._work import Work
 
 __all__ = [
     "FORMAT_VERSION",
+    "Bookmarks",
     "CampaignFile",
     "Draft",
+    "LogEntry",
+    "News",
     "Part",
+    "QuickStep",
     "Sheet",
     "StoredPool",
+    "Work",
     "refuse_existing",
 ]

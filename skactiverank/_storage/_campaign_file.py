@@ -1,17 +1,17 @@
 """A study that lives in a file: each step is saved whole or not at all."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from skactiverank._sampling import SAMPLERS, ScorerTrainer, another_scorer
 from skactiverank._scorecard import Scorecard
-from skactiverank._storage import _codec, _format
+from skactiverank._storage import _codec, _format, _work
 from skactiverank._storage._contents import Part, StoredPool, StoredStudy
 from skactiverank._storage._database import (
     LogEntry,
@@ -20,7 +20,10 @@ from skactiverank._storage._database import (
     refuse_existing,
     transaction,
 )
+from skactiverank._storage._late_round import joined_with
+from skactiverank._storage._quick_step import QuickStep
 from skactiverank._storage._released import campaign_1
+from skactiverank._storage._work import Work
 from skactiverank._study import Settings, Study
 from skactiverank.exceptions import CampaignError, RankingWarning
 from skactiverank.oracles._classes import Classes
@@ -29,6 +32,7 @@ __all__ = ["CampaignFile", "Draft", "refuse_existing"]
 
 _READERS = {1: campaign_1, _format.FORMAT_VERSION: _format}
 _SAME_SCORE = 1e-6
+T = TypeVar("T")
 
 
 @dataclass
@@ -41,6 +45,7 @@ class Draft:
     told_spellings: list[Any] = field(default_factory=list)
     entries: list[LogEntry] = field(default_factory=list)
     """What this step adds to the log."""
+    work: list[Work] = field(default_factory=list)
     new_parts: list[Part] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """What to tell the user, once the step is saved."""
@@ -143,10 +148,7 @@ class CampaignFile:
         A file of an earlier format is upgraded in the same transaction.
         """
         with _transaction(self.path, write=True) as file:
-            stored = self._read_study(file)
-            if file.version < _format.FORMAT_VERSION:
-                file.clear_records()
-                _format.create(file, self.stored, stored)
+            stored = self._upgraded_study(file)
             draft = self._as_draft(stored)
             yield draft
             for number, part in enumerate(draft.new_parts, self.stored.n_parts):
@@ -154,10 +156,45 @@ class CampaignFile:
             _format.write_study(
                 file,
                 _as_stored(draft, stored.settings["estimator"], stored.trial_scores),
+                draft.work,
             )
             file.log(draft.entries)
         for warning in draft.warnings:
             warnings.warn(warning, RankingWarning, stacklevel=4)
+
+    def ask_step(self, ask: Callable[[Draft], T]) -> tuple[Draft, T]:
+        """Let `ask` open a round with no lock held, and save that.
+
+        Answers that come meanwhile count as given just after it. If anything else has
+        changed, such as another round, `ask` is called again.
+        """
+        while True:
+            before = self.read_stored()
+            ledger = replace(before.ledger, label=before.ledger.label.copy())
+            draft = self._as_draft(replace(before, ledger=ledger))
+            result = ask(draft)
+            asked = _as_stored(draft, before.settings["estimator"], before.trial_scores)
+            with _transaction(self.path, write=True) as file:
+                both = joined_with(before, asked, self._upgraded_study(file))
+                if both is not None:
+                    _format.write_study(file, both, draft.work)
+                    file.log(draft.entries)
+                    draft.study.ledger = both.ledger
+                    return draft, result
+
+    @contextmanager
+    def quick_step(self, write: bool = True) -> Iterator[QuickStep]:
+        """Yield a transaction that leaves the sampler alone. `step` must have run once."""
+        with _transaction(self.path, write) as file:
+            self.stored = _format.with_later_parts(file, self.stored)
+            yield QuickStep(file, self.stored)
+
+    def has_work(self) -> bool:
+        """Say whether any row was ever offered, lent to a labeller or answered by one."""
+        with _transaction(self.path, write=False) as file:
+            return (
+                file.has_table(_work.TABLE) and file.last_key(_work.TABLE) is not None
+            )
 
     def log(self) -> list[tuple[Any, ...]]:
         """Return the time, action, id, label and note of everything ever done."""
@@ -179,6 +216,13 @@ class CampaignFile:
         self.stored = reader.with_later_parts(file, self.stored)
         return reader.read_study(file, self.stored)
 
+    def _upgraded_study(self, file: Transaction) -> StoredStudy:
+        stored = self._read_study(file)
+        if file.version < _format.FORMAT_VERSION:
+            file.clear_records()
+            _format.create(file, self.stored, stored)
+        return stored
+
     def _as_draft(self, stored: StoredStudy) -> Draft:
         settings = Settings(**stored.settings | {"estimator": self.estimator})
         pool, ledger = self.stored.pool, stored.ledger
@@ -186,6 +230,8 @@ class CampaignFile:
         sampler.observe(ledger)
         classes = _classes(settings, stored.owned_spellings + stored.told_spellings)
         study = Study(pool, ledger, sampler, classes, stored.history)
+        if stored.is_history_behind:
+            study.tell(ledger.row[:0], ledger.label[:0])
         return Draft(study, settings, stored.owned_spellings, stored.told_spellings)
 
 

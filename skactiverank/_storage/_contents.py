@@ -126,6 +126,8 @@ class StoredStudy:
     """The user's own values for the two classes, among owned and among told labels."""
     trial_scores: list[float] | None = None
     """What a user's estimator gave on made-up labels, by which it is known again."""
+    is_history_behind: bool = False
+    """Whether answers have come since the history's last row was worked out."""
 
 
 def _end_to_end(arrays: list[Any]) -> NDArray[Any]:

@@ -6,12 +6,14 @@ import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from skactiverank._atomic import written_whole
 from skactiverank._sqlite import sqlite_transaction
+from skactiverank._storage._checksums import checksum, extended
 from skactiverank.exceptions import CampaignError
 
 _CONTENTS = "contents"
@@ -23,6 +25,14 @@ _PART_BYTES = 2**26
 LogEntry = tuple[str, str | None, str | None, str]
 """The action, the id and the label as JSON, and a note."""
 Row = tuple[Any, ...]
+
+
+@dataclass
+class Bookmark:
+    """How far an append-only table has been read."""
+
+    key: int | None = None
+    checksum: bytes = b""
 
 
 def append_only(table: str) -> list[str]:
@@ -99,11 +109,21 @@ class Transaction:
         self._db.execute(f"CREATE TABLE {table} ({columns})")
         self._seal(table)
 
+    def has_table(self, table: str) -> bool:
+        """Say whether the file has, or should have, such a table."""
+        return bool(self._matching(f"checksum/{table}"))
+
+    def last_key(self, table: str) -> int | None:
+        """Return the key of an append-only table's last row, if it has one."""
+        key: int | None
+        (key,) = self._db.execute(f"SELECT max(rowid) FROM {table}").fetchone()
+        return key
+
     def rows(self, table: str) -> list[Row]:
         """Return such a table's rows, in the order of its first column."""
         if table not in self._rows:
             rows = self._select(table)
-            if _checksum(rows) != self.read_one(f"checksum/{table}"):
+            if checksum(rows) != self.read_one(f"checksum/{table}"):
                 raise sqlite3.DatabaseError(f"the table {table} fails its checksum")
             self._rows[table] = rows
         return self._rows[table]
@@ -116,6 +136,30 @@ class Transaction:
                 f"INSERT OR REPLACE INTO {table} VALUES ({marks})", rows
             )
             self._seal(table)
+
+    def append(self, table: str, rows: Iterable[Row]) -> None:
+        """Add rows to an append-only table, in a time that does not grow with it."""
+        if rows := list(rows):
+            name = f"checksum/{table}"
+            end = Bookmark(self.last_key(table), self.read_one(name))
+            marks = ", ".join("?" * len(rows[0]))
+            self._db.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
+            self._write_one(name, self._after(table, end)[1])
+            self._rows.pop(table, None)
+
+    def rows_after(self, table: str, bookmark: Bookmark) -> list[Row] | None:
+        """Return an append-only table's rows after a bookmark, and move it to the end.
+
+        None means that the table no longer starts with the rows that were read.
+        """
+        rows, expected = self._after(table, bookmark)
+        if expected != self.read_one(f"checksum/{table}"):
+            if bookmark.key is None:
+                raise sqlite3.DatabaseError(f"the table {table} fails its checksum")
+            return None
+        if rows:
+            bookmark.key, bookmark.checksum = rows[-1][0], expected
+        return rows
 
     def log(self, entries: Iterable[LogEntry]) -> None:
         """Add to the log, stamped with the time in UTC."""
@@ -130,9 +174,16 @@ class Transaction:
     def _select(self, table: str) -> list[Row]:
         return self._db.execute(f"SELECT * FROM {table} ORDER BY 1").fetchall()
 
+    def _after(self, table: str, bookmark: Bookmark) -> tuple[list[Row], bytes]:
+        """Return the rows after a bookmark, and the checksum that they lead to."""
+        at_start = bookmark.key is None
+        query = f"SELECT * FROM {table} WHERE rowid > ? ORDER BY rowid"
+        rows = self._db.execute(query, (-1 if at_start else bookmark.key,)).fetchall()
+        return rows, extended(bookmark.checksum, rows, at_start)
+
     def _seal(self, table: str) -> None:
         self._rows[table] = self._select(table)
-        self._write_one(f"checksum/{table}", _checksum(self._rows[table]))
+        self._write_one(f"checksum/{table}", checksum(self._rows[table]))
 
     def _matching(self, pattern: str) -> dict[str, bytes]:
         parts: dict[str, list[bytes]] = {}
@@ -151,10 +202,6 @@ class Transaction:
             piece = data[start : start + _PART_BYTES]
             row = name, part, zlib.crc32(piece), piece
             self._db.execute("INSERT INTO records VALUES (?, ?, ?, ?)", row)
-
-
-def _checksum(rows: list[Row]) -> bytes:
-    return str(zlib.crc32(json.dumps(rows, default=repr).encode())).encode()
 
 
 def _contents(records: Mapping[str, bytes]) -> bytes:

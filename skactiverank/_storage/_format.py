@@ -1,14 +1,16 @@
 """Campaign format 2. Every name in this file is part of the format."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skactiverank._arrays import Ints
-from skactiverank._storage import _codec
+from skactiverank._storage import _codec, _work
 from skactiverank._storage._contents import Part, Sheet, StoredPool, StoredStudy
 from skactiverank._storage._database import Transaction, append_only
+from skactiverank._storage._work import OUTCOME_NAMES, OUTCOMES, Work
 from skactiverank._study import (
     PENDING,
     SKIPPED,
@@ -49,7 +51,7 @@ _PURPOSES = {
     "certifying": Purpose.CERTIFYING,
     "drawn": Purpose.DRAWN,
 }
-_OUTCOMES = {"event": 1, "other": 0, "skip": SKIPPED}
+HISTORY_IS_BEHIND = "history_is_behind"
 
 
 def create(file: Transaction, stored: StoredPool, study: StoredStudy) -> None:
@@ -174,7 +176,9 @@ def _read_part(file: Transaction, number: int) -> Part:
     return Part(table, ids, groups, owned, joined, extra, prices)
 
 
-def write_study(file: Transaction, study: StoredStudy) -> None:
+def write_study(
+    file: Transaction, study: StoredStudy, work: Sequence[Work] = ()
+) -> None:
     """Add the new questions and answers, and bring the rest up to date."""
     facts = {
         "sampler": study.sampler,
@@ -182,6 +186,7 @@ def write_study(file: Transaction, study: StoredStudy) -> None:
         "owned_spellings": study.owned_spellings,
         "told_spellings": study.told_spellings,
         "questions_before_extension": study.ledger.n_before_extension,
+        HISTORY_IS_BEHIND: study.is_history_behind,
     }
     tables: dict[str, dict[Any, Any]] = {
         "settings": study.settings,
@@ -194,9 +199,10 @@ def write_study(file: Transaction, study: StoredStudy) -> None:
     file.write(_SAMPLER, _codec.from_values(study.state))
 
     ledger, n_stored = study.ledger, len(file.rows("questions"))
-    purposes, outcomes = _inverse(_PURPOSES), _inverse(_OUTCOMES)
+    purposes = {int(code): name for name, code in _PURPOSES.items()}
+    by = {entry.row: entry.labeller for entry in work}
     rows_of, rounds = ledger.row.tolist(), ledger.round.tolist()
-    file.insert(
+    file.append(
         "questions",
         # SQLite stores NaN as NULL.
         (
@@ -207,7 +213,7 @@ def write_study(file: Transaction, study: StoredStudy) -> None:
                 purposes[ledger.purpose[t]],
                 ledger.chance[t],
                 None if ledger.prices is None else ledger.prices[rows_of[t]],
-                None,
+                by.get(rows_of[t]),
             )
             for t in range(n_stored, len(rows_of))
         ),
@@ -220,7 +226,12 @@ def write_study(file: Transaction, study: StoredStudy) -> None:
         if ledger.unasked.get(row) != unasked.get(row)
     ]
     answers += [(t, rows_of[t], ledger.label[t]) for t in changed]
-    file.insert("answers", ((None, t, row, outcomes[y], None) for t, row, y in answers))
+    file.append(
+        "answers",
+        ((None, t, row, OUTCOME_NAMES[y], by.get(row)) for t, row, y in answers),
+    )
+    _work.add_table(file)
+    _work.write_work(file, work)
 
 
 def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
@@ -253,6 +264,7 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
         facts["owned_spellings"],
         facts["told_spellings"],
         facts["trial_scores"],
+        facts.get(HISTORY_IS_BEHIND, False),
     )
 
 
@@ -272,11 +284,7 @@ def _answers(file: Transaction, n_questions: int) -> tuple[Ints, dict[int, int]]
     labels, unasked = np.full(n_questions, PENDING), {}
     for _, question, row, outcome, _ in file.rows("answers"):
         if question is None:
-            unasked[row] = _OUTCOMES[outcome]
+            unasked[row] = OUTCOMES[outcome]
         else:
-            labels[question] = _OUTCOMES[outcome]
+            labels[question] = OUTCOMES[outcome]
     return labels, {row: label for row, label in unasked.items() if label != SKIPPED}
-
-
-def _inverse(codes: dict[str, Any]) -> dict[int, str]:
-    return {int(code): name for name, code in codes.items()}

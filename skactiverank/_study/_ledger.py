@@ -15,6 +15,7 @@ from skactiverank.oracles._classes import SKIP
 NO_LABEL = SKIPPED = SKIP
 PENDING = -2
 MOST_SKIPS_IN_A_ROW = 1000
+_ROUNDING = 1e-12
 
 
 class Purpose(IntEnum):
@@ -141,6 +142,13 @@ class Ledger:
     def money_left(self) -> float:
         """What the cap still allows; infinite if there is none."""
         return (self.budget.max_cost or math.inf) - (self.spent or 0.0)
+
+    @property
+    def is_overspent(self) -> bool:
+        """Whether a limit is passed, as it can be when a skipped row gets a label."""
+        return self.labels_left < 0 or self.money_left < -_ROUNDING * (
+            self.spent or 0.0
+        )
 
     def affordable(self) -> Bools:
         """Return the free rows that the money left would pay for, each by itself."""

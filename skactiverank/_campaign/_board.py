@@ -1,0 +1,236 @@
+"""Who has which rows and who said what, kept up to date from a campaign's news."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from skactiverank._storage import Bookmarks, News, Work
+from skactiverank._study import PENDING, SKIPPED
+
+
+class Seat(NamedTuple):
+    """Where a row is shown: a labeller's browser, or one terminal."""
+
+    labeller: str | None
+    terminal: str | None = None
+
+
+@dataclass
+class Case:
+    """One row that was asked about or labelled."""
+
+    row: int
+    ticket: int | None = None
+    cost: float = 0.0
+    label: int = PENDING
+    """The ledger's label."""
+    told_by: str | None = None
+    is_unasked: bool = False
+    is_offered: bool = False
+    """Whether any labeller may take it while it is open."""
+    lent_to: str | None = None
+    """Otherwise its labeller, or None for a spreadsheet."""
+    is_doubled: bool = False
+    shown_to: set[str | None] = field(default_factory=set)
+    put_off: Work | None = None
+    first: Work | None = None
+    second: Work | None = None
+    settlement: Work | None = None
+
+    def opinion_of(self, labeller: str | None) -> Work | None:
+        """Return what a labeller said of it."""
+        opinions = (self.first, self.second)
+        return next((o for o in opinions if o and o.labeller == labeller), None)
+
+    def may_be_replaced(self, labeller: str, entry: int) -> bool:
+        """Say whether this entry is a standing skip, or the labeller's own first answer."""
+        first = self.first
+        if first is None or first.entry != entry or self.is_settled:
+            return False
+        return first.labeller == labeller or self.label == SKIPPED
+
+    @property
+    def version(self) -> str:
+        """Text that changes whenever its opinions or its label do."""
+        entries = (self.first, self.second, self.settlement)
+        return str([self.label, *(work and work.entry for work in entries)])
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether someone has ruled on the first answer, so that opinions are final."""
+        first = self.first
+        return self.settlement is not None or (
+            first is not None
+            and (self.told_by, self.label) != (first.labeller, first.label)
+        )
+
+    @property
+    def wants_second(self) -> bool:
+        """Whether it waits for a second opinion."""
+        return (
+            self.is_doubled
+            and self.first is not None
+            and self.label >= 0
+            and self.second is None
+            and not self.is_settled
+        )
+
+    @property
+    def is_bought(self) -> bool:
+        """Whether its label is charged to the budget."""
+        return self.ticket is not None and self.label >= 0 and not self.is_unasked
+
+
+Cases = dict[int, Case]
+"""By row, in the order in which they are handed out."""
+
+
+class Board:
+    """The cases, sorted into the piles from which rows are handed out."""
+
+    def __init__(self) -> None:
+        self.read = Bookmarks()
+        self.cases: Cases = {}
+        self.offered: Cases = {}
+        self.lent: dict[str | None, Cases] = defaultdict(dict)
+        self.for_second: Cases = {}
+        self.put_off: Cases = {}
+        self.holds: dict[Seat, Work] = {}
+        self.opinions: dict[str | None, dict[int, Work]] = defaultdict(dict)
+        """Each labeller's standing answers by row, the latest last."""
+        self.n_questions = self.n_answers = self.n_bought = self.n_skipped = 0
+        self.n_events = self.n_unasked_events = 0
+        self.n_rounds = self.n_in_last_round = 0
+        self.cost = 0.0
+
+    def take_in(self, news: News) -> None:
+        """Apply what was added to the file."""
+        touched: Cases = {}
+
+        def case_of(row: int) -> Case:
+            if row not in touched:
+                touched[row] = self.cases.setdefault(row, Case(row))
+                self._count(touched[row], -1)
+            return touched[row]
+
+        for ticket, row, number, cost in news.questions:
+            case = case_of(row)
+            case.ticket, case.cost = ticket, cost or 0.0
+            self.n_in_last_round = 1 + self.n_in_last_round * (number == self.n_rounds)
+            self.n_questions, self.n_rounds = ticket + 1, number
+        for question, row, label, labeller in news.answers:
+            case = case_of(row)
+            if question is None:
+                case.is_unasked = label != SKIPPED
+            if question is not None or case.ticket is None:
+                withdrawn = question is None and label == SKIPPED
+                case.label, case.told_by = PENDING if withdrawn else label, labeller
+        for work in news.work:
+            self._apply(work, case_of(work.row))
+            if work.action == "later":  # to the back of its pile
+                touched[work.row] = touched.pop(work.row)
+                for pile in self._piles():
+                    pile.pop(work.row, None)
+        self.n_answers += len(news.answers)
+        for case in touched.values():
+            self._count(case, 1)
+            self._sort(case)
+
+    def held_rows(self, now: float, but: Seat | None = None) -> set[int]:
+        """Return the rows that are on someone's screen."""
+        return {
+            hold.row
+            for seat, hold in self.holds.items()
+            if seat != but and (hold.until or 0) > now
+        }
+
+    def free_rows(self, now: float) -> list[int]:
+        """Return the open rows that nobody has, in order."""
+        held = self.held_rows(now)
+        return [row for row in self.offered if row not in held]
+
+    def piles_for(self, labeller: str | None) -> list[Cases]:
+        """Return the piles that a labeller takes from, the most urgent first.
+
+        Someone without a name also answers the rows of plain `ask`, and cannot be told
+        from the first labeller, so gives no second opinion.
+        """
+        seconds = {} if labeller is None else self.for_second
+        return [self.lent[labeller], seconds, self.offered]
+
+    def awaits(self, case: Case, labeller: str | None) -> bool:
+        """Say whether a labeller's answer is wanted for a row."""
+        in_a_pile = any(case.row in pile for pile in self.piles_for(labeller))
+        return in_a_pile and (
+            case.label == PENDING or case.opinion_of(labeller) is None
+        )
+
+    def cases_for(self, seat: Seat, now: float) -> Iterator[Case]:
+        """Yield the rows that a seat may be shown, in order."""
+        held = self.held_rows(now, but=seat)
+        for pile in self.piles_for(seat.labeller):
+            for row, case in pile.items():
+                if row not in held and self.awaits(case, seat.labeller):
+                    yield case
+
+    def _apply(self, work: Work, case: Case) -> None:
+        seat, who = Seat(work.labeller, work.seat), work.labeller
+        match work.action:
+            case "offer" | "lend":
+                case.is_offered, case.lent_to = work.action == "offer", who
+                self.holds = {s: h for s, h in self.holds.items() if h.row != case.row}
+            case "hold":
+                self.holds[seat] = work
+                case.shown_to.add(who)
+            case "later":
+                case.put_off = work
+            case "double":
+                case.is_doubled = True
+            case "answer" if case.first is None or case.first.labeller == who:
+                self._withdraw(case, who)
+                case.first = self.opinions[who][case.row] = work
+                case.put_off = None
+            case "second":
+                self._withdraw(case, who)
+                case.second = self.opinions[who][case.row] = work
+                case.put_off = None
+            case "answer" | "settle":
+                case.settlement = work
+            case "undo":
+                self._withdraw(case, who)
+        hold = self.holds.get(seat)
+        ends_hold = work.action in ("leave", "later", "answer", "second")
+        if ends_hold and hold is not None and hold.row == case.row:
+            del self.holds[seat]
+
+    def _withdraw(self, case: Case, labeller: str | None) -> None:
+        opinion = self.opinions[labeller].pop(case.row, None)
+        if opinion is case.first:
+            case.first = None
+        if opinion is case.second:
+            case.second = None
+
+    def _count(self, case: Case, sign: int) -> None:
+        self.n_bought += sign * case.is_bought
+        self.n_events += sign * (case.label == 1)
+        self.n_unasked_events += sign * (case.label == 1 and case.is_unasked)
+        self.n_skipped += sign * (case.label == SKIPPED)
+        self.cost += sign * case.cost * case.is_bought
+
+    def _piles(self) -> list[Cases]:
+        return [self.offered, self.for_second, self.put_off, *self.lent.values()]
+
+    def _sort(self, case: Case) -> None:
+        """Put a case in its piles, keeping its place where it already is."""
+        belongs: list[Cases] = []
+        if case.label == PENDING and case.ticket is not None:
+            belongs = [self.offered if case.is_offered else self.lent[case.lent_to]]
+            belongs += [self.put_off] * (case.is_offered and case.put_off is not None)
+        elif case.wants_second:
+            belongs = [self.for_second]
+        for pile in self._piles():
+            if any(pile is own for own in belongs):
+                pile[case.row] = case
+            else:
+                pile.pop(case.row, None)

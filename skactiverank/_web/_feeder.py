@@ -1,0 +1,103 @@
+"""Choosing the next round while the labellers still have rows."""
+
+import logging
+import math
+import threading
+import time
+from collections import deque
+from typing import Any
+
+from skactiverank._campaign import Desk, Visit, is_round_due, offer_round, progress_mark
+from skactiverank._web._worker import Worker, WorkerError, no_job
+
+# The labellers' pace is measured over this time.
+_PACE_SECONDS = 10
+# A round is begun this many times earlier than the last one would have needed.
+_SAFETY = 3
+_RETRY_SECONDS = 10
+
+
+class Feeder:
+    """Opens rounds in a worker. A late round is better informed, so it waits as it can."""
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._worker = desk, Worker(desk.file.path, niceness=0)
+        self._idle, self._lock = threading.Event(), threading.Lock()
+        self._idle.set()
+        self._answer_times: deque[float] = deque(maxlen=500)
+        self._round_seconds = 1.0
+        self._fruitless: Any = None
+        self._failed_at = -math.inf
+        self.note = ""
+        """Why the last attempt brought no row."""
+        self.error: str | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether rows are being chosen."""
+        return not self._idle.is_set()
+
+    def count_answer(self) -> None:
+        """Take note of the pace."""
+        self._answer_times.append(time.monotonic())
+
+    def top_up(self, visit: Visit) -> None:
+        """Begin a round in the background, if one is due."""
+        if not self.is_busy and self._is_due(visit):
+            self.begin(only_if_due=True)
+
+    def begin(self, only_if_due: bool) -> None:
+        """Begin a round in the background, unless one is under way."""
+        with self._lock:
+            if not self.is_busy:
+                self._idle.clear()
+                threading.Thread(
+                    target=self._feed, args=(only_if_due,), daemon=True
+                ).start()
+
+    def wait(self, seconds: float | None = None) -> None:
+        """Wait for the round under way."""
+        self._idle.wait(seconds)
+
+    def close(self) -> None:
+        """Stop choosing rows."""
+        self._failed_at = math.inf
+        self._worker.close()
+        self.wait()
+
+    def _is_due(self, visit: Visit) -> bool:
+        return (
+            time.monotonic() > self._failed_at + _RETRY_SECONDS
+            and is_round_due(visit, self._margin(visit))
+            and progress_mark(visit) != self._fruitless
+        )
+
+    def _margin(self, visit: Visit) -> int:
+        """Return the rows that the labellers would use up while a round is chosen."""
+        since = time.monotonic() - _PACE_SECONDS
+        pace = sum(t > since for t in list(self._answer_times)) / _PACE_SECONDS
+        needed = _SAFETY * self._round_seconds * pace
+        n_present = len(visit.board.held_rows(time.time()))
+        return n_present + int(min(needed, visit.board.n_in_last_round / 2))
+
+    def _feed(self, only_if_due: bool) -> None:
+        try:
+            self._worker.run(no_job)
+            # Another round may have come in since this one was called for.
+            with self._desk.visit(write=False) as visit:
+                mark, is_due = progress_mark(visit), self._is_due(visit)
+            if is_due or not only_if_due:
+                start = time.monotonic()
+                n_rows, note = self._worker.run(offer_round)
+                self._fruitless, self.note = (None, "") if n_rows else (mark, note)
+                if n_rows:
+                    self._round_seconds = time.monotonic() - start
+            self.error = None
+        except (WorkerError, ValueError, OSError) as error:
+            if self._failed_at != math.inf:  # it was not closed
+                self.error, self._failed_at = str(error), time.monotonic()
+                logging.getLogger("skactiverank").error(
+                    "The next rows could not be chosen: %r", self.error
+                )
+        finally:
+            self._idle.set()

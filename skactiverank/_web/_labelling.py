@@ -1,0 +1,148 @@
+"""A labeller's pages: the next row, and their own answers."""
+
+import time
+from typing import Any
+
+from flask import Blueprint, abort, g, request
+
+from skactiverank._campaign import Seat, Visit
+from skactiverank._study import SKIPPED
+from skactiverank._web._forms import (
+    Message,
+    Paged,
+    chosen_label,
+    number,
+    page,
+    pool_row,
+    text,
+)
+from skactiverank._web._site import site
+from skactiverank.exceptions import CampaignError
+
+# A link that finds no row waits this long for one, before it says so.
+_PATIENCE_SECONDS = 2
+
+pages = Blueprint("labelling", __name__, url_prefix="/<folder>")
+
+
+@pages.get("/")
+def label() -> Any:
+    """Show the labeller's row."""
+    for seconds in (0, _PATIENCE_SECONDS):
+        site().feeder.wait(seconds)
+        with site().desk.visit() as visit:
+            values = _next_screen(visit)
+        if "card" in values or not values["is_choosing"]:
+            break
+    return page("label", **values)
+
+
+@pages.post("/")
+def act() -> Any:
+    """Save an answer, put a row off or undo, and show what comes next."""
+    seat, row, action = Seat(g.person.name), pool_row(), request.form.get("do")
+    remark = note = None
+    try:
+        if action == "undo" and _is_unasked(row):
+            site().desk.tell_unasked(
+                g.person.name, row, SKIPPED, "", number("entry") or -1
+            )
+            action = "undone"
+        with site().desk.visit() as visit:
+            if action == "later":
+                visit.put_off(seat, row, text())
+            elif action == "undo":
+                note = visit.undo(seat, row, number("entry")).note
+            elif action != "undone":
+                remark = visit.answer(seat, row, chosen_label(), text())
+                site().feeder.count_answer()
+            values = _next_screen(visit)
+        if action in ("undo", "undone"):
+            remark = f"Your answer for {site().cards.id_of(row)} was taken back."
+        message = None if remark is None else Message(remark)
+    except CampaignError as error:
+        message = Message.not_saved(error)
+        with site().desk.visit() as visit:
+            values = _next_screen(visit)
+    return page("label", message, note=note, **values)
+
+
+@pages.get("/answers")
+def answers() -> Any:
+    """List the labeller's own answers, the latest first."""
+    with site().desk.visit(write=False) as visit:
+        own = list(reversed(visit.board.opinions[g.person.name].values()))
+    return page("answers", paged=Paged.of(own))
+
+
+@pages.route("/answers/<int:row>", methods=["GET", "POST"])
+def change(row: int) -> Any:
+    """Show a row that the labeller has answered, and take another answer."""
+    name, row, message = g.person.name, pool_row(row), None
+    if request.method == "POST":
+        given = chosen_label(), text(), number("entry")
+        try:
+            message = Message(_changed(row, *given) or "Your answer was saved.")
+        except CampaignError as error:
+            message = Message.not_saved(error)
+    with site().desk.visit(write=False) as visit:
+        case = visit.board.cases.get(row)
+        own, instructions = case and case.opinion_of(name), visit.instructions
+    if case is None or (own is None and name not in case.shown_to):
+        abort(404, "You have not answered this row.")
+    return page(
+        "change",
+        message,
+        card=site().cards.card(row),
+        own=own,
+        is_settled=case.is_settled,
+        instructions=instructions,
+    )
+
+
+def _changed(row: int, label: int, note: str, entry: int) -> str | None:
+    if _is_unasked(row):
+        site().desk.tell_unasked(g.person.name, row, label, note, entry)
+        return None
+    with site().desk.visit() as visit:
+        return visit.answer(Seat(g.person.name), row, label, note, entry)
+
+
+def _is_unasked(row: int) -> bool:
+    """Say whether a row has a label that its reader gave from the queue."""
+    if not g.person.is_owner:
+        return False
+    with site().desk.visit(write=False) as visit:
+        case = visit.board.cases.get(row)
+        return case is not None and case.is_unasked
+
+
+def _next_screen(visit: Visit) -> dict[str, Any]:
+    """Hold a row if there is one, and return what the page needs."""
+    name, board, feeder = g.person.name, visit.board, site().feeder
+    case = visit.take(Seat(name))
+    feeder.top_up(visit)
+    if case is None and not feeder.is_busy:
+        case = visit.take(Seat(name), even_if_put_off=True)
+    own = board.opinions[name]
+    values = {
+        "instructions": visit.instructions,
+        "n_own": len(own),
+        "last": next(reversed(own.values()), None),
+        "n_bought": board.n_bought,
+        "cost": board.cost,
+        "budget": visit.step.budget(),
+    }
+    if case is not None:
+        # A colleague's note could sway this answer, so only the labeller's own is shown.
+        put_off = (
+            case.put_off if case.put_off and case.put_off.labeller == name else None
+        )
+        return values | {"card": site().cards.card(case.row), "put_off": put_off}
+    return values | {
+        "is_choosing": feeder.is_busy,
+        "has_failed": feeder.error is not None,
+        "why": feeder.note,
+        "n_held": len(board.held_rows(time.time())),
+        "n_lent": sum(map(len, board.lent.values())),
+    }

@@ -1,0 +1,84 @@
+"""The owner's page of controls: instructions, budget, rows that are out, and links."""
+
+from typing import Any
+
+from flask import Blueprint, abort, request
+
+from skactiverank._arguments import check_positive
+from skactiverank._campaign import LONGEST_INSTRUCTIONS, Campaign, is_round_due
+from skactiverank._web._access import welcome
+from skactiverank._web._forms import Message, number, page, text
+from skactiverank._web._owner import progress_of
+from skactiverank._web._site import site
+
+pages = Blueprint("manage", __name__, url_prefix="/<folder>/owner")
+
+
+@pages.route("/manage", methods=["GET", "POST"])
+def manage() -> Any:
+    """Show the controls, and carry one out."""
+    message = None
+    if request.method == "POST":
+        action, name = request.form.get("do", ""), request.form.get("name", "")
+        try:
+            if action != "renew":
+                message = Message(_ACTIONS.get(action, lambda: abort(400))())
+            elif (person := site().links.renew(name)).is_owner:
+                return welcome(person, "manage.manage")
+            else:
+                message = Message(
+                    f"{name} has a new link. The old one no longer works."
+                )
+        except ValueError as error:
+            message = Message.not_saved(error)
+    with site().desk.visit(write=False) as visit:
+        values = progress_of(visit) | {
+            "instructions": visit.instructions,
+            "lent": {
+                name: len(rows) for name, rows in visit.board.lent.items() if rows
+            },
+            "is_round_due": is_round_due(visit),
+        }
+    return page("manage", message, **values)
+
+
+def _instruct() -> str:
+    instructions = text("instructions", LONGEST_INSTRUCTIONS)
+    with site().desk.visit() as visit:
+        visit.instruct(instructions)
+    return "The instructions were saved. Labellers see them with their next row."
+
+
+def _extend() -> str:
+    money = request.form.get("money", 0.0, type=float)
+    cautions = site().desk.extend(
+        request.form.get("budget", ""),
+        number("labels", 0),
+        number("rounds", 1),
+        check_positive("The money", money) if money else None,
+    )
+    return " ".join(["The budget was extended.", *cautions])
+
+
+def _take_back() -> str:
+    desk = site().desk
+    with desk.visit(write=False) as visit:
+        rows = list(visit.board.lent.get(request.form.get("name") or None, {}))
+    n_rows = Campaign(desk.file).release(desk.file.stored.ids[rows])
+    return f"{n_rows:,} rows are free for the labellers."
+
+
+def _open_round() -> str:
+    with site().desk.visit(write=False) as visit:
+        if visit.board.n_rounds != number("round"):
+            raise ValueError("That round has already been opened.")
+        site().feeder.begin(only_if_due=False)
+    return "The next round is being chosen."
+
+
+_ACTIONS = {
+    "instruct": _instruct,
+    "extend": _extend,
+    "take back": _take_back,
+    "open round": _open_round,
+}

@@ -1,0 +1,147 @@
+"""The owner's pages on results: the overview, the queue and the downloads."""
+
+import io
+import time
+from typing import Any
+
+from flask import Blueprint, abort, g, redirect, request, send_file, url_for
+
+from skactiverank._campaign import Visit
+from skactiverank._estimate._estimate import too_few_note
+from skactiverank._study import NO_LABEL, PENDING
+from skactiverank._web._charts import curves_of
+from skactiverank._web._forms import (
+    Message,
+    Paged,
+    chosen_label,
+    number,
+    page,
+    pool_row,
+    text,
+)
+from skactiverank._web._site import site
+from skactiverank._web._worker import WorkerError
+from skactiverank.exceptions import CampaignError
+
+pages = Blueprint("owner", __name__, url_prefix="/<folder>/owner")
+
+
+@pages.get("/")
+def overview() -> Any:
+    """Show the progress as it stands, and the latest results."""
+    analyst = site().analyst
+    with site().desk.visit(write=False) as visit:
+        is_fresh, progress = analyst.refresh(visit), progress_of(visit)
+        board, now = visit.board, time.time()
+        present = {s.labeller for s, h in board.holds.items() if (h.until or 0) > now}
+        names = [p.name for p in site().links.people]
+        team = [
+            {
+                "name": name,
+                "n_answers": len(own),
+                "last": next(reversed(own.values()), None),
+                "n_held": (name in present) + len(board.lent[name]) * bool(name),
+            }
+            for name in dict.fromkeys(
+                [*names, *board.opinions, *filter(None, board.lent)]
+            )
+            for own in [board.opinions[name]]
+        ]
+    results = analyst.results
+    return page(
+        "overview",
+        results=results,
+        curves=curves_of(results and results.history),
+        is_fresh=is_fresh,
+        too_few_note=too_few_note,
+        errors=list(filter(None, [analyst.error, site().feeder.error])),
+        team=team,
+        **progress,
+    )
+
+
+@pages.route("/queue", methods=["GET", "POST"])
+def queue() -> Any:
+    """List the unlabelled rows that are likeliest to be events."""
+    message = _tell(pool_row()) if request.method == "POST" else None
+    if wanted := request.args.get("id", "").strip():
+        if (found := site().cards.row_of(wanted)) is not None:
+            return redirect(url_for(".row", row=found))
+        message = Message(f"No row has the id {wanted!r}.", is_refusal=True)
+    analyst = site().analyst
+    with site().desk.visit(write=False) as visit:
+        is_fresh, results = analyst.refresh(visit), analyst.results
+        cases = visit.board.cases
+        rows = [
+            queued
+            for queued in (results and results.queue) or []
+            if queued.row not in cases or cases[queued.row].label == PENDING
+        ]
+    return page(
+        "queue",
+        message,
+        results=results,
+        paged=Paged.of(rows, 25),
+        is_fresh=is_fresh,
+        error=analyst.error,
+    )
+
+
+@pages.route("/rows/<int:row>", methods=["GET", "POST"])
+def row(row: int) -> Any:
+    """Show any row, with what is known of it, and take a label for it."""
+    row = pool_row(row)
+    message = _tell(row) if request.method == "POST" else None
+    with site().desk.visit(write=False) as visit:
+        case, owned = visit.board.cases.get(row), int(visit.step.stored.owned[row])
+        instructions = visit.instructions
+    results = site().analyst.results
+    queued = [q for q in (results and results.queue) or [] if q.row == row]
+    return page(
+        "row",
+        message,
+        card=site().cards.card(row),
+        case=case,
+        label=owned if owned != NO_LABEL or case is None else case.label,
+        queued=next(iter(queued), None),
+        instructions=instructions,
+    )
+
+
+@pages.get("/download/<name>")
+def download(name: str) -> Any:
+    """Send a file that the command line would write."""
+    if (writer := site().downloads.get(name)) is None:
+        abort(404)
+    try:
+        contents = site().analyst.download(writer, name)
+    except WorkerError as error:
+        abort(409, str(error))
+    return send_file(io.BytesIO(contents), as_attachment=True, download_name=name)
+
+
+def progress_of(visit: Visit) -> dict[str, Any]:
+    """Return the counts that need no fit."""
+    board = visit.board
+    return {
+        "budget": visit.step.budget(),
+        "n_bought": board.n_bought,
+        "cost": board.cost,
+        "n_rounds": board.n_rounds,
+        "n_skipped": board.n_skipped,
+        "n_events": board.n_events,
+        "n_unasked_events": board.n_unasked_events,
+        "n_offered": len(board.offered),
+        "n_put_off": len(board.put_off),
+        "n_lent": sum(map(len, board.lent.values())),
+    }
+
+
+def _tell(row: int) -> Message:
+    try:
+        site().desk.tell_unasked(
+            g.person.name, row, chosen_label(), text(), number("entry", 0)
+        )
+    except CampaignError as error:
+        return Message.not_saved(error)
+    return Message(f"The label for {site().cards.id_of(row)} was saved.")
