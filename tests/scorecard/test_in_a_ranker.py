@@ -161,7 +161,7 @@ def test_a_campaign_opens_without_the_estimator(credit, tmp_path, holdout):
     path, settings = tmp_path / "loans.campaign", {"holdout": holdout, "n_rounds": 3}
     Campaign.create(path, X, ranker=ranker(**settings))
     while len(rows := Campaign.open(path).ask().index):
-        Campaign.open(path).tell(rows, y[rows])
+        Campaign.open(path).tell(pd.Series(y[rows], rows))
     fitted = Campaign.open(path).ranker()
     check_promises(fitted, X, later[:200])
     in_one_go = ranker(**settings).fit(X, y).estimator_
