@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from skactiverank._campaign import Campaign
 from skactiverank._campaign._campaign import rows_by_id
@@ -72,7 +72,9 @@ def ask(
         if not pending and n_open:
             say(f"{n_open:,} are open: list them again with --pending.")
         elif not pending and opened.status().stop_reason == "budget":
-            say(f"To go on: skactiverank extend {campaign} N")
+            budget = stored.read_stored().ledger.budget
+            more = " N" * bool(budget.labels) + " --max-cost X" * bool(budget.max_cost)
+            say(f"To go on: skactiverank extend {campaign}{more}")
         return
     try:
         table = question_table(stored, rows)
@@ -82,6 +84,9 @@ def ask(
             f"{error} The rows stay open: list them again with --pending."
         ) from error
     say(f"Wrote {len(rows):,} rows to {out}.")
+    if (prices := stored.stored.prices) is not None:
+        price = prices[stored.stored.ids.get_indexer(rows.index)].sum()
+        say(f"Their labels cost {price:,.2f} in all.")
     say(f"In the {LABEL} column, put {event} for an event, {other} otherwise, or skip.")
     say(f"Next: skactiverank tell {campaign} {out}")
 
@@ -153,15 +158,24 @@ def label(
 def extend(
     campaign: shared.CampaignPath,
     labels: Annotated[
-        int, Argument(min=0, metavar="N", help="How many more labels to allow.")
-    ],
+        int | None, Argument(min=0, metavar="[N]", help="How many more labels to allow.")
+    ] = None,
     rounds: Annotated[
         int, Option(min=0, help="How many more batches, if they are limited.")
     ] = 1,
+    max_cost: Annotated[
+        float | None,
+        Option(metavar="X", help="How much more money, if the campaign has a cap."),
+    ] = None,
 ) -> None:
     """Add to a campaign's budget.
 
     Example: skactiverank extend loans.campaign 200
     """
-    Campaign.open(campaign).extend(labels, n_rounds=rounds)
-    say(f"Added {labels:,} labels to the budget.")
+    if labels is None and max_cost is None:
+        raise BadParameter("Give N, the labels to add, or --max-cost.")
+    Campaign.open(campaign).extend(labels or 0, n_rounds=rounds, max_cost=max_cost)
+    if labels is not None:
+        say(f"Added {labels:,} labels to the budget.")
+    if max_cost is not None:
+        say(f"Added {max_cost:,.2f} to the money that may be spent.")
