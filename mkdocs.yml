@@ -41,6 +41,7 @@ nav:
   - evaluate.md
   - oracles.md
   - campaigns.md
+  - labelling.md
   - files.md
   - reports.md
   - large-pools.md

@@ -19,6 +19,7 @@ COMMANDS = {
     "ask": ("_answering", "Write the next rows to label to a file."),
     "tell": ("_answering", "Take the labels from a file."),
     "label": ("_answering", "Label rows in the terminal."),
+    "serve": ("_serve", "Let a team label in the browser."),
     "extend": ("_answering", "Add to the budget."),
     "status": ("_results", "Say how good the ranking is, and what would help."),
     "rank": ("_rank", "Write the rows from most to least likely to be the event."),

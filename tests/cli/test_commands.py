@@ -11,21 +11,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from skactiverank import ActiveBipartiteRanker, Campaign, __version__
-
-COMMANDS = [
-    "demo",
-    "compare",
-    "init",
-    "append",
-    "ask",
-    "tell",
-    "label",
-    "extend",
-    "status",
-    "rank",
-    "labels",
-    "report",
-]
+from skactiverank._cli._app import COMMANDS
 
 
 @pytest.fixture
