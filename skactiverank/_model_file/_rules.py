@@ -30,8 +30,7 @@ def write_cells(cells: CellIndex, scorers: ScorerList) -> dict[str, Any]:
     partition = cells.partition
     index = {"keys": cells.keys, "numbers": cells.numbers}
     if isinstance(partition, LearnedCells):
-        scorer = optional(scorers.number, partition.model)
-        return {"kind": "bands", "scorer": scorer, "edges": partition.edges, **index}
+        return {"kind": "bands", **_write_bands(partition, scorers), **index}
     assert isinstance(partition, ProductPartition)
     axes = [
         {
@@ -43,6 +42,15 @@ def write_cells(cells: CellIndex, scorers: ScorerList) -> dict[str, Any]:
     ]
     stages = [keys.to_numpy() for keys in partition._keys]
     return {"kind": "grid", "axes": axes, "occupied": stages, **index}
+
+
+def _write_bands(cells: LearnedCells, scorers: ScorerList) -> dict[str, Any]:
+    return {"scorer": optional(scorers.number, cells.model), "edges": cells.edges}
+
+
+def _read_bands(entry: Entry, scorers: list[Model]) -> LearnedCells:
+    model = entry["scorer"].optional(lambda e: e.among(scorers))
+    return LearnedCells(model, entry["edges"].rising(None))
 
 
 def _write_cut(axis: Any) -> dict[str, Any]:
@@ -58,10 +66,7 @@ def read_cells(
     keys = entry["keys"].distinct()
     numbers = entry["numbers"].ints(keys.size + 1, low=-1, end=keys.size)
     if entry["kind"].one_of(["bands", "grid"]) == "bands":
-        model = entry["scorer"].optional(lambda e: e.among(scorers))
-        return CellIndex(
-            LearnedCells(model, entry["edges"].rising(None)), keys, numbers
-        )
+        return CellIndex(_read_bands(entry, scorers), keys, numbers)
     grid, axes = ProductPartition(), entry["axes"].items(n_columns, 1)
     grid._keys = [pd.Index(e.distinct()) for e in entry["occupied"].items(n_columns, 1)]
     grid.n_features_in_, grid.n_cells_ = n_columns, len(grid._keys[-1])
@@ -81,7 +86,7 @@ def _read_axis(entry: Entry, columns: list[Column]) -> Axis:
 
 
 def write_rule(rule: Rule, scorers: ScorerList) -> dict[str, Any]:
-    """Write a rule. Its cells, if it has any, are those of `write_cells`."""
+    """Write a rule. The cells of a rule by cell are those of `write_cells`."""
     if isinstance(rule, Flat):
         return {"kind": "flat", "log_odds": rule.level}
     if isinstance(rule, ByScore):
@@ -90,6 +95,7 @@ def write_rule(rule: Rule, scorers: ScorerList) -> dict[str, Any]:
         bands = rule.bands
         return {
             "kind": "within bands",
+            "frozen": _write_bands(rule.cells, scorers),
             "scorer": scorers.number(bands.model),
             "shift": float(bands.shift),
             "scale": float(bands.scale),
@@ -111,20 +117,24 @@ def read_rule(entry: Entry, scorers: list[Model], cells: CellIndex | None) -> Ru
         return Flat(entry["log_odds"].number())
     if kind == "by score":
         return ByScore(entry["scorer"].among(scorers))
+    if kind == "within bands":
+        frozen = _read_bands(entry["frozen"], scorers)
+        low, high = (
+            entry[end].floats(frozen.edges.size + 1) for end in ("low", "high")
+        )
+        shift, scale = entry["shift"].number(), entry["scale"].number()
+        return WithinBands(
+            frozen, Bands(entry["scorer"].among(scorers), shift, scale, low, high)
+        )
     entry.must(cells is not None, "come with cells")
     assert cells is not None
-    if kind == "by cell":
-        log_odds = entry["log_odds"].floats(cells.keys.size + 1)
-        owned = entry["owned_cells"].optional(_read_owned)
-        return ByCell(cells.partition, cells.keys, log_odds, owned)
-    entry.must(isinstance(cells.partition, LearnedCells), "come with bands")
-    assert isinstance(cells.partition, LearnedCells)
-    low, high = (
-        entry[end].floats(cells.partition.edges.size + 1) for end in ("low", "high")
+    log_odds = entry["log_odds"].floats(cells.keys.size + 1)
+    return ByCell(
+        cells.partition,
+        cells.keys,
+        log_odds,
+        entry["owned_cells"].optional(_read_owned),
     )
-    shift, scale = entry["shift"].number(), entry["scale"].number()
-    bands = Bands(entry["scorer"].among(scorers), shift, scale, low, high)
-    return WithinBands(cells.partition, bands)
 
 
 def _read_owned(entry: Entry) -> OwnedCells:

@@ -74,25 +74,33 @@ class Baseline:
     @classmethod
     def learn(cls, rule: Rule, pool: Table, schema: Schema, mean: float) -> Self:
         """Measure a rule of our own on the pool, whose mean log-odds is `mean`."""
-        sample, scorer = sample_rows(pool, _BACKGROUND_ROWS), uncalibrated(rule.model)
-        positions, background, sizes = np.unique(schema.sources), None, None
         if isinstance(rule, ByCell):
-            assert isinstance(rule.partition, ProductPartition)
-            found = rule.partition.apply(sample_rows(pool, _CELL_ROWS))
-            counts = np.bincount(found[found >= 0], minlength=rule.partition.n_cells_)
-            sizes = np.maximum(counts, _UNSAMPLED)
-            cut = [c.axis.column.position for c in coordinates(rule.partition)]
-            positions = np.union1d(positions[positions >= 0], cut)
-        elif isinstance(scorer, ScorecardModel):
-            positions = positions[positions >= 0]
-        elif isinstance(scorer, DefaultModel):
+            return cls._of_cells(rule, pool, schema, mean)
+        sample, scorer = sample_rows(pool, _BACKGROUND_ROWS), uncalibrated(rule.model)
+        positions, background = _listed(schema), None
+        if isinstance(scorer, DefaultModel):
+            positions = np.unique(schema.sources)
             background = Background.learn(scorer.scorer, schema.encode(sample))
-        raw = cls(positions, np.zeros(positions.size), background, sizes)
+        raw = cls(positions, np.zeros(positions.size), background)
         parts, base = raw._contributions(rule, raw._splitter(rule), sample)
         # Sampling leaves a little between the means' sum and the pool's true mean.
         means, spreads = parts.mean(axis=0), parts.std(axis=0)
         lacking = mean - base - means.sum()
         return replace(raw, offsets=means + lacking * spreads / (spreads.sum() or 1))
+
+    @classmethod
+    def _of_cells(cls, rule: ByCell, pool: Table, schema: Schema, mean: float) -> Self:
+        assert isinstance(rule.partition, ProductPartition)
+        found = rule.partition.apply(sample_rows(pool, _CELL_ROWS))
+        counts = np.bincount(found[found >= 0], minlength=rule.partition.n_cells_)
+        sizes = np.maximum(counts, _UNSAMPLED)
+        cut = [c.axis.column.position for c in coordinates(rule.partition)]
+        positions = np.union1d(_listed(schema), cut)
+        # These parts average zero as they are, but for sampling.
+        lacking = mean - np.average(
+            rule.of_numbers(np.arange(sizes.size)), weights=sizes
+        )
+        return cls(positions, np.isin(positions, cut) * lacking / len(cut), None, sizes)
 
     def explain(self, rule: Rule, table: Table, top: int | None) -> pd.DataFrame:
         """Return the reasons for each row."""
@@ -157,6 +165,10 @@ class Baseline:
             self.cell_sizes,
         )
         return parts, base
+
+
+def _listed(schema: Schema) -> Ints:
+    return np.unique([column.position for column in schema.columns])
 
 
 def _then(split: Splitter, curve: Callable[[Floats], Floats]) -> Splitter:

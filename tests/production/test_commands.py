@@ -10,7 +10,11 @@ import pytest
 from skactiverank import Campaign, datasets, load
 from skactiverank._cli import main
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("production"), pytest.mark.filterwarnings("default::skactiverank.exceptions.RankingWarning")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.xdist_group("production"),
+    pytest.mark.filterwarnings("default::skactiverank.exceptions.RankingWarning"),
+]
 
 FORMULA = "=1+1"
 
