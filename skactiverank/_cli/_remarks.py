@@ -32,7 +32,11 @@ def say_what_moved(ranking: Ranking, rows: Table) -> None:
     """Print the lines of the stability table that call for a look."""
     if ranking.reference is None:
         return
-    table = ranking.stability([ranking.tally(rows)])
+    try:
+        table = ranking.stability([ranking.tally(rows)])
+    except ValueError as error:  # of a column that the scores do not need
+        say(f"The table could not be compared with the pool: {error}")
+        return
     moved = table[table["verdict"].isin(["shifting", "moved"])]
     if moved.empty:
         say(
