@@ -9,8 +9,9 @@ from skactiverank._estimate._judging._given import GivenScores
 # The guess is likeliest to be wrong where it is surest, so nothing may reach zero.
 _LEAST_VARIANCE = 0.03
 _LEAST_INFLUENCE = 0.1
-_UNIFORM_SHARE = 0.12
-_DIFFERENCE_WEIGHT = 1.0
+_UNIFORM_SHARE = 0.2
+# How much the differences count, beside the AUCs themselves.
+_DIFFERENCE_WEIGHT = 0.9
 # Below this share of the influence, a disagreement between scores is only rounding.
 _ROUNDING = 1e-9
 

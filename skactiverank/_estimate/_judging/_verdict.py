@@ -87,6 +87,8 @@ def _shortfall(sample: Sample, n_rows: int, waiting: bool) -> str | None:
         return None
     if whole:
         return f"{'every' if y.any() else 'no'} row of the pool is an event."
+    if not y.size and not waiting:
+        return "no row has been drawn and labelled yet."
     advice = (
         "Labels count once their round and all earlier ones are answered."
         if waiting

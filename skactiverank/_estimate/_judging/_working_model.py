@@ -17,12 +17,12 @@ from skactiverank._estimate._rate_curve import _posterior
 # Before any label: about one row in eight is an event, and the scores know a little.
 _PRIOR_LOG_ODDS = -2.0
 _PRIOR_SLOPE = 0.5
-# Prior standard deviations in log-odds, wide enough for a perfect or a reversed score.
+# Prior standard deviations in log-odds, wide enough for a reversed score.
 _INTERCEPT = 2.0
 _SLOPE = 2.5
-_STEEPNESS = (1.0, 3.0, 9.0)
-_WARY = 0.5
 _BEND = 0.6
+# Factors on the first two, for a score whose event rate rises almost in one step.
+_STEEPNESS = (1.0, 3.0, 9.0)
 _BEND_CENTRES = np.linspace(-2.5, 2.5, 6)
 _BEND_WIDTH = 0.8
 _GRID = np.linspace(-6, 6, 241)
@@ -73,7 +73,7 @@ class WorkingModel:
             log_odds += _along_grid(axis, curves @ own)
         return cls(
             expit(log_odds.clip(-_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT)),
-            _WARY * fits[0].spread + (1 - _WARY) * best.spread,
+            best.spread,
             best.leverage,
         )
 
@@ -101,6 +101,7 @@ class _Fit:
         volume = np.linalg.slogdet((basis.T * (p * (1 - p))) @ basis + identity)[1]
         evidence = y @ fitted - np.logaddexp(0, fitted).sum() - (c @ c + volume) / 2
         doubt = np.sum(factors**2, axis=1)
+        # Without the doubt, intervals miss the rare events among the lowest scores.
         wary = expit(fitted / np.sqrt(1 + np.pi / 8 * doubt))
         return cls(
             steepness, c, float(evidence), wary * (1 - wary), p * (1 - p) * doubt
