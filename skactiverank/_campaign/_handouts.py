@@ -28,14 +28,13 @@ def hand_out(
     wanted = None if n is None else n - rows.size
     # A labeller's few rows must not use up one of a limited number of rounds.
     is_shared = labeller is not None and are_rounds_limited
-    new, note = _open_round(file, None if is_shared else wanted, labeller, wanted)
-    return np.append(rows, new[:wanted]), note
+    new, _, note = _open_round(file, None if is_shared else wanted, labeller, wanted)
+    return np.append(rows, new), note
 
 
 def offer_round(file: CampaignFile) -> tuple[int, str]:
     """Open a round for whoever comes, and return its size and a note on it."""
-    rows, note = _open_round(file, None, None, n_lent=0)
-    return rows.size, note
+    return _open_round(file, None, None, n_lent=0)[1:]
 
 
 def _lend_free_rows(
@@ -79,8 +78,11 @@ def release(file: CampaignFile, keys: Sequence[Any]) -> int:
 
 def _open_round(
     file: CampaignFile, n: int | None, labeller: str | None, n_lent: int | None
-) -> tuple[Ints, str]:
-    """Ask for n new rows, lend the first `n_lent` or all, and offer the others."""
+) -> tuple[Ints, int, str]:
+    """Ask for n new rows, lend the first `n_lent` or all, and offer the others.
+
+    Return the rows lent, the size of the round and a note on it.
+    """
 
     def ask(draft: Draft) -> Ints:
         rows = _steps.ask(draft, file.stored.ids, n)
@@ -92,7 +94,15 @@ def _open_round(
         return rows
 
     draft, rows = file.ask_step(ask)
-    return rows, note_on_batch(draft.study, rows.size, n)
+    ledger = draft.study.ledger
+    is_open = np.isin(
+        rows, ledger.row[ledger.label == PENDING]
+    )  # unless told meanwhile
+    return (
+        rows[:n_lent][is_open[:n_lent]],
+        rows.size,
+        note_on_batch(draft.study, rows.size, n),
+    )
 
 
 def _board(step: QuickStep) -> Board:
