@@ -152,7 +152,7 @@ def as_text(value: Any) -> str:
     if isinstance(value, float | np.floating):
         # Whole numbers may be years or codes, so they get no separators.
         is_plain = 1e-4 <= abs(float(value)) < 1e16 or value == 0
-        digits = max(6, len(f"{abs(value):.0f}") + 2)
+        digits = max(8, len(f"{abs(value):.0f}") + 2)
         if is_plain:
             return np.format_float_positional(value, digits, fractional=False, trim="-")
         return f"{value:.6g}"

@@ -27,8 +27,18 @@ function warn(text, kind) {
 function show(page) {
   const controls = () => [...main().querySelectorAll("a, button, input:not([type=hidden]), textarea, summary")];
   const place = controls().indexOf(document.activeElement);
+  const wanted = document.querySelector("#finder")?.value;
   main().replaceWith(page.querySelector("main"));
+  if (wanted && document.querySelector("#finder")) findColumns(wanted);
   return controls()[place];
+}
+
+function findColumns(wanted) {
+  document.querySelector("#finder").value = wanted;
+  for (const cell of document.querySelectorAll(".cells > div")) {
+    const texts = [...cell.querySelectorAll("dt, .value")].map((part) => part.textContent);
+    cell.hidden = !texts.join(" ").toLowerCase().includes(wanted.toLowerCase());
+  }
 }
 
 async function send(form, button) {
@@ -117,12 +127,7 @@ document.addEventListener("click", (event) => {
 });
 
 document.addEventListener("input", ({ target }) => {
-  if (target.id !== "finder") return;
-  const wanted = target.value.toLowerCase();
-  for (const cell of document.querySelectorAll(".cells > div")) {
-    const texts = [...cell.querySelectorAll("dt, .value")].map((part) => part.textContent);
-    cell.hidden = !texts.join(" ").toLowerCase().includes(wanted);
-  }
+  if (target.id === "finder") findColumns(target.value);
 });
 
 schedule();
