@@ -158,7 +158,8 @@ def label(
 def extend(
     campaign: shared.CampaignPath,
     labels: Annotated[
-        int | None, Argument(min=0, metavar="[N]", help="How many more labels to allow.")
+        int | None,
+        Argument(min=0, metavar="[N]", help="How many more labels to allow."),
     ] = None,
     rounds: Annotated[
         int, Option(min=0, help="How many more batches, if they are limited.")

@@ -123,7 +123,7 @@ def _served(path: Path, names: list[str]) -> Iterator[dict[str, str]]:
     command += [f"--labeller={name}" for name in names]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            links = {}
+            links: dict[str, str] = {}
             for line in server.stdout or ():
                 links.update(re.findall(r"(\w+) +(http\S+)", line))
                 if line.startswith("Ctrl-C"):
