@@ -16,6 +16,7 @@ _MEASURES = ("auc", "gini", "ks", "average_precision")
 # Beyond this many scores their pairs are too many to read.
 _MOST_PAIRED = 5
 _NOTABLE_SKIPS = 0.05
+_CLEARLY_REVERSED = 0.45
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -203,7 +204,7 @@ def caveats(evaluation: Evaluation) -> list[str]:
         f"The score {name!r} points the wrong way: its higher values are the safer rows. "
         "If it is meant to, judge its negative."
         for name, estimate in evaluation.estimates.items()
-        if estimate.auc_interval[1] < 0.5
+        if estimate.auc_interval[1] < 0.5 and estimate.auc < _CLEARLY_REVERSED
     ]
     return notes
 

@@ -17,6 +17,8 @@ def score_table(scores: Any) -> Table:
     """Wrap the scores. A lone one without a name is called "score"."""
     if is_dask(scores):
         raise TypeError("evaluate needs the scores in memory. Pass scores.compute().")
+    if nw.dependencies.is_polars_lazyframe(scores):
+        scores = scores.collect()
     if isinstance(scores, Mapping):
         scores = _from_mapping(scores)
     elif isinstance(scores, pd.Series):

@@ -27,6 +27,7 @@ SCORE, Y = [1, 3, 2, 4], [0, 0, 1, 1]
         (2**62 + np.array(SCORE), ["score"]),
         ([-np.inf, 3, 2, np.inf], ["score"]),
         (pl.Series("bureau", SCORE), ["bureau"]),
+        (pl.LazyFrame({"a": SCORE}), ["a"]),
         (pl.DataFrame({"a": SCORE, "b": SCORE}), ["a", "b"]),
         (
             {"a": SCORE, "b": pd.Series(SCORE, [9, 8, 7, 6]), "c": pl.Series(SCORE)},

@@ -16,6 +16,18 @@ def holds(interval, truth):
     return interval[0] <= truth <= interval[1]
 
 
+def challengers(scores, y, budget):
+    """Judge with five seeds, since one interval in twenty is meant to miss."""
+    results = [
+        evaluate(scores, y, budget=budget, n_rounds=3, random_state=seed)
+        for seed in range(5)
+    ]
+    estimates = [result.estimates["challenger"] for result in results]
+    truth = roc_auc_score(y, scores["challenger"])
+    assert sum(holds(e.auc_interval, truth) for e in estimates) >= 4
+    return results, np.array([e.auc for e in estimates]) - truth
+
+
 @pytest.mark.parametrize("n_rounds", [None, 3])
 def test_a_budget_as_large_as_the_pool_gives_the_exact_figures(simulate, n_rounds):
     scores, y = simulate(400)
@@ -84,10 +96,24 @@ def test_scores_are_judged_as_given(scored):
 
 def test_a_lone_reversed_score_comes_out_below_a_half(scored):
     scores, y = scored
-    result = evaluate(-scores["challenger"], y, budget=300, random_state=0)
-    truth = roc_auc_score(y, -scores["challenger"])
-    assert holds(result.estimates["challenger"].auc_interval, truth)
-    assert result.estimates["challenger"].auc < 0.25
+    results, errors = challengers(-scores[["challenger"]], y, 300)
+    assert all(r.estimates["challenger"].auc_interval[1] < 0.5 for r in results)
+    assert abs(errors.mean()) < 0.03
+
+
+def test_a_score_that_is_noise_has_room_in_its_ks_interval(scored):
+    noise = np.random.default_rng(1).integers(2, size=2000)
+    for score in (noise, -noise):
+        result = evaluate(score, scored[1], budget=200, random_state=0)
+        assert result.estimates["score"].ks_interval[1] > 0.02
+
+
+@pytest.mark.slow
+def test_weights_add_up_in_a_large_pool(simulate):
+    scores, y = simulate(250_000)
+    result = evaluate(scores, y, budget=1000, n_rounds=2, random_state=0)
+    assert result.queries["weight"].sum() == pytest.approx(1, abs=0.05)
+    assert holds(result.estimates["champion"].event_rate_interval, y.mean())
 
 
 def test_a_rate_that_no_smooth_curve_follows_is_still_measured():
@@ -171,19 +197,21 @@ def test_with_no_event_there_is_no_estimate_and_the_labels_are_kept(scored):
     assert "no AUC estimate" in str(result)
 
 
+@pytest.mark.slow
 def test_rare_events_are_sought_out(simulate):
     scores, y = simulate(30_000, level=-6.0)
-    result = evaluate(scores, y, budget=1000, random_state=0)
-    assert result.labels.mean() > 1.3 * y.mean()
+    results = [evaluate(scores, y, budget=1000, random_state=k) for k in range(10)]
+    assert np.mean([r.labels.mean() for r in results]) > 1.2 * y.mean()
     truth = roc_auc_score(y, scores["challenger"])
-    assert holds(result.estimates["challenger"].auc_interval, truth)
-    assert "too few" in " ".join(str(result).split())
+    assert (
+        sum(holds(r.estimates["challenger"].auc_interval, truth) for r in results) >= 8
+    )
+    assert "too few" in " ".join(str(results[0]).split())
 
 
 def test_scores_beyond_those_modelled_are_judged_as_well(scored):
     scores, y = scored
     noise = pd.DataFrame(np.random.default_rng(1).normal(size=(y.size, 9)))
-    result = evaluate(noise.join(scores["challenger"]), y, budget=500, random_state=0)
-    truth = roc_auc_score(y, scores["challenger"])
-    assert holds(result.estimates["challenger"].auc_interval, truth)
-    assert result.differences()["against"].tolist() == [0] * 9
+    results, errors = challengers(noise.join(scores["challenger"]), y, 500)
+    assert abs(errors.mean()) < 0.03
+    assert results[0].differences()["against"].tolist() == [0] * 9

@@ -14,6 +14,9 @@ _UNIFORM_SHARE = 0.2
 _DIFFERENCE_WEIGHT = 0.9
 # Below this share of the influence, a disagreement between scores is only rounding.
 _ROUNDING = 1e-9
+# Drawing from a random list this long is as good as from all rows, and spares their sorts.
+_FEWEST_LISTED = 100_000
+_LISTED_PER_DRAW = 50
 
 
 def draw_for_scores(
@@ -26,9 +29,12 @@ def draw_for_scores(
     """Draw n of the `free` rows, and return them with the chances that they had."""
     if n == free.size:
         return free, np.ones(n)
+    n_free, n_listed = free.size, max(_FEWEST_LISTED, _LISTED_PER_DRAW * n)
+    if n_free > n_listed:
+        free = np.sort(rng.choice(free, n_listed, replace=False, shuffle=False))
     chances = capped(_worth(scores, probability)[free], n)
     drawn = draw_systematic(_path(scores, free, chances), chances, rng)
-    return free[drawn], chances[drawn]
+    return free[drawn], chances[drawn] * (free.size / n_free)
 
 
 def _worth(scores: GivenScores, probability: Floats) -> Floats:

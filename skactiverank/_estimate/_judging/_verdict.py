@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from skactiverank._arrays import Ints
 from skactiverank._estimate._estimate import _FEWEST_OF_A_CLASS, Estimate, no_estimate
@@ -46,6 +47,7 @@ def judge(
         measures = Measures(order, pool)
         auc, ks, precision = measures.auc(), measures.ks(), measures.average_precision()
         low, high = auc.share_interval()
+        band = measures.roc_band()
         aucs.append(auc)
         estimates.append(
             Estimate(
@@ -54,8 +56,8 @@ def judge(
                 gini=2 * auc.value - 1,
                 gini_interval=(2 * low - 1, 2 * high - 1),
                 ks=ks.value,
-                ks_interval=ks.share_interval(),
-                roc_band=measures.roc_band(),
+                ks_interval=_ks_interval(ks, band),
+                roc_band=band,
                 n_labels=sample.y.size,
                 n_events=int(sample.y.sum()),
                 event_rate=rate.value,
@@ -68,6 +70,14 @@ def judge(
             )
         )
     return Verdict(tuple(estimates), tuple(aucs))
+
+
+def _ks_interval(ks: Figure, band: pd.DataFrame) -> tuple[float, float]:
+    """Return the best cut's interval. If no cut shows a gap, any could be the best."""
+    low, high = ks.share_interval()
+    if low > 0:
+        return low, high
+    return low, max(high, float((band["upper"] - band["fpr"]).max()))
 
 
 def _event_rate(pool: FilledPool) -> Figure:
