@@ -14,6 +14,7 @@ from skactiverank.plots._display import Display
 _MOST_COLUMNS, _LONGEST_NAME = 20, 32
 # Longer bars are cut here, or one broken column would hide the marks.
 _WIDEST = 1.0
+_OVER_MARKS = {"color": "white", "pad": 0.5}
 _LOOKS: dict[str, dict[str, Any]] = {
     "stable": {"color": _style.PALE_BLUE},
     "shifting": {"color": _style.BLUE},
@@ -86,7 +87,9 @@ class StabilityDisplay(Display):
                 label = verdict.capitalize()
                 bars = ax.barh(places[chosen], widths[chosen], 0.7, label=label, **look)
                 figures = [f"{value:.2f}" for value in psi[chosen]]
-                ax.bar_label(bars, figures, padding=3, fontsize="small")
+                ax.bar_label(
+                    bars, figures, padding=3, fontsize="small", bbox=_OVER_MARKS
+                )
         for mark in (SHIFTING_PSI, MOVED_PSI):
             ax.axvline(mark, color=_style.GREY, linestyle=":", linewidth=1, zorder=0)
         ax.axhline(0.5, color=_style.PALE_GREY)
