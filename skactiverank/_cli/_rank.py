@@ -12,10 +12,9 @@ from skactiverank._cli._remarks import reason_columns, say_what_moved
 from skactiverank._cli._sheets import beside_source, check_output, ranking_table
 from skactiverank._cli._source import LABEL
 from skactiverank._cli._terminal import say, working
-from skactiverank._estimators import ranking_of
+from skactiverank._estimators import checked_table, ranking_of
 from skactiverank._files import FileError, ReadOptions, write_table
 from skactiverank._model_file import is_model_file
-from skactiverank._table import as_table
 
 
 def rank(
@@ -76,11 +75,14 @@ def rank(
         )
     options = ReadOptions(separator, decimal, encoding, header, sheet, dates)
     queue = (from_model if is_model else from_campaign)(campaign, table, options)
-    ranker, rows = queue.ranker, as_table(queue.X)
+    ranker, model = queue.ranker, ranking_of(queue.ranker)
     with working("Ranking"):
-        ranking = ranking_table(ranker, rows, queue.ids, queue.labels, queue.id_name)
+        scores, cells = model.with_cells(rows := checked_table(ranker, queue.X))
+        ranking = ranking_table(
+            scores, model.rank(scores), cells, queue.ids, queue.labels, queue.id_name
+        )
     if table is not None:
-        say_what_moved(ranking_of(ranker), rows)
+        say_what_moved(model, rows, scores)
     if unlabelled:
         ranking = ranking[ranking[LABEL].isna()]
         say(f"Left out {rows.n_rows - len(ranking):,} labelled rows.")
@@ -88,7 +90,7 @@ def rank(
     kept = ranking.index.to_numpy()
     if reasons is not None and kept.size:
         with working("Finding the reasons"):
-            texts = reason_columns(ranking_of(ranker), rows.take(kept), reasons)
+            texts = reason_columns(model, rows.take(kept), reasons)
         parts = ranking.drop(columns=LABEL), texts.set_axis(kept), ranking[[LABEL]]
         ranking = pd.concat(parts, axis=1)
     if with_columns:

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from skactiverank._arrays import Floats
 from skactiverank._cli._terminal import one_line, say
 from skactiverank._ranking import Ranking
 from skactiverank._table import Table
@@ -28,12 +29,12 @@ def reason_columns(ranking: Ranking, rows: Table, top: int) -> pd.DataFrame:
     )
 
 
-def say_what_moved(ranking: Ranking, rows: Table) -> None:
+def say_what_moved(ranking: Ranking, rows: Table, log_odds: Floats) -> None:
     """Print the lines of the stability table that call for a look."""
     if ranking.reference is None:
         return
     try:
-        table = ranking.stability([ranking.tally(rows)])
+        table = ranking.stability([ranking.tally(rows, log_odds)])
     except ValueError as error:  # of a column that the scores do not need
         say(f"The table could not be compared with the pool: {error}")
         return

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from skactiverank._arrays import Floats, Ints
 from skactiverank._campaign._campaign import rows_by_id
 from skactiverank._cli._like_pool import free_id_name
 from skactiverank._cli._source import LABEL, RANKING_COLUMNS, is_label_name
-from skactiverank._estimators import checked_table, ranking_of
-from skactiverank._estimators._predictor import Predictor
 from skactiverank._files import (
     Answers,
     Conventions,
@@ -115,19 +114,10 @@ def check_output(out: Path, overwrite: bool, suffixes: tuple[str, ...] = ()) -> 
 
 
 def ranking_table(
-    ranker: Predictor, X: Any, ids: pd.Index, labels: Any, id_name: str
+    scores: Floats, ranks: Ints, cells: Ints, ids: pd.Index, labels: Any, id_name: str
 ) -> pd.DataFrame:
     """Return the rows and their `labels`, from most to least likely to be the event."""
-    ranking, rows = ranking_of(ranker), checked_table(ranker, X)
-    scores = ranking.log_odds(rows)
-    values = (
-        scores.round(6),
-        expit(scores).round(6),
-        ranking.rank(scores),
-        np.full(rows.n_rows, -1)
-        if ranking.cells is None
-        else ranking.cells.apply(rows),
-    )
+    values = (scores.round(6), expit(scores).round(6), ranks, cells)
     table = pd.DataFrame(
         dict(zip(RANKING_COLUMNS, values, strict=True)) | {LABEL: labels}
     )

@@ -9,11 +9,11 @@ import pandas as pd
 from scipy.special import expit
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._ranking._cells import CellIndex, LearnedCells
+from skactiverank._ranking._cells import CellIndex, LearnedCells, find_cells
 from skactiverank._ranking._models import UserModel
 from skactiverank._ranking._reasons import Baseline, foreign_code, uncalibrated
 from skactiverank._ranking._reference import Reference
-from skactiverank._ranking._rules import Rule
+from skactiverank._ranking._rules import ByScore, Rule, WithinBands
 from skactiverank._scorecard import ScorecardModel
 from skactiverank._table import Column, Profile, Schema, Table
 from skactiverank._table._drift import Tally
@@ -141,10 +141,11 @@ class Ranking:
             raise ValueError(_TOO_OLD.format("give reasons"))
         return self.baseline.explain(self.rule, table, top)
 
-    def tally(self, table: Table) -> list[Tally]:
-        """Count some rows for `stability`."""
+    def tally(self, table: Table, log_odds: Floats | None = None) -> list[Tally]:
+        """Count some rows for `stability`. They are scored unless that has been done."""
         respelled = self.profile is None or self.profile.respelled
-        return self._reference().tally(self.log_odds(table), table, respelled)
+        scores = self.log_odds(table) if log_odds is None else log_odds
+        return self._reference().tally(scores, table, respelled)
 
     def stability(self, parts: Iterable[list[Tally]]) -> pd.DataFrame:
         """Compare the pool with a table, given the `tally` of each of its parts."""
@@ -158,6 +159,26 @@ class Ranking:
     def log_odds(self, table: Table) -> Floats:
         """Return each row's log-odds of the event."""
         return table.map_chunks(self.rule.log_odds)
+
+    def with_cells(self, table: Table) -> tuple[Floats, Ints]:
+        """Return each row's log-odds, and its cell or -1, running no scorer twice."""
+        rule, cells = self.rule, self.cells
+        if cells is None:
+            return self.log_odds(table), np.full(table.n_rows, -1)
+        if not isinstance(partition := cells.partition, LearnedCells):
+            return self.log_odds(table), cells.apply(table)
+        if isinstance(rule, ByScore) and rule.model is partition.model:
+            bands = partition.band_of(scores := self.log_odds(table))
+        elif (
+            isinstance(rule, WithinBands)
+            and rule.cells.model is partition.model
+            and np.array_equal(rule.cells.edges, partition.edges)
+        ):
+            parts = zip(*map(rule.with_bands, table.chunks()), strict=True)
+            scores, bands = map(np.concatenate, parts)
+        else:
+            return self.log_odds(table), cells.apply(table)
+        return scores, cells.numbers[find_cells(cells.keys, bands)]
 
     def rank(self, log_odds: Floats) -> Ints:
         """Return 1 plus the number of pool rows above each score."""

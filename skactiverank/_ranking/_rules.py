@@ -110,9 +110,14 @@ class WithinBands:
 
     def log_odds(self, table: Table) -> Floats:
         """Return each row's log-odds of the event."""
+        return self.with_bands(table)[0]
+
+    def with_bands(self, table: Table) -> tuple[Floats, Ints]:
+        """Return each row's log-odds of the event, and its frozen cell."""
         scores = self.model.decision_function(table)
         # With no refit, these scores also give the cells.
         frozen = (
             scores if self.cells.model is self.model else self.cells.log_odds(table)
         )
-        return self.bands.place(scores, self.cells.band_of(frozen))
+        cells = self.cells.band_of(frozen)
+        return self.bands.place(scores, cells), cells

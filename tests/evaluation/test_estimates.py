@@ -169,6 +169,7 @@ def test_owned_labels_stand_only_for_themselves(simulate):
     assert (result.queries["status"] == "owned").sum() == np.nansum(owned)
 
 
+@pytest.mark.slow
 def test_with_groups_the_interval_is_that_of_resampled_customers():
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(150), 10)

@@ -9,6 +9,7 @@ import pytest
 
 from skactiverank import Campaign, datasets, load
 from skactiverank._cli import main
+from skactiverank._scorer import Scorer
 
 pytestmark = [
     pytest.mark.slow,
@@ -92,6 +93,20 @@ def test_reasons_are_those_of_explain_and_the_file_can_be_told(folder):
     queue.assign(label=[1, 0, 1, 0, 1]).to_csv("q.csv", index=False)
     run("tell copy.db q.csv --unasked")
     assert Campaign.open("copy.db").labels()[queue["loan"]].tolist() == [1, 0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(("name", "n_scorers"), [("default", 1), ("certifying", 2)])
+def test_each_scorer_sees_a_row_once(fitted, monkeypatch, name, n_scorers):
+    ranker, _, later = fitted(name)
+    ranker.save("once.model")
+    later.to_parquet("once.parquet", index=False)
+    cells, sizes, log_odds = ranker.apply(later), [], Scorer.log_odds
+    monkeypatch.setattr(
+        Scorer, "log_odds", lambda self, X: sizes.append(len(X)) or log_odds(self, X)
+    )
+    run("rank once.model once.parquet --out once.csv --overwrite")
+    assert 1 <= sizes.count(len(later)) <= n_scorers
+    assert pd.read_csv("once.csv").sort_values("id")["cell"].tolist() == cells.tolist()
 
 
 def test_a_model_saved_in_python_ranks_a_file(fitted):

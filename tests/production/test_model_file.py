@@ -14,6 +14,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 
 from skactiverank import ActiveBipartiteRanker, PassiveRanker, load
+from skactiverank._estimators import ranking_of
+from skactiverank._table import as_table
 from skactiverank.exceptions import RankingWarning
 
 pytestmark = pytest.mark.xdist_group("production")
@@ -47,6 +49,7 @@ def rewrite(path, document, numbers):
     path.write_bytes(head + body.getvalue())
 
 
+@pytest.mark.slow
 def test_what_loads_is_what_was_saved(case, path):
     ranker, _, later = case
     ranker.save(path)
@@ -62,6 +65,14 @@ def test_what_loads_is_what_was_saved(case, path):
         assert str(getattr(model, name, None)) == str(getattr(ranker, name, None))
     if hasattr(ranker, "cells_"):
         pd.testing.assert_frame_equal(model.cells_, ranker.cells_)
+
+
+def test_one_pass_gives_the_scores_and_the_cells(case):
+    ranker, _, later = case
+    ranking, rows = ranking_of(ranker), as_table(later)
+    scores, cells = ranking.with_cells(rows)
+    assert (scores == ranking.log_odds(rows)).all()
+    assert (cells == (ranker.apply(later) if hasattr(ranker, "apply") else -1)).all()
 
 
 def test_a_loaded_scorecard_gives_its_points_and_sql(fitted, path):
