@@ -1,18 +1,20 @@
-"""A credit score, from accepted loans to next month's applicants.
+"""A credit score.
 
-The portfolio is simulated. The lender's old rule refused anyone with a late payment or
-high utilisation, so its history says nothing about them. It can lend 3,000,000 to find
-out, and since outcomes take months, it can wait for two rounds of such test loans.
+A lender's old rule refused anyone with a late payment or high utilisation, so its
+history says nothing about them. It can lend 3,000,000 to find out. Outcomes take
+months, so it can wait for only two rounds of such test loans. This tutorial goes from
+the accepted loans to a scorecard in production. The portfolio is simulated.
 """
 
 # %% The accepted loans
-# The history has an outcome for each accepted applicant, and NaN for the others.
+# The history has an outcome for each accepted applicant, and NaN for the others. The
+# refused applicants' outcomes stay hidden until a test loan pays for one.
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import skactiverank
 from skactiverank import ActiveBipartiteRanker, Scorecard, datasets
-from skactiverank.plots import StabilityDisplay
+from skactiverank.plots import RocBandDisplay, StabilityDisplay
 from skactiverank.report import write_report
 
 X, y = datasets.make_credit(12_000, random_state=0)
@@ -24,9 +26,11 @@ print(f"Accepted: {accepted.sum():,} of {len(pool):,}; defaults: {history.mean()
 
 
 # %% Test loans, in two rounds under a cap
-# A label costs the amount lent. Policy forbids lending after four late payments, so those
-# applicants get an infinite price. The scorecard's risk may only rise with the three
-# columns marked 1, and only fall with the one marked -1.
+# A label costs the amount lent. Policy forbids lending after four late payments, so
+# those applicants get an infinite price. The scorecard's risk may only rise with the
+# three columns marked 1, and only fall with the one marked -1. The ranker learns from
+# `history` for free, and calls `grant_test_loans` with the applicants that it wants to
+# try.
 def grant_test_loans(rows):
     """Stand in for lending to these applicants and waiting for the outcomes."""
     print(f"Lending {pool['amount'].iloc[rows].sum():,.0f} to {len(rows)} applicants")
@@ -39,11 +43,18 @@ ranker = ActiveBipartiteRanker(
 )
 prices = pool["amount"].where(pool["late_payments"] < 4, np.inf)
 ranker.fit(pool, history, oracle=grant_test_loans, costs=prices)
-print(f"Spent {ranker.cost_:,.0f} on {ranker.n_labels_} labels.\n")
+print(f"Spent {ranker.cost_:,.0f} on {ranker.n_labels_} labels.")
+
+# %% How good the score is
+# The test loans also measure the score, so no test set is needed. The first figures
+# describe the applicants whom the old rule refused, since accepted loans say nothing of
+# those.
 print(ranker.estimate_)
+RocBandDisplay.from_estimator(ranker).figure_.savefig("roc.png")
 
 # %% What the test loans changed
 # The simulation knows every outcome, so it can try both scorecards on later applicants.
+# The one that saw only accepted loans ranks worse, and expects far too few defaults.
 on_history = Scorecard(directions).fit(pool[accepted], outcomes[accepted])
 print(f"True default rate: {later_outcomes.mean():.1%}")
 for name, model in {"History alone": on_history, "With test loans": ranker}.items():
@@ -52,7 +63,8 @@ for name, model in {"History alone": on_history, "With test loans": ranker}.item
     print(f"{name}: AUC {auc:.3f}, predicted rate {chances.mean():.1%}")
 
 # %% For the validator
-# Higher points are safer. The report has the whole table, the grades and the audit trail.
+# Here are one column's points; higher is safer. The report has the whole table, the
+# grades and the audit trail.
 points = ranker.estimator_.points()
 print(points[points["column"] == "late_payments"].round(2).to_string(index=False))
 write_report(
@@ -62,11 +74,12 @@ write_report(
 # %% For production
 # The model file holds no applicant and no code. A database can run the SQL instead.
 ranker.save("credit.model")
-print(ranker.estimator_.to_sql("applicants")[:300], "...")
+sql = ranker.estimator_.to_sql("applicants")
+print(*sql.splitlines()[:8], "...", sep="\n")
 
 # %% Next month's file
 # Borrowing has grown. The saved model scores the new applicants, gives its reasons, and
-# says what has moved.
+# says what has moved. A population stability index, `psi`, above 0.25 is a large move.
 next_month, _ = datasets.make_credit(2000, random_state=1)
 next_month = next_month.drop(columns="applied_on").assign(
     amount=1.6 * next_month["amount"]
