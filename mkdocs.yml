@@ -11,6 +11,11 @@ theme:
   navigation_depth: 2
 extra_css:
   - site.css
+hooks:
+  - docs/build_tutorials.py
+exclude_docs: |
+  build_tutorials.py
+  __pycache__/
 plugins:
   - search
   - mkdocstrings:
@@ -31,23 +36,36 @@ plugins:
             show_source: false
 nav:
   - Home: index.md
-  - quick-start.md
-  - choosing.md
-  - estimates.md
-  - finding.md
-  - costs.md
-  - scorecard.md
-  - production.md
-  - evaluate.md
-  - oracles.md
-  - campaigns.md
-  - labelling.md
-  - files.md
-  - reports.md
-  - large-pools.md
-  - guarantees.md
-  - benchmarks.md
-  - paper.md
-  - exploration.md
-  - reference.md
-  - architecture.md
+  - Start:
+      - quick-start.md
+      - which-call.md
+      - glossary.md
+  - Tutorials:
+      - Overview: tutorials.md
+      - tutorials/credit_scoring/index.md
+      - tutorials/anomaly_ranking/index.md
+      - tutorials/certifying_an_order/index.md
+  - Ranking:
+      - choosing.md
+      - estimates.md
+      - finding.md
+      - costs.md
+      - scorecard.md
+      - large-pools.md
+  - Getting labels:
+      - oracles.md
+      - campaigns.md
+      - labelling.md
+      - files.md
+  - Using a score:
+      - reports.md
+      - production.md
+      - evaluate.md
+  - Evidence:
+      - guarantees.md
+      - benchmarks.md
+      - paper.md
+      - exploration.md
+  - Look up:
+      - reference.md
+      - architecture.md
