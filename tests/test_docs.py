@@ -1,41 +1,116 @@
-"""Every example runs, as does every block of code in the README and the docs."""
+"""The README, the docs and the examples run, and print what they are shown to print.
 
+A `text` or `sql` block right after a `python` block is its output, as are the lines under
+a `$ skactiverank` command. Its sentences and headings must be those of a real run. Numbers
+and the rows of tables may differ. One line of `...` stands for lines that are left out.
+
+To rewrite the outputs from a real run, with any picture in docs/figures that a page's code
+saves under the same name, run this file as a script: on every page, or on those named.
+"""
+
+import contextlib
+import io
 import re
 import runpy
+import shlex
+import shutil
+import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
+import skactiverank
 from skactiverank._cli import main
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-COMMAND = re.compile(r"^\$ skactiverank (.*)", re.MULTILINE)
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(
+    r"^```python\n(?P<code>.*?)^```\n(?:\n```(?:text|sql)\n(?P<shown>.*?)^```)?",
+    re.MULTILINE | re.DOTALL,
+)
+COMMAND = re.compile(
+    r"^\$ skactiverank (?P<code>.*)\n(?P<shown>(?:(?!\$ |```).*\n)+)?", re.MULTILINE
+)
+TABLE_ROW = re.compile(r"  .*\d|\d.*  ")
 
 
 def text(page):
     return page.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(text(p))], ids=lambda p: p.name
-)
-def test_code_blocks_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def run_python(code, namespace):
+    exec(compile(code, "page", "exec"), namespace)
+
+
+def run_command(line, _):
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main(shlex.split(line))
+
+
+KINDS = {"python": (BLOCK, run_python), "commands": (COMMAND, run_command)}
+
+
+def abridged(printed, shown):
+    """Leave out as much of the output as the page does."""
+    lines = [line.rstrip() for line in printed.strip("\n").splitlines()]
+    old = shown.splitlines()
+    if "..." in (stripped := [line.strip() for line in old]):
+        gap = stripped.index("...")
+        lines[gap : len(lines) - (len(old) - gap - 1)] = [old[gap]]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def words(output):
+    """The words of sentences and headings, which a change in the numbers leaves alone."""
+    lines = [line for line in output.splitlines() if not TABLE_ROW.search(line)]
+    return set(re.findall(r"\b[^\W\d]\w*", "\n".join(lines)))
+
+
+def outputs(source, kind):
+    """Run a page's code in order. Yield each output's place, and what belongs there."""
+    pattern, run = KINDS[kind]
     namespace = {"__name__": "page"}
-    for block in BLOCK.findall(text(page)):
-        exec(compile(block, page.name, "exec"), namespace)
+    for match in pattern.finditer(source):
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            run(match["code"], namespace)
+        if match["shown"] is not None:
+            yield (
+                slice(*match.span("shown")),
+                abridged(printed.getvalue(), match["shown"]),
+            )
 
 
+def with_fresh_outputs(source, kind):
+    for place, output in reversed(list(outputs(source, kind))):
+        source = source[: place.start] + output + source[place.stop :]
+    return source
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if COMMAND.search(text(p))], ids=lambda p: p.name
+    ("page", "kind"),
+    [(p, kind) for p in PAGES for kind in KINDS if KINDS[kind][0].search(text(p))],
+    ids=lambda value: getattr(value, "name", value),
 )
-def test_commands_run(page, tmp_path, monkeypatch):
+def test_code_prints_what_is_shown(page, kind, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for line in COMMAND.findall(text(page)):
-        with pytest.raises(SystemExit, match=r"^0$"):
-            main(line.split())
+    list(outputs(text(page), kind))
+
+
+def test_only_outputs_are_rewritten():
+    page = (
+        "```python\nn = 5\n```\n\nProse\n\n```text\nkept\n```\n\n"
+        "```python\nprint(*range(n), sep='\\n')\n```\n\n```text\n{}\n...\n{}\n```\n"
+    )
+    assert with_fresh_outputs(page.format(7, 8), "python") == page.format(0, 4)
+
+
+def test_outputs_may_differ_in_numbers_but_not_in_words():
+    assert words("AUC 0.7 (1e-3 to 1,000)") == words("AUC -0.81\n(2.5e0 to 9)")
+    assert words("AUC 0.7") != words("Gini 0.7")
+    assert words("column  psi\nage     0.1") == words("column  psi\nincome  0.2")
+    assert words("column  psi\nage     0.1") != words("column  PSI\nage     0.1")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
@@ -44,10 +119,58 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_the_readme_lists_every_page():
+    pages = {f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md")}
+    listed = re.findall(r"\((docs/[\w-]+\.md)\)", text(ROOT / "README.md"))
+    assert pages - set(listed) == {"docs/index.md"}
+
+
+def test_the_reference_has_every_public_name():
+    modules = Path(skactiverank.__file__).parent.glob("[a-z]*")
+    public = {path.stem for path in modules if path.suffix in ("", ".py")}
+    listed = re.findall(
+        r"(?m)^::: skactiverank\.(\w+)", text(ROOT / "docs/reference.md")
+    )
+    assert set(listed) == public | set(skactiverank.__all__)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name
 )
-def test_examples_run(script, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    runpy.run_path(str(script), run_name="__main__")
-    assert "AUC" in capsys.readouterr().out
+def test_examples_make_tutorials(script):
+    files = runpy.run_path(str(ROOT / "docs/build_tutorials.py"))["tutorial"](script)
+    page = files["index.md"]
+    assert page.count("```python") == text(script).count("# %%")
+    assert "```text" in page
+    pictures = re.findall(r"!\[.*\]\((.*)\)", page)
+    assert {files[name][:4] for name in pictures} == {b"\x89PNG"}
+
+
+def photograph(report, picture):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        tab = browser.new_page(viewport={"width": 1000, "height": 920})
+        tab.goto(report.resolve().as_uri())
+        tab.screenshot(path=picture)
+
+
+def refresh(page):
+    for kind in KINDS:
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            source = with_fresh_outputs(text(page), kind)
+            page.write_text(source, encoding="utf-8", newline="\n")
+            for target in re.findall(r"!\[.*\]\((.*)\)", source):
+                saved = Path(Path(target).name)
+                if saved.with_suffix(".html").exists():
+                    photograph(saved.with_suffix(".html"), saved)
+                if saved.exists():
+                    shutil.copyfile(saved, page.parent / target)
+
+
+if __name__ == "__main__":
+    for page in [Path(name).resolve() for name in sys.argv[1:]] or PAGES:
+        print(page.name)
+        refresh(page)
