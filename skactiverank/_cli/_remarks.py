@@ -38,14 +38,22 @@ def say_what_moved(ranking: Ranking, rows: Table, log_odds: Floats) -> None:
     except ValueError as error:  # of a column that the scores do not need
         say(f"The table could not be compared with the pool: {error}")
         return
-    moved = table[table["verdict"].isin(["shifting", "moved"])]
-    if moved.empty:
-        say(
-            "No column has moved from the pool."
-            if (table["verdict"] == "stable").all()
-            else "No column has clearly moved from the pool, but the rows are few."
-        )
-        return
+    has_moved = table["verdict"].isin(["shifting", "moved"])
+    if has_moved.any():
+        _list_moved(table[has_moved])
+    elif (table["verdict"] == "stable").all():
+        say("No column has moved from the pool.")
+    else:
+        say("No column has clearly moved from the pool, but the rows are few.")
+    # A mistyped category or two move no index, but they do change those rows' scores.
+    unseen = table.loc[~has_moved & (table["unseen"] > 0), "unseen"] * rows.n_rows
+    if counts := [
+        f"{n:,.0f} in {name!r}" for name, n in unseen.nlargest(_MOST_LISTED).items()
+    ]:
+        say(f"Rows with a category that the model does not know: {', '.join(counts)}.")
+
+
+def _list_moved(moved: pd.DataFrame) -> None:
     say("Moved from the pool:")
     listed = moved.nlargest(_MOST_LISTED, "psi")
     width = min(max(map(len, listed.index)), 40)

@@ -89,12 +89,16 @@ def lazy_on_dask(method: Method) -> Method:
 
 
 def lazy_listing(lines_of: Callable[[Any], pd.DataFrame], X: Any) -> Any:
-    """Return a lazy frame of lines about rows, whose `row` counts through all of X."""
+    """Return a lazy frame of lines about rows, whose `row` counts through all of X.
+
+    The rows are counted at once, in a pass of their own.
+    """
     import dask
     import dask.dataframe as dd
 
     empty, parts = _for_no_rows(lines_of, X), X.to_delayed()
-    ends = dask.delayed(np.cumsum)([dask.delayed(len)(part) for part in parts])
+    # Counted in the same graph, every partition would stay in memory until the last was.
+    ends = np.cumsum(dask.compute(*map(dask.delayed(len), parts))).tolist()
     shared = dask.delayed(partial(_lines_ending_at, lines_of, empty), traverse=False)
     listings = [dask.delayed(call)(shared, p, ends[k]) for k, p in enumerate(parts)]
     # Dask would otherwise turn the values, which are of any type, into text.

@@ -163,7 +163,8 @@ class Predictor(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X : table of shape (n_rows, n_columns)
-            Rows with the pool's columns. A Dask frame gives a lazy result.
+            Rows with the pool's columns. A Dask frame gives a lazy result, after one
+            pass to count its rows.
         top : int or None, default=4
             How many reasons to give for each row. None gives every column.
 

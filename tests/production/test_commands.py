@@ -109,6 +109,18 @@ def test_each_scorer_sees_a_row_once(fitted, monkeypatch, name, n_scorers):
     assert pd.read_csv("once.csv").sort_values("id")["cell"].tolist() == cells.tolist()
 
 
+def test_one_mistyped_category_is_pointed_out(fitted):
+    ranker, _, later = fitted("default")
+    ranker.save("typo.model")
+    later = later.astype({"housing": str})
+    later.to_csv("typo.csv", index=False)
+    line = "rank typo.model typo.csv --out typo-out.csv --overwrite"
+    assert "does not know" not in run(line)
+    later.iloc[0, later.columns.get_loc("housing")] = "tenant."
+    later.to_csv("typo.csv", index=False)
+    assert "does not know: 1 in 'housing'." in run(line)
+
+
 def test_a_model_saved_in_python_ranks_a_file(fitted):
     ranker, _, later = fitted("text")
     ranker.save("python.model")

@@ -1,4 +1,5 @@
 import math
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -186,3 +187,24 @@ def test_a_dask_frame_gives_the_same_tables(fitted):
         lazy.compute().reset_index(drop=True), ranker.explain(rows, top=3)
     )
     pd.testing.assert_frame_equal(ranker.stability(frame), ranker.stability(rows))
+
+
+@pytest.mark.slow
+def test_a_dask_frame_is_never_all_in_memory(fitted):
+    dd = pytest.importorskip("dask.dataframe")
+    from dask import config
+
+    ranker, _, later = fitted("scorecard")
+    alive, counts = weakref.WeakValueDictionary(), []
+
+    def read(k):
+        alive[k] = part = later[10 * k : 10 * k + 10].copy()
+        counts.append(len(alive))
+        return part
+
+    read.__dask_tokenize__ = lambda: "read"
+    with config.set({"scheduler": "synchronous", "dataframe.convert-string": False}):
+        frame = dd.from_map(read, range(12), meta=later[:0], enforce_metadata=False)
+        assert ranker.explain(frame, top=1).compute()["row"].tolist() == [*range(120)]
+        ranker.stability(frame)
+    assert max(counts) <= 3
