@@ -5,7 +5,7 @@ from skactiverank._campaign._board import Case, Seat
 from skactiverank._campaign._campaign import Campaign
 from skactiverank._campaign._desk import HOLD_MINUTES, Desk, score_columns
 from skactiverank._campaign._handouts import offer_round
-from skactiverank._campaign._status import CampaignStatus
+from skactiverank._campaign._status import CampaignStatus, status_of
 from skactiverank._campaign._steps import check_labeller
 from skactiverank._campaign._supply import is_round_due, progress_mark
 from skactiverank._campaign._visit import LONGEST_INSTRUCTIONS, Refusal, Visit
@@ -27,4 +27,5 @@ __all__ = [
     "offer_round",
     "progress_mark",
     "score_columns",
+    "status_of",
 ]

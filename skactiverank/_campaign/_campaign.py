@@ -365,8 +365,13 @@ class Campaign:
             and "append", and with labellers "lend", "release", "later", "undo", "second",
             "settle", "unused" and "instruct".
         """
-        log = pd.DataFrame(self._file.log(), columns=_LOG_COLUMNS, dtype=object)
-        return log.assign(time=pd.to_datetime(log["time"]))
+        return log_table(self._file.log())
+
+
+def log_table(entries: list[tuple[Any, ...]]) -> pd.DataFrame:
+    """Return a file's log as `Campaign.log` does."""
+    log = pd.DataFrame(entries, columns=_LOG_COLUMNS, dtype=object)
+    return log.assign(time=pd.to_datetime(log["time"]))
 
 
 def _checked(labeller: Any) -> str | None:

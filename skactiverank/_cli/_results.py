@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from skactiverank._campaign import Campaign
+from skactiverank._campaign._campaign import log_table
 from skactiverank._cli import _options as shared
 from skactiverank._cli._evaluating import evaluation_fields
 from skactiverank._cli._sheets import (
@@ -16,9 +17,9 @@ from skactiverank._cli._sheets import (
 )
 from skactiverank._cli._source import LABEL
 from skactiverank._cli._terminal import say, say_json, working
-from skactiverank._files import (
-    write_table,
-)
+from skactiverank._estimators import ranker_of
+from skactiverank._evaluation import evaluation_of
+from skactiverank._files import write_table
 from skactiverank._storage import CampaignFile
 
 
@@ -77,11 +78,12 @@ def report(
 
     opened = CampaignFile.open(campaign)
     check_output(out, overwrite, suffixes=(".html", ".htm"))
-    source = Campaign(opened)
     with working("Writing the report"):
-        if opened.read_stored().settings.get("goal") == "evaluate":
-            write = partial(write_evaluation_report, source.evaluation())
+        draft, log = opened.read_with_log()  # labellers may be answering meanwhile
+        if draft.settings.goal == "evaluate":
+            write = partial(write_evaluation_report, evaluation_of(draft.study))
         else:
-            write = partial(write_report, source.ranker(), opened.stored.pool.table.raw)
-        write(out, title=title, log=source.log(), overwrite=overwrite)
+            ranker = ranker_of(draft.study, draft.settings)
+            write = partial(write_report, ranker, draft.study.pool.table.raw)
+        write(out, title=title, log=log_table(log), overwrite=overwrite)
     say(f"Wrote {out}.")

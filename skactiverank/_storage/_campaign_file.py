@@ -200,16 +200,13 @@ class CampaignFile:
         """Return the time, action, id, label and note of everything ever done."""
         with _transaction(self.path, write=False) as file:
             entries = file.read_log()
-        return [
-            (
-                time,
-                action,
-                _codec.to_json(key or "null"),
-                _codec.to_json(label or "null"),
-                note,
-            )
-            for time, action, key, label, note in entries
-        ]
+        return _decoded(entries)
+
+    def read_with_log(self) -> tuple[Draft, list[tuple[Any, ...]]]:
+        """Return what `read` and `log` do, as of the same moment."""
+        with _transaction(self.path, write=False) as file:
+            stored, entries = self._read_study(file), file.read_log()
+        return self._as_draft(stored), _decoded(entries)
 
     def _read_study(self, file: Transaction) -> StoredStudy:
         reader = _READERS[file.version]
@@ -245,6 +242,13 @@ def _transaction(path: Path, write: bool) -> Iterator[Transaction]:
                 "Upgrade skactiverank."
             )
         yield file
+
+
+def _decoded(log: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    return [
+        (time, action, _codec.to_json(key or "null"), _codec.to_json(y or "null"), note)
+        for time, action, key, y, note in log
+    ]
 
 
 def _same_scorecard(given: Any, stored: Scorecard) -> bool:

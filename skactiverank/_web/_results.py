@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from skactiverank._campaign import Campaign, CampaignStatus
-from skactiverank._estimators import ActiveBipartiteRanker, ranking_of
+from skactiverank._campaign import CampaignStatus, status_of
+from skactiverank._estimators import ActiveBipartiteRanker, ranker_of, ranking_of
 from skactiverank._storage import CampaignFile
+from skactiverank._study import NO_LABEL
 from skactiverank._web._rows import as_text
 
 QUEUE_LENGTH = 500
@@ -43,16 +44,16 @@ class Results:
 
 
 def results_of(file: CampaignFile) -> Results:
-    """Fit on the labels so far."""
-    campaign, draft = Campaign(file), file.read()
+    """Fit on the labels as they stand now, whatever is answered meanwhile."""
+    draft = file.read()
     ledger, history, queue = draft.study.ledger, None, None
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        status = campaign.status()
+        status = status_of(draft.study)
         if draft.settings.goal != "evaluate" and ledger.labelled().n_rarer:
-            ranker = campaign.ranker()
+            ranker = ranker_of(draft.study, draft.settings)
             history = ranker.history_
-            queue = _queue(ranker, file, campaign.labels().index)
+            queue = _queue(ranker, file, ledger.by_row() == NO_LABEL)
     cautions = [str(w.message) for w in caught]
     cautions.append(draft.study.sampler.after_corrections(ledger) or "")
     return Results(status, history, queue, list(filter(None, dict.fromkeys(cautions))))
@@ -72,13 +73,13 @@ def written(
 
 
 def _queue(
-    ranker: ActiveBipartiteRanker, file: CampaignFile, labelled: pd.Index
+    ranker: ActiveBipartiteRanker, file: CampaignFile, is_unlabelled: np.ndarray
 ) -> list[QueuedRow]:
     table = file.stored.pool.table
     ranking = ranking_of(ranker)
     scores = ranking.log_odds(table)
     order = np.argsort(-scores, kind="stable")
-    rows = order[~file.stored.ids.isin(labelled)[order]][:QUEUE_LENGTH]
+    rows = order[is_unlabelled[order]][:QUEUE_LENGTH]
     queue = [QueuedRow(row, float(expit(scores[row])), []) for row in rows.tolist()]
     if rows.size and ranking.baseline is not None:
         reasons = ranking.explain(table.take(rows), _N_REASONS)
