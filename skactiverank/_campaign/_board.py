@@ -8,6 +8,8 @@ from typing import NamedTuple
 from skactiverank._storage import Bookmarks, News, Work
 from skactiverank._study import PENDING, SKIPPED
 
+_MOVES = ("undo", "later")
+
 
 class Seat(NamedTuple):
     """Where a row is shown: a labeller's browser, or one terminal."""
@@ -136,6 +138,10 @@ class Board:
         for case in touched.values():
             self._count(case, 1)
             self._sort(case)
+        last_actions = {w.row: w.action for w in news.work if w.action in _MOVES}
+        for row, action in last_actions.items():
+            if action == "undo" and row in self.offered:  # to the front
+                self.offered = {row: self.cases[row]} | self.offered
 
     def held_rows(self, now: float, but: Seat | None = None) -> set[int]:
         """Return the rows that are on someone's screen."""

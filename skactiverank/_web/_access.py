@@ -21,8 +21,8 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _NO_LINK = (
-    "These pages open only with your personal link. If you have used it and see this, "
-    "it has been renewed: ask the campaign's owner for the new one."
+    "These pages open only with your personal link, so open that again. If it leads "
+    "here, it has been renewed: ask the campaign's owner for the new one."
 )
 
 pages = Blueprint("access", __name__)

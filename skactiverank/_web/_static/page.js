@@ -101,6 +101,8 @@ document.addEventListener("submit", (event) => {
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  // A key that is held down must not label rows that nobody has read.
+  if (event.repeat && event.key === "Enter" && event.target.closest("button")) return event.preventDefault();
   const field = event.target.closest("input, textarea");
   if (field) {
     const isDone = event.key === "Escape" || (event.key === "Enter" && !event.shiftKey);
@@ -115,7 +117,6 @@ document.addEventListener("keydown", (event) => {
   );
   if (!control) return;
   event.preventDefault();
-  // A key that is held down must not label rows that nobody has read.
   if (event.repeat) return;
   if (control.matches("input, textarea")) control.focus();
   else control.click();
