@@ -7,6 +7,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -85,15 +86,13 @@ def _serve(pipe: Connection, path: Path, niceness: int) -> None:
     file = CampaignFile.open(path)
     if sys.platform != "win32":
         os.nice(niceness)
-    while True:
-        try:
+    with suppress(EOFError, ConnectionError):  # the server has gone
+        while True:
             job, arguments = pipe.recv()
-        except EOFError:
-            return
-        try:
-            pipe.send((job(file, *arguments), None))
-        except Exception as error:
-            pipe.send((None, str(error) or type(error).__name__))
+            try:
+                pipe.send((job(file, *arguments), None))
+            except Exception as error:
+                pipe.send((None, str(error) or type(error).__name__))
 
 
 def _end_with_parent() -> None:

@@ -249,6 +249,18 @@ def test_later_undo_and_second_opinions_leave_no_trace_in_the_results(create, gr
     assert agreement.kappa == pytest.approx(cohen_kappa_score(*pairs.T))
 
 
+def test_rows_that_were_undone_come_back_first(create):
+    desk, rows = desk_for(create()), []
+    for _ in range(3):
+        rows.append(take(desk, ANN))
+        answer(desk, ANN, rows[-1], 1)
+    for row in reversed(rows):
+        undo(desk, ANN, row)
+    for row in rows:
+        assert take(desk, ANN) == row
+        answer(desk, ANN, row, 0)
+
+
 def test_a_row_goes_back_after_its_time_and_a_late_answer_replaces_nothing(
     create, monkeypatch
 ):
