@@ -15,6 +15,9 @@ from skactiverank._scorer._ensembles import forest_log_odds
 from skactiverank._scorer._kernel import squared_distances
 from skactiverank._scorer._threads import one_blas_thread
 
+# A row takes several numbers for each landmark, however few its columns are.
+_BLOCK_ROWS = 2048
+
 
 @dataclass(frozen=True, eq=False)
 class Background:
@@ -90,6 +93,10 @@ class ScorerParts:
     @one_blas_thread()
     def __call__(self, X: Floats) -> Floats:
         """Return the parts of encoded rows."""
+        starts = range(0, len(X), _BLOCK_ROWS)
+        return np.vstack([self._of_block(X[k : k + _BLOCK_ROWS]) for k in starts])
+
+    def _of_block(self, X: Floats) -> Floats:
         scorer = self.scorer
         codes = scorer.bins.codes(X)
         direct = (

@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 import weakref
 
 import numpy as np
@@ -172,6 +173,21 @@ def test_a_users_own_code_is_refused_by_name(own, tmp_path):
         ranker.save(tmp_path / "m")
     assert not list(tmp_path.iterdir())
     assert (ranker.stability(X)["psi"] == 0).all()
+
+
+@pytest.mark.slow
+def test_a_long_narrow_table_takes_little_memory():
+    X = np.random.default_rng(0).normal(size=(30_000, 2))
+    ranker = PassiveRanker(budget=60, random_state=0).fit(X[:2000], X[:2000, 0] > 0)
+    tracemalloc.start()
+    try:
+        reasons = ranker.explain(X, top=1)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 1000 * len(X)
+    last = ranker.explain(X[-5:], top=1)["contribution"]
+    np.testing.assert_allclose(reasons["contribution"][-5:], last, atol=1e-9)
 
 
 @pytest.mark.slow
