@@ -16,14 +16,13 @@ from skactiverank._scorer._trees import MAX_LEAVES, Trees
 
 # Gives a node that no sampled row reached the plain mean of its leaves.
 _TRACE = 1e-6
+_BLOCK_ROWS = 256
 
 
 def rows_per_leaf(trees: Trees, codes: Ints) -> Ints:
     """Count the coded rows that end in each leaf, in the shape of `trees.leaves`."""
-    counts = np.zeros(trees.leaves.size, dtype=np.int64)
-    for _, reached in trees.reached(codes):
-        counts += np.bincount(reached.ravel(), minlength=counts.size)
-    return counts.reshape(trees.leaves.shape)
+    counts = [np.bincount(ends, minlength=MAX_LEAVES) for ends in trees.reached(codes)]
+    return np.array(counts, dtype=np.int64).reshape(trees.leaves.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,25 +59,29 @@ class Paths:
 
     def parts(self, codes: Ints) -> Floats:
         """Return parts, by coded column, that add up to the trees' sum less `base`."""
-        parts = np.zeros(codes.shape)
-        for block, reached in self.trees.reached(codes):
-            starts = np.arange(len(reached) + 1) * reached.shape[1]
+        parts, reached = np.zeros(codes.shape), self.trees.reached(codes)
+        offsets = MAX_LEAVES * np.arange(len(reached))
+        for start in range(0, len(codes), _BLOCK_ROWS):
+            leaves = reached[:, start : start + _BLOCK_ROWS].T + offsets
+            starts = np.arange(len(leaves) + 1) * len(reached)
             ends_in = sparse.csr_array(
-                (np.ones(reached.size), reached.ravel(), starts),
-                shape=(len(reached), self.steps.shape[0]),
+                (np.ones(leaves.size), leaves.ravel(), starts),
+                shape=(len(leaves), self.steps.shape[0]),
             )
-            parts[block] = (ends_in @ self.steps).toarray()
+            parts[start : start + _BLOCK_ROWS] = (ends_in @ self.steps).toarray()
         return parts
 
 
-def _spans(trees: Trees, n_leaves: Ints) -> Ints:
+def _spans(trees: Trees, n_leaves: Ints) -> tuple[Ints, Ints, Ints]:
     """Return each split's first leaf, the first of its right branch, and its end."""
-    ends = {(tree, 0): size for tree, size in enumerate(n_leaves.tolist())}
-    spans = []
-    # A parent is listed before its children, and its mask lacks its left branch.
-    for tree, mask in trees.splits[:, [0, 4]].tolist():
-        left = mask ^ (2**MAX_LEAVES - 1)
-        first, middle = (left & -left).bit_length() - 1, left.bit_length()
-        spans.append((first, middle, ends[tree, first]))
-        ends[tree, first], ends[tree, middle] = middle, ends[tree, first]
-    return np.array(spans, dtype=np.int64).reshape(-1, 3).T
+    tree, (first, middle) = trees.splits[:, 0], trees.left_branches()
+    # The widest branch that starts at each leaf, among the splits so far.
+    reach = np.zeros(trees.leaves.shape, dtype=np.int64)
+    reach[:, 0], end = n_leaves, np.empty_like(first)
+    # A parent is listed before its children, so all trees take their kth split at once.
+    turn = np.arange(tree.size) - np.searchsorted(tree, tree)
+    for now in (turn == k for k in range(MAX_LEAVES)):
+        end[now] = reach[tree[now], first[now]]
+        reach[tree[now], first[now]] = middle[now]
+        reach[tree[now], middle[now]] = end[now]
+    return first, middle, end

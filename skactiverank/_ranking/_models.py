@@ -49,6 +49,10 @@ class DefaultModel(_OwnModel):
         )
         return scores.round(_DECIMALS)
 
+    def of_codes(self, codes: Ints) -> Floats:
+        """Return the same for rows that are already in the scorer's codes."""
+        return self.scorer.coded_log_odds(codes).round(_DECIMALS)
+
 
 @dataclass(frozen=True)
 class UserModel:

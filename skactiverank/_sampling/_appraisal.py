@@ -80,7 +80,7 @@ class Appraisal:
         """Appraise from its log-odds for `listed`, a simple random sample of free rows."""
         labels = weighted_labels(ledger, question_weights(pool, ledger))
         places, rows = np.arange(labels.y.size), labels.rows
-        scores = np.append(fit.scores(pool.table.take(rows)), sampled)
+        scores = np.append(fit.scores(pool, rows), sampled)
         askable = ledger.askable
         n_outside = np.count_nonzero(~askable) - np.count_nonzero(~askable[rows])
         stands_for = (pool.n_whole - rows.size - n_outside) / sampled.size

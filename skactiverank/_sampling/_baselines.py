@@ -91,7 +91,7 @@ class RandomLabels(_Baseline):
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
         """Deliver the scorer as it is, and judge it on its held-out scores."""
         fit = self.trainer.fit_held_out(pool, ledger.labelled(), final=True)
-        scores = fit.scores(pool.table)
+        scores = fit.scores(pool)
         assessment = Appraisal.of_pool(fit, scores, pool, ledger).assessment()
         return Findings(
             _ranking(fit.model, scores, pool, ledger), assessment.estimate(), assessment
@@ -140,7 +140,7 @@ class UncertainLabels(_Baseline):
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
         """Deliver the scorer as it is. Chosen labels alone cannot judge it."""
         fit = HeldOutFit(self.trainer.fit(pool, ledger.labelled(), final=True), None)
-        return Findings(_ranking(fit.model, fit.scores(pool.table), pool, ledger))
+        return Findings(_ranking(fit.model, fit.scores(pool), pool, ledger))
 
 
 def _ranking(

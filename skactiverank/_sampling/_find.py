@@ -80,7 +80,7 @@ class FindEvents(ChooseAndDraw):
         self, pool: Pool, ledger: Ledger, free: Ints, rng: np.random.Generator
     ) -> tuple[ScorerTrainer, LabelledRows]:
         """While all labels are events, add random rows as non-events, for our scorer."""
-        trainer, known = super()._training(pool, ledger, free, rng)
+        trainer, known = ScorerTrainer.of(self.settings), ledger.labelled()
         if not (y := pool.training_labels(known.y)).size or not y.all():
             return trainer, known
         rows = rng.choice(free, min(free.size, _N_PRESUMED), replace=False)
@@ -110,6 +110,7 @@ class FindEvents(ChooseAndDraw):
 
     def _choose(
         self,
+        fit: HeldOutFit,
         pool: Pool,
         ledger: Ledger,
         rows: Ints,

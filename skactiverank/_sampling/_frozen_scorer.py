@@ -82,7 +82,7 @@ class FrozenScorer:
         else:
             fit = HeldOutFit(self.model, None)
         model, scores = (
-            (fit.model, fit.scores(pool.table)) if refit else (self.model, self.scores)
+            (fit.model, fit.scores(pool)) if refit else (self.model, self.scores)
         )
         if model is None or not pool.can_train(ledger.labelled().y):
             ranking = flat_ranking(pool, ledger, draws.index)

@@ -28,7 +28,7 @@ def banded_findings(
     fit: HeldOutFit, settings: Settings, pool: Pool, ledger: Ledger
 ) -> Findings:
     """Calibrate a scorer, cut it into cells and judge it on its own held-out scores."""
-    scores = fit.scores(pool.table)
+    scores = fit.scores(pool)
     appraisal = Appraisal.of_pool(fit, scores, pool, ledger)
     held_out = scores.copy()
     if fit.held_out is not None:

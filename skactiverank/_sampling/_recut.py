@@ -11,9 +11,11 @@ from skactiverank._sampling._choosing import (
     next_batch_size,
     pick_informative,
 )
+from skactiverank._sampling._refitting import labels_worth_a_fit
 from skactiverank._sampling._rounds import ChooseAndDraw
 from skactiverank._sampling._spending import good_value
-from skactiverank._study import Ledger, Pool, Review
+from skactiverank._sampling._trainer import HeldOutFit, ScorerTrainer
+from skactiverank._study import LabelledRows, Ledger, Pool, Review
 
 
 class RecutCells(ChooseAndDraw):
@@ -38,6 +40,11 @@ class RecutCells(ChooseAndDraw):
     def _usual_size(self, ledger: Ledger, planned: int) -> int:
         return next_batch_size(batch_sizes(planned), ledger.n_charged)
 
+    def _training(
+        self, pool: Pool, ledger: Ledger, free: Ints, rng: np.random.Generator
+    ) -> tuple[ScorerTrainer, LabelledRows]:
+        return ScorerTrainer.of(self.settings), labels_worth_a_fit(ledger)
+
     def _n_drawn(self, pool: Pool, ledger: Ledger, size: int) -> int:
         n_given = pool.training_labels(ledger.given().y).size
         informed = n_given > 0 or ledger.bought.any() or pool.prior_position is not None
@@ -52,6 +59,7 @@ class RecutCells(ChooseAndDraw):
 
     def _choose(
         self,
+        fit: HeldOutFit,
         pool: Pool,
         ledger: Ledger,
         rows: Ints,
@@ -59,7 +67,9 @@ class RecutCells(ChooseAndDraw):
         n: int,
         rng: np.random.Generator,
     ) -> Ints:
-        return pick_informative(pool, rows, log_odds, ledger.labelled(), n, rng)
+        return pick_informative(
+            pool, rows, log_odds, ledger.labelled(), n, rng, fit.logistic
+        )
 
     def _chances(self, ledger: Ledger, log_odds: Floats, n: int) -> Floats:
         return draw_chances(log_odds, n)

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from skactiverank._estimate._chances import capped
 from skactiverank._sampling._appraisal import Appraisal
 from skactiverank._sampling._choosing import answerable, random_list, with_top_by_prior
 from skactiverank._sampling._probability_bands import banded_findings
+from skactiverank._sampling._refitting import KeptFit, is_on_curve
 from skactiverank._sampling._spending import (
     DRAW_POWER,
     bargains,
@@ -32,8 +33,6 @@ from skactiverank._study import (
     State,
 )
 
-# The learning curve gets a point each time the questions have grown by this factor.
-_CURVE_STEP = 1.1
 # The last round asks for more than the money should buy, and the cap cuts it short.
 _OVERBOOKED = 1.3
 # Draws stand for the pool only while the money left covers this share of its free rows.
@@ -44,10 +43,11 @@ _AFFORDABLE_SHARE = 0.99
 class ChooseAndDraw(Sampler):
     """Refits its scorer, chooses part of a round, and draws the rest with known chances.
 
-    It keeps no state: all that it knows is in the ledger.
+    It stores no state: all that it knows is in the ledger.
     """
 
     settings: Settings
+    _kept: KeptFit | None = field(default=None, init=False, repr=False, compare=False)
 
     def propose(
         self, pool: Pool, ledger: Ledger, n: int | None, rng: np.random.Generator
@@ -64,11 +64,12 @@ class ChooseAndDraw(Sampler):
         trainer, known = self._training(pool, ledger, free, rng)
         if on_curve:
             fit = trainer.fit_held_out(pool, known, final=False)
-        else:
-            fit = HeldOutFit(trainer.fit(pool, known, final=False), None)
+            self._kept = KeptFit(pool, known, fit)
+        elif self._kept is None or not self._kept.is_of(pool, known):
+            self._kept = KeptFit(pool, known, trainer.fit_to_choose(pool, known))
         listed = self._listed(pool, free, size, rng)
         rows = np.sort(with_top_by_prior(pool, listed, free))
-        by_scorer = fit.scores(pool.table.take(rows))
+        fit, by_scorer = self._kept.fit, self._kept.scores(rows)
         log_odds = self._guide(fit, pool, known, rows, by_scorer, rng)
 
         n_free = int(ledger.free().sum())
@@ -81,7 +82,7 @@ class ChooseAndDraw(Sampler):
             scores = (
                 None if fit.model is None else log_odds[np.searchsorted(rows, options)]
             )
-            chosen = self._choose(pool, ledger, options, scores, n_chosen, rng)
+            chosen = self._choose(fit, pool, ledger, options, scores, n_chosen, rng)
             proposal = Proposal.chosen(chosen)
         if n_drawn:
             # Draws come from the plain random list only, so that their chances are known.
@@ -132,6 +133,7 @@ class ChooseAndDraw(Sampler):
     @abstractmethod
     def _choose(
         self,
+        fit: HeldOutFit,
         pool: Pool,
         ledger: Ledger,
         rows: Ints,
@@ -145,13 +147,14 @@ class ChooseAndDraw(Sampler):
     def _chances(self, ledger: Ledger, log_odds: Floats, n: int) -> Floats:
         """Return each row's chance of being among n draws, whatever its price."""
 
-    def _can_be_judged(self, ledger: Ledger) -> bool:
-        return True
-
+    @abstractmethod
     def _training(
         self, pool: Pool, ledger: Ledger, free: Ints, rng: np.random.Generator
     ) -> tuple[ScorerTrainer, LabelledRows]:
-        return ScorerTrainer.of(self.settings), ledger.labelled()
+        """Return how to fit this round's scorer, and on which labels."""
+
+    def _can_be_judged(self, ledger: Ledger) -> bool:
+        return True
 
     def _listed(self, pool: Pool, free: Ints, n: int, rng: np.random.Generator) -> Ints:
         """Return the simple random sample of free rows that this round scores."""
@@ -191,14 +194,3 @@ def round_size(ledger: Ledger, n: int | None, usual: int) -> int:
     if size >= in_reach and in_reach < ledger.labels_left:
         return min(math.ceil(_OVERBOOKED * in_reach), asked_for or ledger.labels_left)
     return size
-
-
-def is_on_curve(ledger: Ledger) -> bool:
-    """Say whether the last round brought the questions past a step of the curve."""
-    if not ledger.row.size:
-        return False
-    before = int(np.sum(ledger.round < ledger.n_rounds))
-    steps = (
-        math.floor(math.log(n + 1, _CURVE_STEP)) for n in (before, ledger.row.size)
-    )
-    return len(set(steps)) == 2

@@ -12,7 +12,7 @@ from skactiverank._ranking import DefaultModel, Model, UserModel
 from skactiverank._ranking._models import event_column
 from skactiverank._sampling._scorecard_trainer import ScorecardTrainer
 from skactiverank._scorecard import Scorecard
-from skactiverank._scorer import fit_with_held_out, make_folds
+from skactiverank._scorer import LogisticFit, fit_scorer, make_folds
 from skactiverank._streams import Stream
 from skactiverank._study import LabelledRows, Pool, Settings
 from skactiverank._table import Table
@@ -24,6 +24,7 @@ _REHEARSAL_ROWS = 100
 _FEW_OF_A_CLASS = 10
 _FINAL_FOLDS, _QUICK_FOLDS = 10, 3
 _SCALE_ROWS = 1000
+_SCORED_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,20 @@ class HeldOutFit:
     model: Model | None
     """None while the labels hold one class."""
     held_out: Floats | None
+    logistic: LogisticFit | None = None
+    """Our scorer's logistic member, which the choice of rows need not fit again."""
 
-    def scores(self, table: Table) -> Floats:
-        """Return the scorer's log-odds; with no scorer, zeros."""
-        return (
-            np.zeros(table.n_rows)
-            if self.model is None
-            else self.model.decision_function(table)
+    def scores(self, pool: Pool, rows: Ints | None = None) -> Floats:
+        """Return the scorer's log-odds for some rows, or all; with no scorer, zeros."""
+        model, listed = self.model, np.arange(pool.n_rows) if rows is None else rows
+        if model is None or not listed.size:
+            return np.zeros(listed.size)
+        if isinstance(model, DefaultModel) and self.logistic is not None:
+            # It was fitted on this pool's codes, which need not be worked out again.
+            parts = np.array_split(listed, -(-listed.size // _SCORED_AT_ONCE))
+            return np.concatenate([model.of_codes(pool.codes(part)) for part in parts])
+        return model.decision_function(
+            pool.table if rows is None else pool.table.take(rows)
         )
 
 
@@ -82,6 +90,10 @@ class ScorerTrainer:
         """Fit a scorer, or return None while the labels hold one class."""
         return self._fit(pool, known, final).model
 
+    def fit_to_choose(self, pool: Pool, known: LabelledRows) -> HeldOutFit:
+        """Fit quickly, and with held-out scores only if they cost nothing."""
+        return self._fit(pool, known, final=False)
+
     def fit_held_out(self, pool: Pool, known: LabelledRows, final: bool) -> HeldOutFit:
         """Fit as `fit` does, and also score each labelled row without its own label."""
         n_folds = _FINAL_FOLDS if final else _QUICK_FOLDS
@@ -115,9 +127,9 @@ class ScorerTrainer:
                 early = _n_rarer(y) < _FEW_OF_A_CLASS or y.size < _REHEARSAL_ROWS
                 if final or not early:
                     raise
-        scorer, held_out = fit_with_held_out(
+        scorer, held_out, logistic = fit_scorer(
             pool.features,
-            pool.training_numbers(known.rows),
+            pool.training_codes(known.rows),
             y,
             rng,
             final=final,
@@ -125,7 +137,9 @@ class ScorerTrainer:
             varied=self.varied,
             groups=pool.training_groups(known.rows),
         )
-        return HeldOutFit(DefaultModel(pool.schema, scorer), held_out[: known.y.size])
+        return HeldOutFit(
+            DefaultModel(pool.schema, scorer), held_out[: known.y.size], logistic
+        )
 
     def _fit_users(
         self, pool: Pool, known: LabelledRows, rng: np.random.Generator

@@ -9,10 +9,13 @@ from scipy.special import expit, logit
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._scorer._groups import bootstrap, make_folds
+from skactiverank._scorer._screening import Screen
 from skactiverank._scorer._trees import MAX_LEAVES, Trees
 
 # Beyond this, each tree sees its own sample, so time grows slowly with the labels.
 _ROWS_PER_TREE = 4000
+# A forest's split tries a share of the columns, but of no more than this many.
+_FOREST_COLUMNS = 160
 _BOOST_ROWS = 0.8
 _PATIENCE = 10
 _SMOOTHING = 0.005
@@ -58,16 +61,17 @@ def grow_forest(
     n = len(y)
     fitted = []
     votes, n_votes = np.full(n, 1e-3 * y.mean()), np.full(n, 1e-3)
+    shapes = [_narrowed(shape, _FOREST_COLUMNS / len(inputs)) for shape in shapes]
     with grower(rng, shapes, max_leaf_nodes=MAX_LEAVES) as grow:
         for index in range(n_trees):
             draws = bootstrap(n, groups, _ROWS_PER_TREE, rng)
             bag = np.flatnonzero(draws)
             tree = grow(index, matrix[bag], y[bag], draws[bag])
             values = tree.value[:, 0, 0]
-            fitted.append((tree, values / n_trees))
+            fitted.append((tree, values / n_trees, inputs))
             votes += (draws == 0) * values[tree.apply(matrix)]
             n_votes += draws == 0
-    return Trees.from_fitted(fitted, inputs), forest_log_odds(votes / n_votes)
+    return Trees.from_fitted(fitted), forest_log_odds(votes / n_votes)
 
 
 def grow_boosted(
@@ -94,31 +98,40 @@ def grow_boosted(
     folds = make_folds(y, groups, n_folds, rng)
     training = [np.flatnonzero(folds != fold) for fold in range(n_folds)]
     scores = np.full((n_folds, n), start)
+    screens = Screen.for_boosters(matrix, n_folds)
     fitted = []
     best_loss, best_round, best_held_out = np.inf, 0, np.full(n, start)
     with grower(rng, shapes) as grow:
         for done in range(1, n_rounds + 1):
-            for score, rows in zip(scores, training, strict=True):
+            for score, rows, screen in zip(scores, training, screens, strict=True):
                 size = min(int(np.ceil(_BOOST_ROWS * len(rows))), _ROWS_PER_TREE)
                 bag = rng.choice(rows, size, replace=False)
                 p = expit(score)
                 residuals, weights = y - p, p * (1 - p)
                 # The floor keeps one confident mistake from choosing the splits.
                 floored = weights[bag] + 0.01
-                tree = grow(done - 1, matrix[bag], residuals[bag] / floored, floored)
-                leaf = tree.apply(matrix)
+                columns, seen = screen.columns(bag, residuals[bag], rng)
+                tree = grow(done - 1, seen[bag], residuals[bag] / floored, floored)
+                screen.learn(columns, tree)
+                leaf = tree.apply(seen)
                 pull = np.bincount(leaf[bag], residuals[bag], tree.node_count)
                 mass = np.bincount(leaf[bag], weights[bag], tree.node_count)
                 values = rate * pull / (mass + ridge)
                 score += values[leaf]
-                fitted.append((tree, values / n_folds))
+                fitted.append((tree, values / n_folds, inputs[columns]))
             held_out = scores[folds, np.arange(n)]
             loss = np.sum(np.logaddexp(0, held_out) - y * held_out)
             if loss < best_loss:
                 best_loss, best_round, best_held_out = loss, done, held_out
             elif done - best_round >= _PATIENCE:
                 break
-    return Trees.from_fitted(fitted[: best_round * n_folds], inputs), best_held_out
+    return Trees.from_fitted(fitted[: best_round * n_folds]), best_held_out
+
+
+def _narrowed(shape: Mapping[str, Any], factor: float) -> Mapping[str, Any]:
+    share = shape["max_features"]
+    is_cut = factor < 1 and isinstance(share, float)
+    return {**shape, "max_features": factor * share} if is_cut else shape
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -19,7 +20,7 @@ from skactiverank._scorer._ensembles import (
 from skactiverank._scorer._fallback import Fallback
 from skactiverank._scorer._features import Features
 from skactiverank._scorer._groups import without_own_group
-from skactiverank._scorer._logistic import fit_logistic
+from skactiverank._scorer._logistic import LogisticFit, fit_logistic
 from skactiverank._scorer._model import Scorer
 from skactiverank._scorer._thinning import thin
 from skactiverank._scorer._threads import one_blas_thread
@@ -62,23 +63,23 @@ def _effort(n_labels: int, final: bool) -> _Effort:
     return _Effort(20_000, n_updates=5, n_trees=60, n_folds=3, n_rounds=200, rate=0.12)
 
 
-def fit_scorer(
-    features: Features,
-    X: Floats,
-    y: Ints,
-    rng: np.random.Generator,
-    *,
-    final: bool,
-    n_jobs: int | None = None,
-) -> Scorer:
-    """Return the scorer of `fit_with_held_out` alone."""
-    return fit_with_held_out(features, X, y, rng, final=final, n_jobs=n_jobs)[0]
+class ScorerFit(NamedTuple):
+    """The result of `fit_scorer`."""
+
+    scorer: Scorer
+    held_out: Floats
+    """Each row's log-odds on the scorer's scale, from members that did not see its label.
+
+    Only the blend's weights and the boosters' stopping round did.
+    """
+    logistic: LogisticFit | None
+    """The logistic member, unless no column varies."""
 
 
 @one_blas_thread()
-def fit_with_held_out(
+def fit_scorer(
     features: Features,
-    X: Floats,
+    codes: Ints,
     y: Ints,
     rng: np.random.Generator,
     *,
@@ -86,14 +87,15 @@ def fit_with_held_out(
     n_jobs: int | None = None,
     varied: bool = False,
     groups: Ints | None = None,
-) -> tuple[Scorer, Floats]:
+) -> ScorerFit:
     """Fit a logistic model, a forest and boosted trees, and blend their log-odds.
 
     Parameters
     ----------
     features : Features
         Learned from the pool that the rows came from.
-    X : ndarray of shape (n, d)
+    codes : ndarray of shape (n, n_coded)
+        From `features.bins`.
     y : ndarray of shape (n,)
         1 for an event, else 0. Both must occur.
     rng : numpy.random.Generator
@@ -110,20 +112,16 @@ def fit_with_held_out(
 
     Returns
     -------
-    scorer : Scorer
-    held_out : ndarray of shape (n,)
-        Each row's log-odds on the scorer's scale, from members that did not see its
-        label. Only the blend's weights and the boosters' stopping round did.
+    ScorerFit
     """
     y = np.asarray(y, dtype=np.intp)
     features = features.final if final else features
     base = float(logit(y.mean()))
     inputs = features.tree_inputs
     if not len(inputs):
-        return _constant_scorer(features, base), np.full(len(y), base)
+        return ScorerFit(_constant_scorer(features, base), np.full(len(y), base), None)
 
     effort = _effort(len(y), final)
-    codes = features.bins.codes(X)
     matrix = tree_matrix(codes, inputs)
     rngs = [np.random.default_rng(seed) for seed in rng.integers(2**63, size=3)]
     logistic_job = partial(
@@ -149,13 +147,13 @@ def fit_with_held_out(
         forest_job = partial(forest_job, shapes=VARIED_FOREST)
         boosted_job = partial(_with_deep_booster, boosted_job)
     if n_jobs in (None, 1) or len(y) < _MANY_LABELS:
-        coef, by_logistic = logistic_job()
+        logistic, coef, by_logistic = logistic_job()
         forest, by_forest = forest_job()
         boosted, by_boosted = boosted_job()
     else:
         with ThreadPoolExecutor(1) as executor:
             boosting = executor.submit(boosted_job)
-            coef, by_logistic = logistic_job()
+            logistic, coef, by_logistic = logistic_job()
             forest, by_forest = forest_job()
             boosted, by_boosted = boosting.result()
 
@@ -182,12 +180,13 @@ def fit_with_held_out(
     )
     column = features.prior_column
     if column is None:
-        return scorer, held_out
+        return ScorerFit(scorer, held_out, logistic)
     event_rate = float(expit(scorer.coded_log_odds(features.sample)).mean())
     fallback = Fallback.fit(
         column, features.counts[column], codes[:, column], y, event_rate
     )
-    return replace(scorer, fallback=fallback), fallback.mix(codes, held_out)
+    scorer = replace(scorer, fallback=fallback)
+    return ScorerFit(scorer, fallback.mix(codes, held_out), logistic)
 
 
 def _with_deep_booster(job: partial[tuple[Trees, Floats]]) -> tuple[Trees, Floats]:
@@ -209,8 +208,8 @@ def _fit_logistic_member(
     groups: Ints | None,
     effort: _Effort,
     rng: np.random.Generator,
-) -> tuple[Floats, Floats]:
-    """Return the coefficients and every row's held-out log-odds."""
+) -> tuple[LogisticFit, Floats, Floats]:
+    """Return the fit on thinned rows, coefficients for all, and held-out log-odds."""
     rows, shift = thin(y, effort.logistic_rows, rng)
     basis = features.basis(codes[rows])
     fit = fit_logistic(
@@ -227,14 +226,14 @@ def _fit_logistic_member(
         else without_own_group(fit, basis, y[rows], groups[rows])
     )
     held_out[rows] = own - shift
-    return coef, held_out
+    return fit, coef, held_out
 
 
 def _constant_scorer(features: Features, log_odds: float) -> Scorer:
     coef = np.zeros(len(features.kinds))
     coef[0] = log_odds
     additive = Additive.from_coef(features, coef)
-    none = Trees.from_fitted([], features.tree_inputs)
+    none = Trees.from_fitted([])
     return Scorer(
         features.bins,
         features.kernel,

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dtrtri
 from scipy.special import expit, logit
 
@@ -30,6 +31,7 @@ _OTHER_VARIANCES = {Kind.GAP: 0.5, Kind.KERNEL: 1.0}
 _KIND_PSEUDO_COUNT = 1.0
 _COLUMN_PSEUDO_COUNT = 2.5
 _MAX_FINAL_STEPS = 8
+_JITTER = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,14 +71,20 @@ class Curvature:
     def determined(self) -> Floats:
         """Return 1 minus the diagonal: how far the data fix each coefficient."""
         if self._wide:
-            return np.square(self._root @ self._A).sum(axis=0)
+            return _squared_lengths(self._root, self._A)
         return np.maximum(1 - np.square(self._root).sum(axis=0), 0)
 
     def leverages(self) -> Floats:
         """Return the diagonal of A (I + AᵀA)⁻¹ Aᵀ."""
         if self._wide:
             return np.maximum(1 - np.square(self._root).sum(axis=0), 0)
-        return np.square(self._A @ self._root.T).sum(axis=1)
+        return _squared_lengths(self._root, self._A.T)
+
+
+def _squared_lengths(lower: Floats, matrix: Floats) -> Floats:
+    """Return the squared length of each column of a triangular matrix's product."""
+    product = dtrmm(1.0, lower, matrix, lower=1)
+    return np.asarray(np.einsum("ij,ij->j", product, product))
 
 
 def fit_logistic(
@@ -106,7 +114,9 @@ def fit_logistic(
         scale = np.sqrt(variances)
         p = expit(basis @ coef)
         weights = np.maximum(p * (1 - p), 1e-9)
-        curvature = Curvature(basis * scale * np.sqrt(weights)[:, None])
+        scaled = basis * scale
+        scaled *= np.sqrt(weights)[:, None]
+        curvature = Curvature(scaled)
         gradient = (y - p) @ basis - (coef - mean) / variances
         step = scale * curvature.solve(scale * gradient)
         coef = _descend(basis, y, coef, step, mean, variances)
@@ -129,9 +139,26 @@ def posterior_coordinates(
     `labelled` is the basis of the labelled rows and `weights` their p(1 − p).
     """
     A = labelled * np.sqrt(weights)[:, None]
+    if len(A) + len(basis) < variances.size:
+        return _narrow_coordinates(basis * np.sqrt(variances), A * np.sqrt(variances))
     precision = A.T @ A + np.diag(1 / variances)
     lower = cholesky(precision, lower=True, check_finite=False)
     return solve_triangular(lower, basis.T, lower=True, check_finite=False).T
+
+
+def _narrow_coordinates(B: Floats, A: Floats) -> Floats:
+    """Return a square G with G Gᵀ = B (I + AᵀA)⁻¹ Bᵀ, for more columns than rows.
+
+    That is what is left of B Bᵀ once the rows of A are known.
+    """
+    both = np.vstack([A, B])
+    joint = both @ both.T
+    # Equal rows of B would leave it singular.
+    noise = np.r_[np.ones(len(A)), np.full(len(B), _JITTER * joint.diagonal().max())]
+    joint[np.diag_indices_from(joint)] += noise
+    return np.asarray(
+        cholesky(joint, lower=True, check_finite=False)[len(A) :, len(A) :]
+    )
 
 
 def _descend(

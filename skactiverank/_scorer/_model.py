@@ -50,7 +50,6 @@ class Scorer:
     forest_weight: Floats
     fallback: Fallback
 
-    @one_blas_thread()
     def log_odds(self, X: Floats) -> Floats:
         """Return each row's log-odds of being an event.
 
@@ -69,6 +68,7 @@ class Scorer:
             log_odds[chunk] = self.coded_log_odds(self.bins.codes(X[chunk]))
         return log_odds
 
+    @one_blas_thread()
     def coded_log_odds(self, codes: Ints) -> Floats:
         """Return `log_odds` of rows that `bins` has already coded."""
         blended = (

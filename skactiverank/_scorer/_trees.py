@@ -1,13 +1,13 @@
-"""Sums of small decision trees, held as plain arrays and evaluated with bit masks.
+"""Sums of small decision trees, held as plain arrays.
 
 Number a tree's leaves from left to right. Each split that sends a row right
 rules out the leaves of its left branch, and the row ends in the first leaf not
-ruled out. The masks of all the splits on one column can be merged beforehand,
-so a row costs one look-up per column, whatever the depth of the trees. This is
-the idea of QuickScorer (Lucchese and others, SIGIR 2015).
+ruled out. So a few rows can try every split of every tree at once, with bit masks.
+This is the idea of QuickScorer (Lucchese and others, SIGIR 2015). Many rows go
+faster split by split, at three passes over one byte a row.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -20,8 +20,10 @@ MAX_LEAVES = 32
 ORDERED = -1
 
 _ALL_LEAVES = 2**MAX_LEAVES - 1
+# From this many rows, a Python loop over the splits pays; from that many, over the trees.
+_MANY_ROWS, _SOME_ROWS = 2000, 200
 # A block's masks should stay in the processor's cache.
-_BLOCK_MASKS = 2**16
+_BLOCK_MASKS = 2**19
 
 
 def tree_matrix(codes: Ints, inputs: Ints) -> Floats:
@@ -49,12 +51,12 @@ class Trees:
     leaves: Floats
 
     @classmethod
-    def from_fitted(cls, fitted: Sequence[tuple[Any, Floats]], inputs: Ints) -> Self:
-        """Export pairs of a scikit-learn `tree_` and a value for each of its nodes."""
+    def from_fitted(cls, fitted: Sequence[tuple[Any, Floats, Ints]]) -> Self:
+        """Export scikit-learn `tree_`s, each with its nodes' values and its inputs."""
         splits: list[tuple[int, int, int, int, int]] = []
         leaves = np.zeros((len(fitted), MAX_LEAVES))
-        tests = inputs.tolist()
-        for index, (tree, values) in enumerate(fitted):
+        for index, (tree, values, inputs) in enumerate(fitted):
+            tests = inputs.tolist()
             left, right = tree.children_left.tolist(), tree.children_right.tolist()
             features, thresholds = tree.feature.tolist(), tree.threshold.tolist()
             # A child's number always exceeds its parent's.
@@ -79,44 +81,59 @@ class Trees:
         return cls(np.array(splits, dtype=np.int64).reshape(-1, 5), leaves)
 
     def total(self, codes: Ints) -> Floats:
-        """Return the sum of the trees' values for each coded row."""
+        """Return the sum of the trees' values for each coded row, added in order."""
+        reached = self.reached(codes)
+        if len(reached) and len(codes) < _SOME_ROWS:
+            return np.take_along_axis(self.leaves, reached, 1).cumsum(axis=0)[-1]
         total = np.zeros(len(codes))
-        for block, leaves in self.reached(codes):
-            total[block] = self.leaves.take(leaves).sum(axis=1)
+        for values, leaves in zip(self.leaves, reached, strict=True):
+            total += values.take(leaves)
         return total
 
-    def reached(self, codes: Ints) -> Iterator[tuple[slice, Ints]]:
-        """Yield blocks of rows, and their leaf in each tree as a flat index of `leaves`."""
-        n_trees = len(self.leaves)
-        if not n_trees:
-            return
-        tables = [
-            (masks, rows.take(codes[:, column]))
-            for column, rows, masks in self._mask_tables()
-        ]
-        offsets = np.arange(n_trees) * MAX_LEAVES - 1
-        step = max(_BLOCK_MASKS // n_trees, 1)
-        for start in range(0, len(codes), step):
-            block = slice(start, start + step)
-            alive = np.full((len(codes[block]), n_trees), _ALL_LEAVES, dtype=np.uint32)
-            for masks, rows in tables:
-                alive &= masks.take(rows[block], axis=0)
-            # x ^ (x - 1) sets the bits up to and including the lowest one set.
-            yield block, np.bitwise_count(alive ^ (alive - np.uint32(1))) + offsets
+    def reached(self, codes: Ints) -> Ints:
+        """Return the leaf that each coded row ends in, shape (n_trees, n_rows)."""
+        reached = np.zeros((len(self.leaves), len(codes)), dtype=np.uint8)
+        if len(self.splits):
+            fill = self._by_masks if len(codes) < _MANY_ROWS else self._split_by_split
+            fill(np.ascontiguousarray(codes.T, dtype=np.uint8), reached)
+        return reached
 
-    def _mask_tables(self) -> list[tuple[int, Ints, Ints]]:
-        """Return, for each column, a table of masks and each code's row in it."""
-        tables: list[tuple[int, Ints, Ints]] = []
-        for column in np.unique(self.splits[:, 1]):
-            tree, _, low, high, mask = self.splits[self.splits[:, 1] == column].T
-            # Codes that no split tells apart share a row.
-            starts = np.unique(np.concatenate([[0], low, high + 1]))
-            rows = np.searchsorted(starts, np.arange(N_CODES), side="right") - 1
-            masks = np.full((len(starts), len(self.leaves)), _ALL_LEAVES, np.uint32)
-            mask = mask.astype(np.uint32)
-            tail = high == N_CODES - 1
-            np.bitwise_and.at(masks, (rows[low[tail]], tree[tail]), mask[tail])
-            np.bitwise_and.accumulate(masks, axis=0, out=masks)
-            np.bitwise_and.at(masks, (rows[low[~tail]], tree[~tail]), mask[~tail])
-            tables.append((int(column), rows.astype(np.uint8), masks))
-        return tables
+    def left_branches(self) -> tuple[Ints, Ints]:
+        """Return each split's first leaf, and the first of its right branch."""
+        left = self.splits[:, 4] ^ _ALL_LEAVES
+        first = np.bitwise_count((left & -left) - 1).astype(np.int64)
+        return first, first + np.bitwise_count(left)
+
+    def _by_masks(self, columns: Ints, reached: Ints) -> None:
+        tree, column, low, high, mask = self.splits.T
+        starts = np.flatnonzero(np.diff(tree, prepend=-1))
+        low, width = low.astype(np.uint8), (high - low).astype(np.uint8)
+        left = (mask ^ _ALL_LEAVES).astype(np.uint32)
+        step = max(_BLOCK_MASKS // len(tree), 1)
+        for start in range(0, columns.shape[1], step):
+            block = slice(start, start + step)
+            # Bytes wrap around, so a code below `low` comes out above `width`.
+            goes_right = columns[:, block].take(column, axis=0).T - low <= width
+            ruled_out = np.multiply(goes_right, left, order="C")
+            gone = np.bitwise_or.reduceat(ruled_out, starts, axis=1)
+            # The first leaf left is the number of ones that the mask ends in.
+            reached[tree[starts], block] = np.bitwise_count(gone & ~(gone + 1)).T
+
+    def _split_by_split(self, columns: Ints, reached: Ints) -> None:
+        """Work up from the leaves: a right branch has the higher numbers."""
+        splits = np.column_stack([self.splits[:, :4], *self.left_branches()])
+        below: dict[int, Any] = {}  # the leaf within the branch that starts at a leaf
+        # A parent is listed before its children, and a tree's root before all others.
+        roots = np.diff(splits[:, 0], prepend=-1) != 0
+        for (tree, column, low, high, first, middle), is_root in zip(
+            splits[::-1].tolist(), roots[::-1].tolist(), strict=True
+        ):
+            codes = columns[column]
+            leaf = (codes == low if low == high else codes >= low).view(np.uint8)
+            leaf *= below.pop(middle, middle)
+            left = below.pop(first) if first in below else np.full_like(leaf, first)
+            np.maximum(leaf, left, out=leaf)
+            if is_root:
+                reached[tree] = leaf
+            else:
+                below[first] = leaf

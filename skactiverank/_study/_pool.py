@@ -16,6 +16,8 @@ from skactiverank._table import Column, Schema, Table, as_table
 from skactiverank._table._join import joined
 
 _FEATURE_ROWS = 20_000
+# Every round scores all of a pool this small, so its codes are kept.
+_KEPT_ROWS = 50_000
 _GLANCE_ROWS = 100
 _MOST_NAMED = 10
 
@@ -145,6 +147,17 @@ class Pool:
         """Return some rows as numbers."""
         return self.schema.encode(self.table.take(rows))
 
+    def codes(self, rows: Ints) -> Ints:
+        """Return some rows as the codes that our scorer works on."""
+        if self.n_rows > _KEPT_ROWS:
+            return self._coded(self.table.take(rows))
+        return np.take(self._codes.T, rows, axis=1).T
+
+    def training_codes(self, rows: Ints) -> Ints:
+        """Return `training_table` as codes."""
+        own = self.codes(rows)
+        return own if self.earlier is None else np.vstack([own, self._earlier_codes])
+
     def training_labels(self, y: Ints) -> Ints:
         """Return labels of this pool, and then the earlier ones."""
         return y if self.earlier is None else np.append(y, self.earlier.y)
@@ -157,7 +170,9 @@ class Pool:
     def training_numbers(self, rows: Ints) -> Floats:
         """Return `training_table` as numbers."""
         own = self.encode(rows)
-        return own if self.earlier is None else np.vstack([own, self._earlier_numbers])
+        if self.earlier is None:
+            return own
+        return np.vstack([own, self.schema.encode(self.earlier.table)])
 
     def training_groups(self, rows: Ints) -> Ints | None:
         """Return `groups_among`, and then a group of its own for each earlier row."""
@@ -172,9 +187,18 @@ class Pool:
         return bool(0 < labels.sum() < labels.size)
 
     @cached_property
-    def _earlier_numbers(self) -> Floats:
+    def _codes(self) -> Ints:
+        return self._coded(self.table)
+
+    @cached_property
+    def _earlier_codes(self) -> Ints:
         assert self.earlier is not None
-        return self.schema.encode(self.earlier.table)
+        return self._coded(self.earlier.table)
+
+    def _coded(self, table: Table) -> Ints:
+        bins = self.features.bins
+        chunks = list(table.chunks()) or [table]
+        return np.hstack([bins.codes(self.schema.encode(c)).T for c in chunks]).T
 
     def rows_stood_for(self, sampled: Bools) -> Floats:
         """Return 1 for each row, or more for the `sampled` rows of a larger pool."""

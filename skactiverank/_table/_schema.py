@@ -127,7 +127,10 @@ class Schema:
                 :, [column.position for column in self.columns]
             ].toarray()
         matrix = np.empty((table.n_rows, len(self.columns)), order="F")
+        done = set() if is_sparse else self._copy_plain_numbers(table, matrix)
         for j, column in enumerate(self.columns):
+            if j in done:
+                continue
             values = (
                 pd.Series(dense[:, j]) if is_sparse else table.column(column.position)
             )
@@ -141,6 +144,30 @@ class Schema:
         if self.projection is not None:
             more.append(_filled(table.data) @ self.projection)
         return np.hstack([matrix, *more]) if more else matrix
+
+    def _copy_plain_numbers(self, table: Table, matrix: Floats) -> set[int]:
+        """Fill in at one go the columns that need no reading, and say which they are."""
+        is_frame = isinstance(table.data, pd.DataFrame)
+        dtypes = list(table.data.dtypes) if is_frame else []
+        plain = [
+            j
+            for j, column in enumerate(self.columns)
+            if column.kind == "number"
+            and not column.levels
+            and (not is_frame or _is_plain(dtypes[column.position]))
+        ]
+        positions, block = [self.columns[j].position for j in plain], table.data
+        if positions != list(range(table.n_columns)):
+            block = block.take(positions, axis=1)
+        numbers = block.to_numpy(float) if is_frame else block
+        if np.isinf(numbers).any():
+            return set()  # the column itself raises the error
+        matrix[:, plain] = numbers
+        return set(plain)
+
+
+def _is_plain(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
 
 
 def _learn_column(table: Table, position: int) -> Column:

@@ -17,6 +17,7 @@ _BENCHMARKS = {
     "priors": "good and poor prior scores, on six public tables",
     "text": "raw SMS messages, with 300 labels",
     "scorecards": "the scorecard against the default scorer and optbinning",
+    "reasons": "explain against Shapley values by brute force",
     "spending": "rankings for the same money, with loan amounts as prices",
     "serving": "the time from an answer to the next row, in the browser",
     "judging": "evaluate against a random sample, on twelve public tables",

@@ -98,7 +98,8 @@ def _at_random(data: Split, budget: int, seed: int) -> Iterator[Run]:
     fit = ScorerTrainer(None, None, 1, varied=True).fit_held_out(
         pool, known, final=True
     )
-    tested = _tested(_CROSS_VALIDATED, data, fit.scores(as_table(data.test)))
+    scores = fit.model.decision_function(data.test) if fit.model else 0.0 * data.y_test
+    tested = _tested(_CROSS_VALIDATED, data, scores)
     if fit.held_out is not None and known.n_rarer > 1:
         auc, error = auc_with_error(known.y, fit.held_out)
         low, high = np.clip([auc - _Z * error, auc + _Z * error], 0, 1)

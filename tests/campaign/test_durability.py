@@ -24,7 +24,7 @@ pytestmark = pytest.mark.skipif(
 def processes():
     """New processes that start with the package imported and nothing else in memory."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["skactiverank", "pyarrow.parquet"])
+    context.set_forkserver_preload(["skactiverank._campaign", "pyarrow.parquet"])
     return context
 
 

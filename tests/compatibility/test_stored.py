@@ -135,7 +135,7 @@ def test_a_pickle_from_a_newer_version_says_so():
 
 def in_a_new_process(code, **names):
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["skactiverank", "pyarrow.parquet"])
+    context.set_forkserver_preload(["skactiverank._campaign", "pyarrow.parquet"])
     process = context.Process(target=exec, args=(code, names))
     process.start()
     process.join()

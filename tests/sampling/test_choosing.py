@@ -15,6 +15,15 @@ def numeric_features(X, rng, prior_column=None):
     return Features.from_pool(X, np.zeros(X.shape[1], dtype=int), prior_column, rng)
 
 
+def scorer_of(features, X, y, rng, final):
+    return fit_scorer(features, features.bins.codes(X), y, rng, final=final).scorer
+
+
+def chosen(features, X, scores, X_labelled, *rest):
+    codes, labelled = features.bins.codes(X), features.bins.codes(X_labelled)
+    return choose_rows(features, codes.__getitem__, scores, labelled, *rest)
+
+
 def buy_labels(features, X, y, budget, rng):
     bought = NO_LABELS
     for n in batch_sizes(budget):
@@ -23,8 +32,8 @@ def buy_labels(features, X, y, budget, rng):
         if len(set(y[bought])) < 2:
             rows = cold_start_rows(features, X[free], *known, n, rng)
         else:
-            scores = fit_scorer(features, *known, rng, final=False).log_odds(X[free])
-            rows = choose_rows(features, X[free], scores, *known, n, rng)
+            scores = scorer_of(features, *known, rng, final=False).log_odds(X[free])
+            rows = chosen(features, X[free], scores, *known, n, rng)
         bought = np.r_[bought, free[rows]]
     return bought
 
@@ -48,7 +57,7 @@ def test_queries_find_rare_events_and_beat_the_prior_score():
         features = numeric_features(X, rng, prior_column=4)
         bought = buy_labels(features, X, y, 150, rng)
         lifts.append(y[bought].mean() / y.mean())
-        scorer = fit_scorer(features, X[bought], y[bought], rng, final=True)
+        scorer = scorer_of(features, X[bought], y[bought], rng, final=True)
         gains.append(roc_auc_score(y, scorer.log_odds(X)) - roc_auc_score(y, X[:, 4]))
     assert np.mean(lifts) > 5
     assert np.mean(gains) > 0.05
@@ -72,7 +81,7 @@ def test_queries_go_to_a_category_that_has_no_labels():
     features = Features.from_pool(X, np.array([0, 2]), None, rng)
     labelled = X[X[:, 1] == 0][:300]
     y = rng.integers(2, size=300)
-    rows = choose_rows(features, X, np.zeros(2000), labelled, y, 20, rng)
+    rows = chosen(features, X, np.zeros(2000), labelled, y, 20, rng)
     assert X[rows, 1].mean() > 0.6
 
 
@@ -81,7 +90,7 @@ def test_infinite_log_odds_and_big_batches_are_accepted():
     X = rng.normal(size=(3000, 2))
     y = (X[:, 0] > 0).astype(int)
     certain = np.where(y, np.inf, -np.inf)
-    rows = choose_rows(numeric_features(X, rng), X, certain, X[:50], y[:50], 2000, rng)
+    rows = chosen(numeric_features(X, rng), X, certain, X[:50], y[:50], 2000, rng)
     assert len(set(rows)) == 2000
 
 

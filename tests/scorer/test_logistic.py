@@ -62,10 +62,12 @@ def test_evidence_finds_the_column_that_matters():
     assert fit.variances[1] > 10 * fit.variances[2:].max()
 
 
-def test_posterior_coordinates_give_the_laplace_covariance():
+@pytest.mark.parametrize("width", [4, 30])
+def test_posterior_coordinates_give_the_laplace_covariance(width):
     rng = np.random.default_rng(0)
-    basis, labelled = rng.normal(size=(7, 4)), rng.normal(size=(9, 4))
-    weights, variances = rng.random(9), rng.random(4)
+    basis, labelled = rng.normal(size=(7, width)), rng.normal(size=(9, width))
+    basis[1] = basis[0]
+    weights, variances = rng.random(9), rng.random(width)
     G = posterior_coordinates(basis, labelled, weights, variances)
     precision = labelled.T @ np.diag(weights) @ labelled + np.diag(1 / variances)
     np.testing.assert_allclose(G @ G.T, basis @ np.linalg.inv(precision) @ basis.T)

@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 from skactiverank._sampling._choosing import choose_rows, cold_start_rows
-from skactiverank._scorer import Features, Scorer, fit_scorer, fit_with_held_out
+from skactiverank._scorer import Features, Scorer, fit_scorer
 from skactiverank._scorer._additive import Additive
 
 N_CATEGORIES = np.array([0, 0, 0, 5, 0])
@@ -32,7 +32,8 @@ def fit(X, y, n_labels, n_categories=None, prior_column=None, **options):
     if n_categories is None:
         n_categories = np.zeros(X.shape[1], dtype=int)
     features = Features.from_pool(X, n_categories, prior_column, rng)
-    return fit_scorer(features, X[:n_labels], y[:n_labels], rng, final=True, **options)
+    codes = features.bins.codes(X[:n_labels])
+    return fit_scorer(features, codes, y[:n_labels], rng, final=True, **options).scorer
 
 
 @pytest.fixture(scope="module", params=[None, 0], ids=["plain", "prior"])
@@ -115,10 +116,11 @@ def test_thousands_of_labels_give_the_same_scorer_on_two_threads():
     X, y, truth = simulated_table(5000, 0)
     rng = np.random.default_rng(0)
     features = Features.from_pool(X, N_CATEGORIES, None, rng)
+    codes = features.bins.codes(X)
     one, two = (
         fit_scorer(
-            features, X, y, np.random.default_rng(1), final=False, n_jobs=n_jobs
-        ).log_odds(X)
+            features, codes, y, np.random.default_rng(1), final=False, n_jobs=n_jobs
+        ).scorer.log_odds(X)
         for n_jobs in (None, 2)
     )
     np.testing.assert_array_equal(one, two)
@@ -153,11 +155,13 @@ def test_awkward_tables_go_through_every_step(name, n_labels):
     rng = np.random.default_rng(0)
     prior_column = 0 if X.shape[1] and n_labels == 2 else None
     features = Features.from_pool(X, np.zeros(X.shape[1], int), prior_column, rng)
-    scores = fit_scorer(features, X[:n_labels], y, rng, final=True).log_odds(X)
+    codes = features.bins.codes(X)
+    fitted = fit_scorer(features, codes[:n_labels], y, rng, final=True)
+    scores = fitted.scorer.log_odds(X)
     assert np.isfinite(scores).all()
     for n in (0, 1, len(X)):
         for rows in (
-            choose_rows(features, X, scores, X[:n_labels], y, n, rng),
+            choose_rows(features, codes.__getitem__, scores, codes[:n_labels], y, n, rng),
             cold_start_rows(features, X, X[:n_labels], 0 * y, n, rng),
             cold_start_rows(features, X, X[:0], y[:0], n, rng),
         ):
@@ -169,12 +173,25 @@ def test_varied_trees_survive_storage_and_rank_a_sharp_rule_no_worse():
     X = rng.normal(size=(4600, 4))
     y = ((X[:, 0] * X[:, 1] > 0.3) ^ (rng.random(4600) < 0.05)).astype(int)
     features = Features.from_pool(X, np.zeros(4, dtype=int), None, rng)
-    plain, (varied, held_out) = (
-        fit_scorer(features, X[:600], y[:600], rng, final=True),
-        fit_with_held_out(features, X[:600], y[:600], rng, final=True, varied=True),
-    )
+    codes = features.bins.codes(X[:600])
+    plain = fit_scorer(features, codes, y[:600], rng, final=True).scorer
+    varied, held_out, _ = fit_scorer(features, codes, y[:600], rng, final=True, varied=True)
     scores = Scorer.from_arrays(varied.to_arrays()).log_odds(X[600:])
     auc = roc_auc_score(y[600:], scores)
     assert len(varied.boosted.leaves) > len(plain.boosted.leaves)
     assert auc > roc_auc_score(y[600:], plain.log_odds(X[600:])) - 0.005
     assert roc_auc_score(y[:600], held_out) == pytest.approx(auc, abs=0.04)
+
+
+@pytest.mark.slow
+def test_a_wide_table_s_trees_find_its_few_columns_and_hold_labels_out():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2400, 300))
+    y = ((np.abs(X[:, 170]) > 1) & (X[:, 290] > -0.5)).astype(int)
+    features = Features.from_pool(X, np.zeros(300, dtype=int), None, rng)
+    codes = features.bins.codes(X)
+    boosted = fit_scorer(features, codes[:400], y[:400], rng, final=True).scorer.boosted
+    assert roc_auc_score(y[400:], boosted.total(codes[400:])) > 0.98
+    noise = rng.integers(2, size=400)
+    held_out = fit_scorer(features, codes[:400], noise, rng, final=True).held_out
+    assert roc_auc_score(noise, held_out) < 0.58

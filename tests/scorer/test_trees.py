@@ -30,11 +30,13 @@ def test_exported_trees_match_scikit_learn(settings):
         for seed in range(20)
     ]
     trees = Trees.from_fitted(
-        [(model.tree_, model.tree_.value[:, 0, 0]) for model in models], INPUTS
+        [(model.tree_, model.tree_.value[:, 0, 0], INPUTS) for model in models]
     )
     new = random_codes(8000, rng)
     expected = sum(model.predict(tree_matrix(new, INPUTS)) for model in models)
     np.testing.assert_allclose(trees.total(new), expected, atol=1e-12)
+    for n in (0, 1, 500):  # each goes its own way, and must agree to the last bit
+        np.testing.assert_array_equal(trees.total(new[:n]), trees.total(new)[:n])
 
 
 def test_held_out_predictions_know_nothing_of_random_labels():

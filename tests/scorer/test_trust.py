@@ -32,7 +32,8 @@ def test_a_poor_score_does_not_spoil_a_scorer_with_few_events(sign):
         for prior in (None, 3):
             rng = np.random.default_rng(seed)
             features = Features.from_pool(X, np.zeros(4, dtype=int), prior, rng)
-            scorer = fit_scorer(features, X[rows], y[rows], rng, final=True)
+            codes = features.bins.codes(X[rows])
+            scorer = fit_scorer(features, codes, y[rows], rng, final=True).scorer
             aucs.append(roc_auc_score(y, scorer.log_odds(X)))
         losses.append(aucs[0] - aucs[1])
     assert np.mean(losses) < 0.02

@@ -11,7 +11,8 @@ def weighted_rows(
     """Return `taken`, then `n` other rows drawn in proportion to positive weights."""
     keys = rng.exponential(size=len(weights)) / weights
     keys[taken] = np.inf
-    return np.concatenate([taken, np.argsort(keys, kind="stable")[:n]])
+    low = np.argpartition(keys, n)[:n] if n < keys.size else np.arange(keys.size)
+    return np.concatenate([taken, low[np.lexsort((low, keys[low]))]])
 
 
 def top_rows(
@@ -21,6 +22,8 @@ def top_rows(
 
     The very top is often a clump of near copies, so some picks go further down.
     """
+    if not n:
+        return taken
     ranks = np.empty(len(score))
     ranks[np.lexsort((rng.random(len(score)), -score))] = np.arange(len(score))
     return weighted_rows((ranks + max(depth, 1)) ** -2.0, n, taken, rng)

@@ -42,9 +42,9 @@ def answerable(
     if answered.n_rarer == 0:
         return free
     rows = random_list(free, n, rng)
-    scorer = fit_scorer(
-        pool.features, pool.encode(answered.rows), answered.y, rng, final=False
+    fit = fit_scorer(
+        pool.features, pool.codes(answered.rows), answered.y, rng, final=False
     )
-    chance = expit(scorer.log_odds(pool.encode(rows)))
+    chance = expit(fit.scorer.coded_log_odds(pool.codes(rows)))
     luck = rng.random(rows.size) / (chance / np.quantile(chance, 0.9)) ** 4
     return rows[luck <= max(1, np.sort(luck)[n - 1])]

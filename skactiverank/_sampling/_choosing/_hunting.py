@@ -4,7 +4,7 @@ import numpy as np
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._sampling._choosing._cold_start import cold_start_rows
-from skactiverank._sampling._choosing._unusual import far_rows, oddness, place
+from skactiverank._sampling._choosing._unusual import far_rows, oddness
 from skactiverank._study import Ledger, Pool, Purpose
 
 # With no event yet, the most unusual rows get half of a round after this many labels.
@@ -108,4 +108,5 @@ def _seen(pool: Pool, ledger: Ledger, picked: Ints) -> Floats:
 
 
 def _points(pool: Pool, rows: Ints) -> Floats:
-    return place(pool.features, pool.encode(rows))
+    """Return rows as points in the scorer's space, which ignores units."""
+    return np.ascontiguousarray(pool.features.kernel.points(pool.codes(rows)))

@@ -7,6 +7,7 @@ from skactiverank._ranking import Model
 from skactiverank._sampling._choosing._candidates import random_list, with_top_by_prior
 from skactiverank._sampling._choosing._cold_start import cold_start_rows
 from skactiverank._sampling._choosing._whole_curve import choose_rows
+from skactiverank._scorer import LogisticFit
 from skactiverank._study import LabelledRows, Pool
 
 
@@ -36,10 +37,18 @@ def pick_informative(
     known: LabelledRows,
     n: int,
     rng: np.random.Generator,
+    logistic: LogisticFit | None = None,
 ) -> Ints:
     """Return the best n of some rows that are already scored, or cannot be yet."""
-    X, X_known = pool.encode(rows), pool.training_numbers(known.rows)
-    y = pool.training_labels(known.y)
+    features, y = pool.features, pool.training_labels(known.y)
     if log_odds is None:
-        return rows[cold_start_rows(pool.features, X, X_known, y, n, rng)]
-    return rows[choose_rows(pool.features, X, log_odds, X_known, y, n, rng)]
+        X, X_known = pool.encode(rows), pool.training_numbers(known.rows)
+        return rows[cold_start_rows(features, X, X_known, y, n, rng)]
+
+    def codes_of(places: Ints) -> Ints:
+        return pool.codes(rows[places])
+
+    labelled = pool.training_codes(known.rows)
+    return rows[
+        choose_rows(features, codes_of, log_odds, labelled, y, n, rng, logistic)
+    ]

@@ -27,10 +27,10 @@ def sharpened(
     The scorer is smooth, which suits the whole ROC curve. Its very top is often a row
     that is merely extreme, where the forest's is a row that lies among known events.
     """
-    bins, inputs = pool.features.bins, pool.features.tree_inputs
+    inputs = pool.features.tree_inputs
     if not len(inputs):
         return log_odds
-    matrix = tree_matrix(bins.codes(pool.training_numbers(known.rows)), inputs)
+    matrix = tree_matrix(pool.training_codes(known.rows), inputs)
     y = pool.training_labels(known.y)
     forest, _ = grow_forest(matrix, y, inputs, _N_TREES, rng, _SHAPES)
-    return (log_odds + forest_log_odds(forest.total(bins.codes(pool.encode(rows))))) / 2
+    return (log_odds + forest_log_odds(forest.total(pool.codes(rows)))) / 2

@@ -5,7 +5,6 @@ from scipy.special import digamma
 from scipy.stats import rankdata
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._scorer import Features
 from skactiverank._scorer._ensembles import Shapes, grower
 from skactiverank._scorer._kernel import squared_distances
 from skactiverank._scorer._threads import one_blas_thread
@@ -21,11 +20,6 @@ _MOST_SPREAD_PICKS = 200
 _BLOCK_ROWS = 4096
 # The squared distance to no row at all: finite, so that appeal still decides.
 _FAR = 1e12
-
-
-def place(features: Features, X: Floats) -> Floats:
-    """Return encoded rows as points in the scorer's space, which ignores units."""
-    return np.ascontiguousarray(features.kernel.points(features.bins.codes(X)))
 
 
 def oddness(points: Floats, rng: np.random.Generator) -> Floats:

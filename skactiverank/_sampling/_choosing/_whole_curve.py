@@ -6,6 +6,8 @@ v p(1 − p) f, where f is the density of the other rows' log-odds around it.
 Uncertainty sampling leaves out f, and so studies one threshold only.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import expit
 
@@ -13,7 +15,11 @@ from skactiverank._arrays import Floats, Ints
 from skactiverank._sampling._choosing._at_random import top_rows, weighted_rows
 from skactiverank._sampling._choosing._design import least_variance_rows
 from skactiverank._scorer._features import Features
-from skactiverank._scorer._logistic import fit_logistic, posterior_coordinates
+from skactiverank._scorer._logistic import (
+    LogisticFit,
+    fit_logistic,
+    posterior_coordinates,
+)
 from skactiverank._scorer._thinning import thin
 from skactiverank._scorer._threads import one_blas_thread
 
@@ -24,7 +30,7 @@ _DENSITY_WINDOW = 0.3
 _DENSITY_POWER = 2.0
 # The best of a short random list is informative without being freakish.
 _SHORTLIST_MIN = 600
-_SHORTLIST_PER_PICK = 4
+_SHORTLIST_PER_PICK, _MOST_PER_PICK = 4, 150
 _SHORTLIST_TILT = 0.5
 _DESIGNED_SHARE = 0.9
 # A Gaussian posterior undervalues the first few events, so while they are under
@@ -39,12 +45,13 @@ _MAX_LABELLED = 3000
 @one_blas_thread()
 def choose_rows(
     features: Features,
-    X_candidates: Floats,
+    codes_of: Callable[[Ints], Ints],
     candidate_log_odds: Floats,
-    X_labelled: Floats,
+    labelled: Ints,
     y: Ints,
     n: int,
     rng: np.random.Generator,
+    logistic: LogisticFit | None = None,
 ) -> Ints:
     """Choose the next batch of training rows.
 
@@ -57,21 +64,24 @@ def choose_rows(
     Parameters
     ----------
     features : Features
-    X_candidates : ndarray of shape (n_candidates, d)
-        Unlabelled rows. They stand for the pool, so most should be random.
+    codes_of : callable
+        From positions among the candidates to their codes. The candidates are
+        unlabelled rows. They stand for the pool, so most should be random.
     candidate_log_odds : ndarray of shape (n_candidates,)
         From any model. Infinite values are allowed.
-    X_labelled : ndarray of shape (n_labelled, d)
+    labelled : ndarray of shape (n_labelled, n_coded)
     y : ndarray of shape (n_labelled,)
         1 for an event, else 0. Both must occur.
     n : int
         At most `n_candidates`.
     rng : numpy.random.Generator
+    logistic : LogisticFit, optional
+        A fit on `features.basis` and most of these labels, if there is one.
 
     Returns
     -------
     ndarray of shape (n,)
-        Distinct positions in `X_candidates`.
+        Distinct positions among the candidates.
     """
     picked: Ints = np.empty(0, dtype=np.intp)
     if n == 0:
@@ -84,12 +94,16 @@ def choose_rows(
 
     # Without the tilt, a short list would hold no likely event when they are rare.
     chance = 1 - _SHORTLIST_TILT + _SHORTLIST_TILT * information / information.mean()
-    size = max(_SHORTLIST_MIN, _SHORTLIST_PER_PICK * n_designed)
+    least = min(_SHORTLIST_MIN, _MOST_PER_PICK * n)
+    size = max(least, _SHORTLIST_PER_PICK * n_designed)
     shortlist = weighted_rows(chance, size, picked, rng)
     listed = -np.expm1(-chance * size / len(chance))
-    stakes = (information * _density(log_odds) ** _DENSITY_POWER / listed)[shortlist]
+    stakes = (information / listed)[shortlist]
+    stakes *= _density(log_odds[shortlist], log_odds) ** _DENSITY_POWER
 
-    coordinates = _coordinates(features, X_candidates[shortlist], X_labelled, y, rng)
+    coordinates = _coordinates(
+        features, codes_of(shortlist), labelled, y, logistic, rng
+    )
     best = least_variance_rows(
         coordinates, information[shortlist], stakes / stakes.sum(), n_designed
     )
@@ -98,21 +112,27 @@ def choose_rows(
     return weighted_rows(np.sqrt(information), n - len(picked), picked, rng)
 
 
-def _density(log_odds: Floats) -> Floats:
-    """Return the share of rows whose log-odds are near each row's."""
+def _density(at: Floats, log_odds: Floats) -> Floats:
+    """Return the share of rows whose log-odds are near each of `at`."""
     ordered = np.sort(log_odds)
-    above = np.searchsorted(ordered, log_odds + _DENSITY_WINDOW)
-    return (above - np.searchsorted(ordered, log_odds - _DENSITY_WINDOW)) / len(ordered)
+    above = np.searchsorted(ordered, at + _DENSITY_WINDOW)
+    return (above - np.searchsorted(ordered, at - _DENSITY_WINDOW)) / len(ordered)
 
 
 def _coordinates(
-    features: Features, X: Floats, X_labelled: Floats, y: Ints, rng: np.random.Generator
+    features: Features,
+    codes: Ints,
+    labelled: Ints,
+    y: Ints,
+    fit: LogisticFit | None,
+    rng: np.random.Generator,
 ) -> Floats:
     """Return a square root of the posterior covariance of the rows' log-odds."""
     y = np.asarray(y, dtype=np.intp)
     rows, _ = thin(y, _MAX_LABELLED, rng)
-    labelled = features.basis(features.bins.codes(X_labelled[rows]))
-    fit = fit_logistic(labelled, y[rows], features.kinds, features.columns, 2)
-    p = expit(labelled @ fit.coef)
-    basis = features.basis(features.bins.codes(X))
-    return posterior_coordinates(basis, labelled, p * (1 - p), fit.variances)
+    known = features.basis(labelled[rows])
+    fit = fit or fit_logistic(known, y[rows], features.kinds, features.columns, 2)
+    p = expit(known @ fit.coef)
+    return posterior_coordinates(
+        features.basis(codes), known, p * (1 - p), fit.variances
+    )
