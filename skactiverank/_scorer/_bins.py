@@ -21,6 +21,7 @@ _LEVELS = (1 - np.cos(np.pi * np.arange(1, _N_EDGES + 1) / (_N_EDGES + 1))) / 2
 _MAX_CONTRASTS = 64
 _MIN_CORRELATION = 0.7
 _CORRELATION_ROWS = 2000
+_MANY_VALUES = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ class Bins:
         """Return the codes, shape (n, d + n_contrasts), each column contiguous."""
         codes = np.empty((len(X), len(self.edges)), dtype=np.uint8, order="F")
         for j, column in enumerate(with_contrasts(X, self.pairs)):
-            found = np.searchsorted(self.edges[j], column) + 1
+            found = _n_below(self.edges[j], column) + 1
             codes[:, j] = np.where(np.isnan(column), MISSING, found)
         return codes
 
@@ -77,6 +78,30 @@ def with_contrasts(X: Floats, pairs: Ints) -> list[Floats]:
         size = np.abs(a) + np.abs(b)
         columns.append((a - b) / np.where(size == 0, 1.0, size))
     return columns
+
+
+def _n_below(edges: Floats, values: Floats) -> Ints:
+    """Return `np.searchsorted(edges, values)` where values are not NaN, but faster.
+
+    A table by a value's leading bits gives a first guess that is never too high.
+    """
+    if len(values) < _MANY_VALUES:
+        return np.searchsorted(edges, values)
+    runs = np.diff(_leading_bits(edges), prepend=-1, append=2**16 - 1)
+    guesses = np.arange(len(runs), dtype=np.uint8).repeat(runs)
+    found, edges = guesses.take(_leading_bits(values)), np.append(edges, np.inf)
+    found += values > edges.take(found)
+    short = np.flatnonzero(values > edges.take(found))
+    found[short] = np.searchsorted(edges, values[short])
+    return found
+
+
+def _leading_bits(values: Floats) -> Ints:
+    """Return a number under 2¹⁶ that never falls as the value rises."""
+    with np.errstate(over="ignore"):
+        # Adding zero turns −0 into 0.
+        bits = (values.astype(np.float32) + 0).view(np.int32)
+    return np.asarray(((bits ^ ((bits >> 31) & (2**31 - 1))) >> 16) + 2**15)
 
 
 def _quantile_edges(column: Floats) -> Floats:

@@ -14,8 +14,6 @@ from skactiverank._scorer._trees import MAX_LEAVES, Trees
 
 # Beyond this, each tree sees its own sample, so time grows slowly with the labels.
 _ROWS_PER_TREE = 4000
-# A forest's split tries a share of the columns, but of no more than this many.
-_FOREST_COLUMNS = 160
 _BOOST_ROWS = 0.8
 _PATIENCE = 10
 _SMOOTHING = 0.005
@@ -61,7 +59,6 @@ def grow_forest(
     n = len(y)
     fitted = []
     votes, n_votes = np.full(n, 1e-3 * y.mean()), np.full(n, 1e-3)
-    shapes = [_narrowed(shape, _FOREST_COLUMNS / len(inputs)) for shape in shapes]
     with grower(rng, shapes, max_leaf_nodes=MAX_LEAVES) as grow:
         for index in range(n_trees):
             draws = bootstrap(n, groups, _ROWS_PER_TREE, rng)
@@ -126,12 +123,6 @@ def grow_boosted(
             elif done - best_round >= _PATIENCE:
                 break
     return Trees.from_fitted(fitted[: best_round * n_folds]), best_held_out
-
-
-def _narrowed(shape: Mapping[str, Any], factor: float) -> Mapping[str, Any]:
-    share = shape["max_features"]
-    is_cut = factor < 1 and isinstance(share, float)
-    return {**shape, "max_features": factor * share} if is_cut else shape
 
 
 @contextmanager

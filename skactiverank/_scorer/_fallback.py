@@ -87,7 +87,7 @@ class Fallback:
 
     def mix(self, codes: Ints, log_odds: Floats) -> Floats:
         """Return the log-odds of the mixed probability."""
-        return self.mixed(log_odds, self.alone(codes))
+        return self.mixed(log_odds, self.alone(codes)) if self.share else log_odds
 
     def alone(self, codes: Ints) -> Floats:
         """Return the log-odds by the prior score alone."""

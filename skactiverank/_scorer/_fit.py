@@ -13,6 +13,7 @@ from skactiverank._scorer._additive import Additive
 from skactiverank._scorer._blend import blend
 from skactiverank._scorer._ensembles import (
     DEEP_BOOSTER,
+    PLAIN_FOREST,
     VARIED_FOREST,
     grow_boosted,
     grow_forest,
@@ -37,6 +38,8 @@ _VARIED_TREE_WEIGHT = 0.38
 _DEEP_RIDGE = 1.5
 # Noisy labels stop it long before this; clean ones use every round.
 _DEEP_ROUNDS = 110
+# Between rounds, a forest tries no more columns than this at a split.
+_QUICK_COLUMNS = 36
 
 
 @dataclass(frozen=True)
@@ -143,6 +146,9 @@ def fit_scorer(
         groups=groups,
     )
     varied = varied and final and _FEW_LABELS <= len(y) < _MANY_LABELS
+    if not final and len(inputs) > 4 * _QUICK_COLUMNS:
+        quick = {**PLAIN_FOREST[0], "max_features": _QUICK_COLUMNS}
+        forest_job = partial(forest_job, shapes=[quick])
     if varied:
         forest_job = partial(forest_job, shapes=VARIED_FOREST)
         boosted_job = partial(_with_deep_booster, boosted_job)

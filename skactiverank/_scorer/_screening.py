@@ -28,8 +28,10 @@ class Screen:
         shapes = None
         if matrix.shape[1] > _WIDE:
             line = _standardised(matrix)
-            shapes = np.hstack([line, _standardised(np.abs(line))])
-        return [cls(matrix, shapes, np.zeros(matrix.shape[1])) for _ in range(n_boosters)]
+            shapes = np.hstack([line, _standardised(np.abs(line))], dtype=np.float32)
+        return [
+            cls(matrix, shapes, np.zeros(matrix.shape[1])) for _ in range(n_boosters)
+        ]
 
     def columns(
         self, rows: Ints, residuals: Floats, rng: np.random.Generator
@@ -37,11 +39,10 @@ class Screen:
         """Return the columns for a tree on some rows, and all rows of those columns."""
         if self.shapes is None:
             return slice(None), self.matrix
-        pulls = np.zeros(len(self.matrix))
+        pulls = np.zeros(len(self.matrix), dtype=np.float32)
         pulls[rows] = residuals - residuals.mean()
         fit = np.square(pulls @ self.shapes).reshape(2, -1).sum(axis=0)
-        # Rounding lets ties fall the same way whichever BLAS computed them.
-        aligned, rest = np.split(np.argsort(-fit.round(6), kind="stable"), [_N_ALIGNED])
+        aligned, rest = np.split(np.argsort(-fit, kind="stable"), [_N_ALIGNED])
         rest = rest[np.argsort(-self.credit[rest], kind="stable")]
         others = rng.choice(rest[_N_PROVEN:], _N_RANDOM, replace=False)
         columns = np.concatenate([aligned, rest[:_N_PROVEN], others])

@@ -97,7 +97,8 @@ def test_the_scorers_parts_add_up_unaided_with_a_contrast_and_a_prior_score():
     X[:, 1] = X[:, 0] + 0.3 * X[:, 1]
     y = rng.random(1500) < expit(2 * X[:, 2] - 3.5)
     features = Features.from_pool(X, np.zeros(4, int), 2, rng)
-    scorer = fit_scorer(features, X[:99], y[:99], rng, final=True)
+    codes = features.bins.codes(X[:99])
+    scorer = fit_scorer(features, codes, y[:99], rng, final=True).scorer
     assert scorer.bins.pairs.tolist() == [[0, 1]]
     assert scorer.fallback.share > 0.05
     split = ScorerParts(scorer, Background.learn(scorer, X), np.arange(4))

@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from skactiverank._sampling._choosing import choose_rows, cold_start_rows
 from skactiverank._scorer import Features, Scorer, fit_scorer
 from skactiverank._scorer._additive import Additive
+from skactiverank._scorer._bins import Bins
 
 N_CATEGORIES = np.array([0, 0, 0, 5, 0])
 
@@ -161,7 +162,9 @@ def test_awkward_tables_go_through_every_step(name, n_labels):
     assert np.isfinite(scores).all()
     for n in (0, 1, len(X)):
         for rows in (
-            choose_rows(features, codes.__getitem__, scores, codes[:n_labels], y, n, rng),
+            choose_rows(
+                features, codes.__getitem__, scores, codes[:n_labels], y, n, rng
+            ),
             cold_start_rows(features, X, X[:n_labels], 0 * y, n, rng),
             cold_start_rows(features, X, X[:0], y[:0], n, rng),
         ):
@@ -175,7 +178,9 @@ def test_varied_trees_survive_storage_and_rank_a_sharp_rule_no_worse():
     features = Features.from_pool(X, np.zeros(4, dtype=int), None, rng)
     codes = features.bins.codes(X[:600])
     plain = fit_scorer(features, codes, y[:600], rng, final=True).scorer
-    varied, held_out, _ = fit_scorer(features, codes, y[:600], rng, final=True, varied=True)
+    varied, held_out, _ = fit_scorer(
+        features, codes, y[:600], rng, final=True, varied=True
+    )
     scores = Scorer.from_arrays(varied.to_arrays()).log_odds(X[600:])
     auc = roc_auc_score(y[600:], scores)
     assert len(varied.boosted.leaves) > len(plain.boosted.leaves)
@@ -195,3 +200,16 @@ def test_a_wide_table_s_trees_find_its_few_columns_and_hold_labels_out():
     noise = rng.integers(2, size=400)
     held_out = fit_scorer(features, codes[:400], noise, rng, final=True).held_out
     assert roc_auc_score(noise, held_out) < 0.58
+
+
+@pytest.mark.parametrize("name", awkward_tables())
+def test_many_rows_get_the_codes_that_few_do(name):
+    rng = np.random.default_rng(0)
+    awkward = awkward_tables()[name]
+    skewed = rng.standard_cauchy((5000, 2)).round(2) * [1e-3, 1] + [1, 0]
+    X = np.hstack([awkward[rng.integers(len(awkward), size=5000)], skewed])
+    X[:3, -1] = 0.0, -0.0, np.nan
+    bins = Bins.from_pool(X[:2000], np.zeros(X.shape[1], dtype=int))
+    X[3:200, -1] = bins.edges[X.shape[1] - 1, :197].clip(max=1e300)
+    by_parts = np.vstack([bins.codes(part) for part in np.split(X, 5)])
+    np.testing.assert_array_equal(bins.codes(X), by_parts)
