@@ -230,7 +230,7 @@ def assess(
     if not owned.any():
         return assessment
     whole = describe(everything, replace(labels, asked=labels.asked & ~owned))
-    unowned = UNOWNED + f", but for {n_barred:,} that may not be asked" * (n_barred > 0)
+    unowned = UNOWNED + f", except {n_barred:,} that may not be asked" * (n_barred > 0)
     return replace(assessment, description=unowned, whole_pool=whole)
 
 

@@ -41,8 +41,8 @@ class ActiveBipartiteRanker(JudgedRanker):
         row, "learned", or an object such as `partitions.ScoreBins`. "auto" takes
         segments if each can get 50 labels, a quantile grid on one column from 3,000
         labels and on two from 50,000, and learned cells otherwise. It also learns
-        the cells when given an `estimator`, a `prior_score`, a `holdout` or owned
-        labels.
+        the cells when given an `estimator`, a `prior_score`, a `holdout`, owned
+        labels, `groups`, `earlier` rows, rows that may not be asked, or the goal "find".
     n_cells : int, optional
         K: per column for a grid, and in total for learned cells.
     policy : str or Policy, default="adaptive"

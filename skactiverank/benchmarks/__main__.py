@@ -22,6 +22,7 @@ _BENCHMARKS = {
     "serving": "the time from an answer to the next row, in the browser",
     "judging": "evaluate against a random sample, on twelve public tables",
     "speed": "time and memory against peers",
+    "growth": "time and memory at ten times the rows, columns or labels",
     "paper": "Figures 1 to 4 of Active Bipartite Ranking",
     "scale": "labels against complexity, up to 4,096 cells",
     "poster": "the experiments of Pure Exploration with Multiple Correct Answers",

@@ -16,13 +16,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from skactiverank._arrays import Bools, Floats, Ints
+from skactiverank._arrays import Floats, Ints
 from skactiverank._evaluation import evaluate
 from skactiverank.benchmarks._delong import auc_with_error
 from skactiverank.benchmarks._options import Options
 from skactiverank.benchmarks._parallel import run_jobs
 from skactiverank.benchmarks._public_tables import TABLES, path_of
-from skactiverank.benchmarks._tenfold import print_tenfold
 from skactiverank.exceptions import RankingWarning
 
 _TRAINING_ROWS, _POOL_ROWS = 1500, 10_000
@@ -63,13 +62,6 @@ def run(options: Options) -> None:
     print("\nSimulated pools")
     table = _summary(run_jobs(_simulated, cases, options.n_jobs, show=True))
     print(table.round(3).to_string())
-    print_tenfold(
-        _judging, *((1000, 2, 60) if options.quick else (100_000, 2, _BUDGET))
-    )
-
-
-def _judging(X: pd.DataFrame, y: Bools, budget: int) -> Callable[[], Any]:
-    return lambda: evaluate(X, y, budget=budget, random_state=0)
 
 
 def _summary(batches: list[list[Record]]) -> pd.DataFrame:

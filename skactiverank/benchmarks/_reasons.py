@@ -3,7 +3,6 @@
 import math
 import time
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from skactiverank import datasets
-from skactiverank._arrays import Bools, Floats
-from skactiverank._estimators import ActiveBipartiteRanker, PassiveRanker
+from skactiverank._arrays import Floats
+from skactiverank._estimators import ActiveBipartiteRanker
 from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._tenfold import print_tenfold
 from skactiverank.exceptions import RankingWarning
 
 # Few enough for every coalition to be scored. The region is noise.
@@ -45,12 +43,6 @@ def run(options: Options) -> None:
         start = time.process_time()
         method(X)
         print(f"{method.__name__:<14}{time.process_time() - start:.2f}")
-    print_tenfold(_explaining, *((200, 2, 20) if options.quick else (20_000, 20, 300)))
-
-
-def _explaining(X: pd.DataFrame, y: Bools, budget: int) -> Callable[[], Any]:
-    ranker = PassiveRanker(budget=budget, random_state=0).fit(X, y)
-    return lambda: ranker.explain(X)
 
 
 def _agreement(name: str, seed: int) -> dict[str, float]:

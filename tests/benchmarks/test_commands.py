@@ -16,6 +16,7 @@ from skactiverank.benchmarks._delong import auc_with_error
         ("rare", "prior score alone", 0),
         ("paper", "active-rank", 4),
         ("scale", "Slope", 1),
+        ("reasons", "same first reason", 0),
     ],
 )
 def test_quick_runs(name, printed, n_figures, tmp_path, capsys):

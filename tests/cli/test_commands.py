@@ -188,7 +188,9 @@ def test_compare(run, credit):
 
 
 def test_demo(run):
-    assert "simulated" in run("demo")
+    printed = run("demo")
+    assert "simulated" in printed
+    assert "skactiverank serve" in printed
     assert len(read("skactiverank-demo/ranking.csv")) == 10_000
     assert Campaign.open("skactiverank-demo/loans.campaign").status().n_labels == 1000
     assert "already exists" in run("demo --out skactiverank-demo", code=1)
