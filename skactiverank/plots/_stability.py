@@ -96,7 +96,7 @@ class StabilityDisplay(Display):
         names = [_style.one_line(name, _LONGEST_NAME) for name in shown.index]
         ax.set_yticks(places, names, fontsize="small", **_style.LITERAL)
         ax.set(
-            xlabel=f"PSI against the pool, with marks at {SHIFTING_PSI} and {MOVED_PSI}",
+            xlabel=f"PSI, with marks at {SHIFTING_PSI} and {MOVED_PSI}",
             xlim=(0, 1.12 * max(widths.max(), MOVED_PSI)),
             ylim=(len(shown) - 0.5, -0.5),
         )
