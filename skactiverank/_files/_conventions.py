@@ -6,6 +6,7 @@ reading that fits all its cells, and what is known from elsewhere settles the re
 The names in `Conventions` are stored in campaigns, so they never change.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -29,6 +30,10 @@ dotted_dates : True, if written as 31.01.2024
 """
 
 _FIELDS = {"number": "decimal_mark", "date": "date_order"}
+_DATE_NAME = re.compile(
+    r"(?i:(?<![a-z])(date|datum|fecha|dt|dob|timestamp)(?![a-z])|_(at|on)$)|Date(?![a-z])"
+)
+_FIRST_SERIAL, _LAST_SERIAL = 7306, 54_789  # the years 1920 and 2050
 _CHOICES = {"number": {".", ","}, "date": {"dmy", "mdy"}}
 _IN_WORDS = {
     ".": "a decimal point",
@@ -100,6 +105,7 @@ def settle(
         values[name] = draft.readings[key]
         if draft.kind == "number":
             _check_unit(name, draft, values[name], pool[name], grid)
+            _check_serial_dates(name, values[name], pool[name], grid)
         if facts := _facts(draft, key, evident):
             written[name] = facts
     return values, {"columns": written}
@@ -195,6 +201,22 @@ def _check_unit(
         grid.notes.append(f"{change}.")
     else:
         grid.warnings.append(f"{change}. Check that both are on one scale.")
+
+
+def _check_serial_dates(
+    name: str, values: np.ndarray, pool: Precedent, grid: Grid
+) -> None:
+    """Notice dates that a spreadsheet saved as its count of days."""
+    if pool.written or pool.values is not None or not _DATE_NAME.search(name):
+        return
+    days = values[~pd.isna(values)]
+    if days.size and days.min() >= _FIRST_SERIAL and days.max() <= _LAST_SERIAL:
+        date = np.datetime64("1899-12-30") + int(days[0])
+        grid.warnings.append(
+            f"Column {shown(name)} is read as numbers, but may be dates that a spreadsheet "
+            f"saved as serial numbers: {int(days[0])} would be {date}. If so, format it as "
+            "dates and save again, or later files must write it this way too."
+        )
 
 
 def _fit(values: np.ndarray, pool: pd.Series | None) -> tuple[float, float]:

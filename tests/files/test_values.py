@@ -169,3 +169,22 @@ def test_a_second_table_is_typed_like_the_pool(saved, column):
         column("1", "many", like=pd.DataFrame({"x": [1.5]}))
     with pytest.raises(FileError, match="line 2: '45306' is not a date"):
         column("45306", like=pool.rename(columns={"day": "x"}))
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "warns"),
+    [
+        ("open date", 45292, True),
+        ("StartDate", 45292, True),
+        ("created_at", 45292, True),
+        ("income", 45292, False),
+        ("updates", 45292, False),
+        ("date", 20240101, False),
+    ],
+)
+def test_serial_dates_stay_numbers_with_a_warning(saved, name, first, warns):
+    path = saved(f"n,{name}\n1,{first}\n2,\n3,45300\n")
+    table = read_table(path)
+    assert table.frame[name][0] == first
+    assert ["45292 would be 2024-01-01" in w for w in table.warnings] == [True] * warns
+    assert not read_table(path, like=table.frame).warnings
