@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import os
 import pickle
+import runpy
 import signal
 import sqlite3
 import subprocess
@@ -125,6 +126,21 @@ def test_format_2_opens_as_recorded_and_goes_on(name, unpack, writer):
         expected["pending"],
     )
     campaign.tell({row: y[row] for row in expected["pending"]})
+    assert len(campaign.ask(5)) == 5
+
+
+@pytest.mark.parametrize("job", ["lender", "validator", "team"])
+def test_format_2_keeps_prices_judged_scores_and_second_opinions(job, unpack):
+    writer = runpy.run_path(str(Path(__file__).with_name("write_format_2_jobs.py")))
+    folder = Path(__file__).parents[1] / "fixtures" / "format-2-jobs"
+    expected = json.loads(unpack("recorded.json", folder).read_text())[job]
+    X = pd.read_parquet(folder / "loans.parquet")
+    y, path = X.pop("label").to_numpy(), unpack(f"campaign-{job}.db", folder)
+    found = writer["facts"](job, path, X)
+    assert found["exact"] == expected["exact"]
+    np.testing.assert_allclose(found["figures"], expected["figures"], atol=1e-3)
+    campaign = Campaign.open(path)
+    campaign.tell({row: y[row] for row in expected["exact"]["pending"]})
     assert len(campaign.ask(5)) == 5
 
 
