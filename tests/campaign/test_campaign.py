@@ -54,6 +54,7 @@ def awkward(X):
     [
         (awkward, {}),
         (awkward, {"holdout": 30}),
+        (lambda X: X[["age", "utilisation"]], {"budget": 45, "batch_size": 1}),
         (pl.from_pandas, {"n_rounds": 2, "prior_score": "utilisation"}),
         (
             lambda X: X[["age", "utilisation"]].to_numpy(),
