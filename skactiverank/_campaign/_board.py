@@ -98,6 +98,8 @@ class Board:
         self.lent: dict[str | None, Cases] = defaultdict(dict)
         self.for_second: Cases = {}
         self.put_off: Cases = {}
+        self.deferrals: dict[str | None, list[Work]] = defaultdict(list)
+        """Each time that a labeller has put a row off, the latest last."""
         self.holds: dict[Seat, Work] = {}
         self.opinions: dict[str | None, dict[int, Work]] = defaultdict(dict)
         """Each labeller's standing answers by row, the latest last."""
@@ -191,6 +193,7 @@ class Board:
                 case.shown_to.add(who)
             case "later":
                 case.put_off = work
+                self.deferrals[who].append(work)
             case "double":
                 case.is_doubled = True
             case "answer" if case.first is None or case.first.labeller == who:

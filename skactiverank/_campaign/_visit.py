@@ -110,8 +110,8 @@ class Visit:
         else:
             self._log("unused", case, label, signed(who, note))
             return (
-                "This row has gone to someone else in the meantime. Your answer is in "
-                "the log, but it is not the row's label."
+                "This row has gone to someone else, or been answered, in the meantime. "
+                "Your answer is in the log, but it is not the row's label."
             )
         return None
 
@@ -121,6 +121,14 @@ class Visit:
         if hold is not None and hold.row == row:
             self._record(Work("later", row, seat.labeller, None, note, seat.terminal))
             self._log("later", case, None, signed(seat.labeller, note))
+
+    def resume(self, seat: Seat, row: int) -> None:
+        """Bring a row that was put off back to the screen."""
+        case, board = self.known_case(seat, row), self.board
+        is_taken = row in board.held_rows(time.time(), but=seat)
+        if is_taken or not board.awaits(case, seat.labeller):
+            raise Refusal("The row that you put off has gone to someone else.")
+        self._hold(seat, case)
 
     def undo(self, seat: Seat, row: int, entry: int) -> Work:
         """Take back the answer with this entry and return it. Its row is held again."""
@@ -141,10 +149,10 @@ class Visit:
             self._record(Work("leave", hold.row, seat.labeller, seat=seat.terminal))
 
     def settle(self, by: str, row: int, label: int, note: str, seen: str) -> None:
-        """Rule on a row with two opinions, if its `version` is still the one seen."""
+        """Rule on a labeller's answer, if its `version` is still the one seen."""
         case = self.board.cases.get(row)
-        if case is None or not (case.first and case.second):
-            raise Refusal("This row no longer has two opinions to settle.")
+        if case is None or not case.first:
+            raise Refusal("This row no longer has an answer to settle.")
         if case.version != seen:
             if case.settlement and case.label == label:
                 return

@@ -81,6 +81,11 @@ def serve(
         raise ValueError(
             f"--double must be a share from 0 to 1, such as 0.2; got {double}."
         )
+    for name in labeller or ():
+        if "," in name:
+            raise ValueError(
+                f"{name!r} has a comma. Repeat --labeller for each person."
+            )
     address = Address(host, port, url)
     with Server(address) as server:
         desk = Desk(_opened(campaign), hold)
@@ -127,7 +132,10 @@ def _announce(site: "Site", campaign: Path, share: float) -> None:
         f"\nAn unanswered row goes back after {site.desk.hold_minutes:g} minutes."
     )
     if share:
-        alone = " That takes a second person: add --labeller." * (len(people) == 1)
+        alone = {
+            1: " That takes a second person: add --labeller.",
+            2: " With one labeller, they wait for the owner.",
+        }.get(len(people), "")
         lines.append(f"{100 * share:g}% of rows go to a second labeller.{alone}")
     if left_out := site.links.left_out:
         lines.append(f"Not let in until named again: {', '.join(left_out)}.")

@@ -51,6 +51,8 @@ def act() -> Any:
         with site().desk.visit() as visit:
             if action == "later":
                 visit.put_off(seat, row, text())
+            elif action == "resume":
+                visit.resume(seat, row)
             elif action == "undo":
                 note = visit.undo(seat, row, number("entry")).note
             elif action != "undone":
@@ -71,8 +73,10 @@ def act() -> Any:
 def answers() -> Any:
     """List the labeller's own answers, the latest first."""
     with site().desk.visit(write=False) as visit:
+        cases = visit.board.cases
         own = list(reversed(visit.board.opinions[g.person.name].values()))
-    return page("answers", paged=Paged.of(own))
+        rulings = {w.row: cases[w.row].label for w in own if cases[w.row].is_settled}
+    return page("answers", paged=Paged.of(own), rulings=rulings)
 
 
 @pages.route("/answers/<int:row>", methods=["GET", "POST"])
@@ -95,7 +99,7 @@ def change(row: int) -> Any:
         message,
         card=site().cards.card(row),
         own=own,
-        is_settled=case.is_settled,
+        ruling=case.label if case.is_settled else None,
         instructions=instructions,
     )
 
@@ -125,10 +129,15 @@ def _next_screen(visit: Visit) -> dict[str, Any]:
     if case is None and not feeder.is_busy:
         case = visit.take(Seat(name), even_if_put_off=True)
     own = board.opinions[name]
+    last = next(reversed(own.values()), None)
+    for later in board.deferrals[name][-1:]:
+        is_off = board.cases[later.row] is not case and later.row in board.put_off
+        if is_off and (last is None or (later.entry or 0) > (last.entry or 0)):
+            last = later
     values = {
         "instructions": visit.instructions,
         "n_own": len(own),
-        "last": next(reversed(own.values()), None),
+        "last": last,
         "n_bought": board.n_bought,
         "cost": board.cost,
         "budget": visit.step.budget(),

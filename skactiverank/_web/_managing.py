@@ -51,6 +51,8 @@ def _instruct() -> str:
 
 def _extend() -> str:
     money = request.form.get("money", 0.0, type=float)
+    if not (money or number("labels", 0) or number("rounds", 0)):
+        raise ValueError("That adds nothing. Give a number above 0.")
     cautions = site().desk.extend(
         request.form.get("budget", ""),
         number("labels", 0),
@@ -65,7 +67,7 @@ def _take_back() -> str:
     with desk.visit(write=False) as visit:
         rows = list(visit.board.lent.get(request.form.get("name") or None, {}))
     n_rows = Campaign(desk.file).release(desk.file.stored.ids[rows])
-    return f"{n_rows:,} rows are free for the labellers."
+    return f"Rows taken back for the labellers: {n_rows:,}."
 
 
 def _open_round() -> str:

@@ -41,6 +41,7 @@ class Results:
     """None, like the queue, while there is no ranking."""
     queue: list[QueuedRow] | None = None
     cautions: list[str] = field(default_factory=list)
+    goal: str = "rank"
 
 
 def results_of(file: CampaignFile) -> Results:
@@ -50,13 +51,15 @@ def results_of(file: CampaignFile) -> Results:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         status = status_of(draft.study)
-        if draft.settings.goal != "evaluate" and ledger.labelled().n_rarer:
+        can_rank = draft.study.pool.can_train(ledger.labelled().y)
+        if draft.settings.goal != "evaluate" and can_rank:
             ranker = ranker_of(draft.study, draft.settings)
             history = ranker.history_
             queue = _queue(ranker, file, ledger.by_row() == NO_LABEL)
     cautions = [str(w.message) for w in caught]
     cautions.append(draft.study.sampler.after_corrections(ledger) or "")
-    return Results(status, history, queue, list(filter(None, dict.fromkeys(cautions))))
+    distinct = list(filter(None, dict.fromkeys(cautions)))
+    return Results(status, history, queue, distinct, draft.settings.goal)
 
 
 def written(

@@ -33,14 +33,14 @@ def agreement() -> Any:
 
 @pages.route("/agreement/<int:row>", methods=["GET", "POST"])
 def settle(row: int) -> Any:
-    """Show a row with both opinions, and take the owner's ruling."""
+    """Show a row with its opinions, and take the owner's ruling."""
     row, message = pool_row(row), None
     if request.method == "POST":
         seen = request.form.get("version", "")
         try:
             with site().desk.visit() as visit:
                 visit.settle(g.person.name, row, chosen_label(), text(), seen)
-            message = Message("Settled. Both answers stay in the log.")
+            message = Message("Settled. The answers stay in the log.")
         except CampaignError as error:
             message = Message.not_saved(error)
     with site().desk.visit(write=False) as visit:
@@ -62,12 +62,13 @@ def settle(row: int) -> Any:
 
 @pages.get("/notes")
 def notes() -> Any:
-    """List the notes on standing answers and on rows put off, the latest first."""
+    """List the notes on standing answers and from putting rows off, the latest first."""
     with site().desk.visit(write=False) as visit:
         noted = [
             work
             for case in visit.board.cases.values()
-            for work in (case.first, case.second, case.settlement, case.put_off)
+            for work in (case.first, case.second, case.settlement)
             if work and work.note
         ]
+        noted += [w for own in visit.board.deferrals.values() for w in own if w.note]
     return page("notes", paged=Paged.of(sorted(noted, key=lambda w: -(w.entry or 0))))

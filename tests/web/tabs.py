@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 667}
 KEYS = {"bad": "1", "good": "0"}
+_READY = "performance.now() > lastKeyTime + SLIP_MS"
 
 
 class Tab:
@@ -34,7 +35,10 @@ class Tab:
         """Let go of the keys, and stop polling."""
         for key in ("1", "Enter"):
             self.page.keyboard.up(key)
-        self.page.evaluate("if (window.schedule) { schedule(0); schedule = () => {}; }")
+        self.page.evaluate(
+            "if (window.schedule) { schedule(0); schedule = () => {};"
+            " sessionStorage.clear() }"
+        )
 
     @property
     def row(self):
@@ -62,11 +66,12 @@ class Tab:
     def next_row(self):
         """Return the row on the screen once one is there, or None at the end."""
         ends = "/Nothing is left|No row is free/.test(document.body.innerText)"
-        self._until(f"document.querySelector('#row-id') || {ends}")
+        self._until(f"(document.querySelector('#row-id') || {ends}) && {_READY}")
         return self.row
 
     def press(self, key):
         """Press a key that sends a form, and wait for the outcome."""
+        self._until(_READY)
         with self._sending():
             self.page.keyboard.press(key)
 

@@ -118,6 +118,53 @@ def test_undo_a_reload_and_a_changed_answer(create, serve, visit):
     assert actions == ["ask", "tell", "undo", "tell", "change"]
 
 
+def test_later_can_be_undone_and_no_note_is_dropped(create, serve, visit):
+    campaign = create()
+    server = serve(campaign)
+    tab = visit(server.links["first"])
+    one = tab.row
+    tab.press("1")
+    two = tab.row
+    tab.write_note("call the branch")
+    tab.press("l")
+    three = tab.row
+    tab.write_note("half a thought")
+    tab.press("u")
+    assert (tab.row, campaign.labels().to_dict()) == (two, {one: "bad"})
+    tab.page.get_by_label("Note").fill("")
+    tab.page.keyboard.press("Escape")
+    tab.press("0")
+    tab.page.reload()
+    assert tab.row == three
+    assert tab.page.get_by_label("Note").input_value() == "half a thought"
+
+    owner = visit(server.links["owner"])
+    owner.follow("Notes")
+    assert "call the branch" in owner.text()
+    owner.follow(two)
+    owner.follow("Overrule it")
+    owner.press("1")
+    assert campaign.labels()[two] == "bad"
+    tab.follow("My answers")
+    assert "good settled as bad" in " ".join(tab.text().split())
+
+
+def test_two_keys_struck_together_label_one_row(create, serve, visit):
+    campaign = create()
+    tab = visit(serve(campaign).links["first"])
+    row = tab.row
+    # Both are made at one moment, and the second arrives once the next row shows.
+    tab.page.evaluate(
+        "window.keys = ['0', '1']"
+        ".map(key => new KeyboardEvent('keydown', {key, bubbles: 1}))"
+    )
+    for _ in range(2):
+        tab.page.evaluate("document.body.dispatchEvent(keys.shift())")
+        tab.wait_for(row, ".last")
+    assert tab.text("[aria-busy]") is None
+    assert campaign.labels().to_dict() == {row: "good"}
+
+
 def test_a_key_that_is_held_down_labels_one_row(create, serve, visit):
     campaign = create()
     tab = visit(serve(campaign).links["first"])

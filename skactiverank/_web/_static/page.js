@@ -3,10 +3,12 @@
 "use strict";
 
 const PATIENCE_MS = 20000;
+const SLIP_MS = 200; // a second key this soon is a slip of the finger, and no answer
 const main = () => document.querySelector("main");
 let isSending = false;
 let generation = 0; // counts what was sent, so that an overtaken poll is dropped
 let timer;
+let lastKeyTime = -Infinity;
 
 async function load(url, options) {
   const signal = AbortSignal.timeout(PATIENCE_MS);
@@ -30,7 +32,16 @@ function show(page) {
   const wanted = document.querySelector("#finder")?.value;
   main().replaceWith(page.querySelector("main"));
   if (wanted && document.querySelector("#finder")) findColumns(wanted);
+  restoreDraft();
   return controls()[place];
+}
+
+// A note that is not sent yet outlasts a reload, and an undo of the row before.
+const draftKey = () => `${location.pathname} ${document.querySelector("#row-id")?.textContent}`;
+
+function restoreDraft() {
+  const note = document.querySelector("[name=note]");
+  if (note) note.value = sessionStorage.getItem(draftKey()) ?? note.value;
 }
 
 function findColumns(wanted) {
@@ -50,6 +61,7 @@ async function send(form, button) {
     const { response, page, why } = await load(form.action, { method: "POST", body });
     if (why) return warn(`Not saved. ${why}`, "answer");
     if (new URL(response.url).pathname !== location.pathname) return location.assign(response.url);
+    if (body.has("note")) sessionStorage.removeItem(draftKey());
     const successor = show(page);
     document.querySelector("#message").replaceChildren(...page.querySelector("#message").children);
     if ("inPlace" in form.dataset && successor) return successor.focus({ preventScroll: true });
@@ -118,8 +130,10 @@ document.addEventListener("keydown", (event) => {
   if (!control) return;
   event.preventDefault();
   if (event.repeat) return;
-  if (control.matches("input, textarea")) control.focus();
-  else control.click();
+  if (control.matches("input, textarea")) return control.focus();
+  if (event.timeStamp < lastKeyTime + SLIP_MS) return;
+  lastKeyTime = event.timeStamp;
+  control.click();
 });
 
 // The second click of a double click would land on the next row's button.
@@ -129,6 +143,8 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("input", ({ target }) => {
   if (target.id === "finder") findColumns(target.value);
+  if (target.name === "note") sessionStorage.setItem(draftKey(), target.value);
 });
 
+restoreDraft();
 schedule();
