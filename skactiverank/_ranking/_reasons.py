@@ -41,7 +41,11 @@ def foreign_code(rule: Rule) -> str | None:
     if isinstance(rule, ByCell):
         # A subclass of one of ours may place rows in its own way.
         ours = type(rule.partition).__module__.startswith("skactiverank.")
-        return None if ours else "partition"
+        return (
+            None
+            if ours and isinstance(rule.partition, ProductPartition)
+            else "partition"
+        )
     return "estimator" if isinstance(uncalibrated(rule.model), UserModel) else None
 
 

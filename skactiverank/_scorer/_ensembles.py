@@ -83,6 +83,7 @@ def grow_boosted(
     rng: np.random.Generator,
     shapes: Shapes = PLAIN_BOOSTER,
     ridge: float = 3.0,
+    is_wide: bool = False,
     groups: Ints | None = None,
 ) -> tuple[Trees, Floats]:
     """Return boosted trees to add to `start`, and each row's held-out log-odds.
@@ -95,7 +96,7 @@ def grow_boosted(
     folds = make_folds(y, groups, n_folds, rng)
     training = [np.flatnonzero(folds != fold) for fold in range(n_folds)]
     scores = np.full((n_folds, n), start)
-    screens = Screen.for_boosters(matrix, n_folds)
+    screens = Screen.for_boosters(matrix, n_folds, is_wide)
     fitted = []
     best_loss, best_round, best_held_out = np.inf, 0, np.full(n, start)
     with grower(rng, shapes) as grow:

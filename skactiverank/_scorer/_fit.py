@@ -38,6 +38,7 @@ _VARIED_TREE_WEIGHT = 0.38
 _DEEP_RIDGE = 1.5
 # Noisy labels stop it long before this; clean ones use every round.
 _DEEP_ROUNDS = 110
+_WIDE = 128
 # Between rounds, a forest tries no more columns than this at a split.
 _QUICK_COLUMNS = 36
 
@@ -126,6 +127,8 @@ def fit_scorer(
 
     effort = _effort(len(y), final)
     matrix = tree_matrix(codes, inputs)
+    # Pools of the first release, which are not shareable, keep the scores that it gave.
+    is_wide = features.shareable and len(inputs) > _WIDE
     rngs = [np.random.default_rng(seed) for seed in rng.integers(2**63, size=3)]
     logistic_job = partial(
         _fit_logistic_member, features, codes, y, groups, effort, rngs[0]
@@ -143,10 +146,11 @@ def fit_scorer(
         n_rounds=effort.n_rounds,
         rate=effort.rate,
         rng=rngs[2],
+        is_wide=is_wide,
         groups=groups,
     )
     varied = varied and final and _FEW_LABELS <= len(y) < _MANY_LABELS
-    if not final and len(inputs) > 4 * _QUICK_COLUMNS:
+    if is_wide and not final and len(inputs) > 4 * _QUICK_COLUMNS:
         quick = {**PLAIN_FOREST[0], "max_features": _QUICK_COLUMNS}
         forest_job = partial(forest_job, shapes=[quick])
     if varied:

@@ -7,7 +7,6 @@ import numpy as np
 
 from skactiverank._arrays import Floats, Ints
 
-_WIDE = 128
 # A tree gets the columns that follow its residuals best, along a line or a V, and those
 # that its booster has split on most. Random ones find what matters only together.
 _N_ALIGNED, _N_PROVEN, _N_RANDOM = 8, 24, 48
@@ -23,10 +22,10 @@ class Screen:
     credit: Floats
 
     @classmethod
-    def for_boosters(cls, matrix: Floats, n_boosters: int) -> list[Self]:
+    def for_boosters(cls, matrix: Floats, n_boosters: int, is_wide: bool) -> list[Self]:
         """Return a screen for each booster."""
         shapes = None
-        if matrix.shape[1] > _WIDE:
+        if is_wide:
             line = _standardised(matrix)
             shapes = np.hstack([line, _standardised(np.abs(line))], dtype=np.float32)
         return [

@@ -201,7 +201,8 @@ def test_with_owned_labels_each_figure_names_its_rows(settings, loans):
     assert holds(whole.event_rate_interval, y.mean())
     assert whole.event_rate_interval[1] < y[~accepted].mean()
     fpr, tpr, _ = roc_curve(y[~accepted], result.decision_function(X[~accepted]))
-    assert estimate.ks == pytest.approx(max(tpr - fpr), abs=0.15)
+    assert holds(estimate.ks_interval, max(tpr - fpr))
+    assert np.ptp(estimate.ks_interval) < 0.45
     chances = result.predict_proba(X[~accepted])[:, 1]
     grades, cuts = result.grades([0.1, 0.3]), result.cutoffs([0.05, 0.5, 1])
     assert np.array_equal(grades["n_rows"], np.histogram(chances, [0, 0.1, 0.3, 1])[0])

@@ -1,5 +1,7 @@
 """Results that would describe something else than the user thinks."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,7 +28,7 @@ def test_a_score_that_points_the_wrong_way_is_reported_with_its_own_auc(scored):
     X, y = -scored[0], scored[1]
     with pytest.warns(RankingWarning, match="another order") as caught:
         ActiveBipartiteRanker(ScoreBins("s"), random_state=0).fit(X, y)
-    stated = float(str(caught[0].message).split()[-1].rstrip("."))
+    stated = float(re.findall(r"\d\.\d+", str(caught[0].message))[-1])
     assert stated == pytest.approx(roc_auc_score(y, X["s"]), abs=0.05)
 
 

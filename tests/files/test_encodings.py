@@ -2,7 +2,7 @@
 
 import pytest
 
-from skactiverank._files import ReadOptions, read_table
+from skactiverank._files import FileError, ReadOptions, read_table
 
 MARKED = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
 
@@ -52,3 +52,14 @@ def test_a_guessed_code_page_is_announced_with_words(encoding, text, saved):
     assert repr(text.split()[0]) in warning
     assert "--encoding" in warning
     assert read_table(path, ReadOptions(encoding=encoding)).warnings == ()
+
+
+def test_a_file_in_two_encodings_is_never_read_in_silence(saved):
+    path = saved("a\né\nü\nö\n".encode("utf-8-sig") + b"\xe9\n")
+    with pytest.raises(FileError, match=r"line 5: .*--encoding"):
+        read_table(path, ReadOptions(encoding="utf-8"))
+    try:
+        (message,) = read_table(path).warnings
+    except FileError as error:  # which of the two depends on chardet's version
+        message = str(error)
+    assert "--encoding" in message

@@ -29,10 +29,6 @@ REFUSED = {
     "two stray quotes": (MANY + '1,2,"x\n1,2,"y\n', "line 302: A quote opens"),
     "two headers": ("a,b\nkg,cm\n1,2\n3,4\n", "--header 1 or --header 2"),
     "short header": ("x\n1,5\n2,5\n", "line 1: .*--header 1.*--separator"),
-    "mixed encodings": (
-        "a\né\nü\nö\n".encode("utf-8-sig") + b"\xe9\n",
-        "line 5: .*--encoding",
-    ),
     "cut gzip": (gzip.compress(MANY.encode())[:-9], "gzip file is damaged"),
     "cut workbook": (b"PK\x03\x04" + bytes(50), "damaged"),
     "cut Parquet": (b"PAR1\x15" + bytes(50), "Parquet file is damaged"),

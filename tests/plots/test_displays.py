@@ -12,7 +12,10 @@ from sklearn.linear_model import LogisticRegression
 
 from skactiverank import ActiveBipartiteRanker, PassiveRanker, partitions, plots
 
-DISPLAYS = [getattr(plots, name) for name in plots.__all__]
+# The stability display also needs later rows, and is tested with `stability`.
+DISPLAYS = [
+    getattr(plots, name) for name in plots.__all__ if name != "StabilityDisplay"
+]
 
 
 def new_axes():

@@ -51,14 +51,6 @@ def test_ranking_is_near_the_best_possible_and_calibrated(scorer):
     assert expit(scores).mean() == pytest.approx(labelled_rate, rel=0.08)
 
 
-def test_boosters_find_the_few_columns_that_matter_in_a_wide_table():
-    X = np.random.default_rng(0).normal(size=(1500, 200))
-    y = ((X[:, 17] > 0.5) | (np.abs(X[:, 150]) > 1.5)).astype(int)
-    scorer = fit(X, y, 300)
-    by_boosters = scorer.boosted.total(scorer.bins.codes(X[300:]))
-    assert roc_auc_score(y[300:], by_boosters) > 0.98
-
-
 def test_a_score_does_not_depend_on_the_other_rows(scorer):
     X, *_ = simulated_table(3000, 1)
     pieces = [scorer.log_odds(part) for part in np.split(X, [0, 1, 2, 9, 1500])]

@@ -22,8 +22,7 @@ def top_rows(
 
     The very top is often a clump of near copies, so some picks go further down.
     """
-    if not n:
-        return taken
-    ranks = np.empty(len(score))
-    ranks[np.lexsort((rng.random(len(score)), -score))] = np.arange(len(score))
+    ranks, tie_breaks = np.zeros(len(score)), rng.random(len(score))
+    if n:
+        ranks[np.lexsort((tie_breaks, -score))] = np.arange(len(score))
     return weighted_rows((ranks + max(depth, 1)) ** -2.0, n, taken, rng)

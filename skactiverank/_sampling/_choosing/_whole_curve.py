@@ -94,7 +94,8 @@ def choose_rows(
 
     # Without the tilt, a short list would hold no likely event when they are rare.
     chance = 1 - _SHORTLIST_TILT + _SHORTLIST_TILT * information / information.mean()
-    least = min(_SHORTLIST_MIN, _MOST_PER_PICK * n)
+    # With no fit to make, the list is most of what a tiny round costs.
+    least = min(_SHORTLIST_MIN, _MOST_PER_PICK * n) if logistic else _SHORTLIST_MIN
     size = max(least, _SHORTLIST_PER_PICK * n_designed)
     shortlist = weighted_rows(chance, size, picked, rng)
     listed = -np.expm1(-chance * size / len(chance))
