@@ -8,7 +8,7 @@ import pandas as pd
 from skactiverank._estimators._labels import check_costs, check_groups, check_ids
 from skactiverank._storage import CampaignFile, Part, StoredPool
 from skactiverank._study import NO_LABEL, Pool
-from skactiverank._table import Profile, Table, as_table
+from skactiverank._table import Profile, Table, as_table, refuse_other_order
 from skactiverank._table._drift import drifted
 from skactiverank._table._join import with_columns_of
 from skactiverank.exceptions import CampaignError
@@ -31,6 +31,9 @@ def append_rows(
     with file.step() as draft:
         stored, ledger = file.stored, draft.study.ledger
         table = _checked_rows(stored.pool, X)
+        refuse_other_order(
+            as_table(X), sample_ids=sample_ids, groups=groups, costs=costs
+        )
         n = table.n_rows
         if stored.sheet is not None and extra is None:
             extra = stored.sheet.extra[:0].reindex(range(n))

@@ -138,7 +138,7 @@ def note_on_batch(study: Study, size: int, wanted: int | None) -> str:
         unspent = f" Labels left: {left:,}." if left else ""
         if left and ledger.budget.max_cost is not None:
             unspent = f" Money left: {ledger.money_left:,.2f}."
-        if left and ledger.n_rounds == rounds:
+        if left and ledger.n_rounds == rounds and not ledger.has_only_change_left:
             unspent += " To spend that, extend the campaign by a round."
         return f"This is round {ledger.n_rounds} of {rounds}.{unspent}"
     if size >= (wanted or 1):

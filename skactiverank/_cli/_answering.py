@@ -21,7 +21,7 @@ from skactiverank._cli._sheets import (
     question_table,
 )
 from skactiverank._cli._source import LABEL
-from skactiverank._cli._terminal import say, working
+from skactiverank._cli._terminal import counted, say, working
 from skactiverank._files import FileError, ReadOptions, write_table
 from skactiverank._storage import CampaignFile
 
@@ -83,7 +83,7 @@ def ask(
         raise FileError(
             f"{error} The rows stay open: list them again with --pending."
         ) from error
-    say(f"Wrote {len(rows):,} rows to {out}.")
+    say(f"Wrote {counted(len(rows), 'row')} to {out}.")
     if (prices := stored.stored.prices) is not None:
         price = prices[stored.stored.ids.get_indexer(rows.index)].sum()
         say(f"Their labels cost {price:,.2f} in all.")
@@ -129,7 +129,8 @@ def tell(
         raise FileError(f"{file}, line {line}: {reason} Nothing was saved.") from None
     n_open = len(opened.pending())
     say(
-        f"Saved {n_new:,} answers. Already known: {len(answers.labels) - n_new:,}. "
+        f"Saved {counted(n_new, 'answer')}. "
+        f"Already known: {len(answers.labels) - n_new:,}. "
         f"Blank: {answers.n_blank:,}. Still open: {n_open:,}."
     )
     if n_changed := sum(before.get(key, y) != y for key, y in answers.labels.items()):
@@ -152,7 +153,7 @@ def label(
     Example: skactiverank label loans.campaign --labeller ann
     """
     n_saved = label_in_terminal(CampaignFile.open(campaign), labeller)
-    say(f"\nSaved {n_saved:,} answers. Next: skactiverank status {campaign}")
+    say(f"\nSaved {counted(n_saved, 'answer')}. Next: skactiverank status {campaign}")
 
 
 def extend(
@@ -175,8 +176,10 @@ def extend(
     """
     if labels is None and max_cost is None:
         raise BadParameter("Give N, the labels to add, or --max-cost.")
-    Campaign.open(campaign).extend(labels or 0, n_rounds=rounds, max_cost=max_cost)
+    opened = CampaignFile.open(campaign)
+    Campaign(opened).extend(labels or 0, n_rounds=rounds, max_cost=max_cost)
     if labels is not None:
-        say(f"Added {labels:,} labels to the budget.")
+        say(f"Added {counted(labels, 'label')} to the budget.")
     if max_cost is not None:
-        say(f"Added {max_cost:,.2f} to the money that may be spent.")
+        cap = opened.read_stored().ledger.budget.max_cost
+        say(f"Added {max_cost:,.2f} to the cap, which is now {cap:,.2f}.")

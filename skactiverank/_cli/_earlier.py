@@ -154,6 +154,19 @@ def rows_left_behind(
     return shared.reindex(columns=scored.columns), _spelled(carried, labels)[y]
 
 
+def warn_of_namesakes(earlier: CampaignFile, carried: Carried, ids: pd.Index) -> None:
+    """Say if labels may be bought again, because rows have changed under their ids."""
+    labelled = earlier.stored.ids[carried.ledger.by_row() != NO_LABEL].astype(str)
+    if n := (ids.astype(str).isin(labelled) & (carried.old_row == NO_MATCH)).sum():
+        say(
+            f"Warning: {n:,} rows have the id of a labelled row of {carried.name} but "
+            "other values, so they count as new, and can be asked about and paid for "
+            "again. If the old labels still hold, start without --from, and move them with "
+            "labels and tell --unasked.",
+            error=True,
+        )
+
+
 def _are_among(rows: pd.DataFrame, table: pd.DataFrame) -> bool:
     """Say whether most of the rows equal one row of the table each, value for value."""
     plain = [name for name in rows if not vector_length(rows[name])]

@@ -10,7 +10,7 @@ from skactiverank._cli._like_pool import read_like
 from skactiverank._cli._prices import read_prices
 from skactiverank._cli._sheets import id_column
 from skactiverank._cli._source import check_filled, check_ids, is_label_name
-from skactiverank._cli._terminal import say, working
+from skactiverank._cli._terminal import counted, say, working
 from skactiverank._files import (
     FileError,
     LoadedTable,
@@ -22,7 +22,7 @@ from skactiverank._storage import CampaignFile
 
 
 def read_like_pool(
-    campaign: CampaignFile, path: Path, options: ReadOptions
+    campaign: CampaignFile, path: Path, options: ReadOptions, id_name: str | None = None
 ) -> tuple[LoadedTable, pd.DataFrame]:
     """Read a table as the pool's was read. Also return its scored columns alone."""
     pool, sheet = campaign.stored.pool.table.data, campaign.stored.sheet
@@ -30,7 +30,7 @@ def read_like_pool(
         raise FileError(
             "This campaign's columns have no names, so a file cannot be matched to them."
         )
-    exact = [id_column(campaign)]
+    exact = [id_name or id_column(campaign)]
     if sheet is not None and sheet.group_column is not None:
         exact.append(sheet.group_column)
     conventions = None if sheet is None else sheet.conventions
@@ -91,7 +91,7 @@ def append(
     with working("Adding the rows"):
         added = append_rows(opened, X, ids, groups, extra, prices)
     numbered = "" if ids is not None else f", with the ids {added[0]} to {added[-1]}"
-    say(f"\nAdded {added.size:,} rows to {campaign}{numbered}.")
+    say(f"\nAdded {counted(added.size, 'row')} to {campaign}{numbered}.")
     if (
         ledger := opened.read_stored().ledger
     ).labels_left and ledger.affordable().any():

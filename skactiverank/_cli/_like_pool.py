@@ -13,6 +13,7 @@ from skactiverank._files import (
     find_column,
     read_table,
 )
+from skactiverank._files._errors import listed
 from skactiverank._files._names import matches
 
 
@@ -31,6 +32,12 @@ def read_like(
         path, options, text_columns=exact, like=pool, conventions=conventions
     )
     say(loaded.describe())
+    spare = [n for n in loaded.frame if not matches([*pool, *exact], n)]
+    if lacking := [n for n in pool if not matches(list(loaded.frame), n)]:
+        raise FileError(
+            f"{path} has no column {listed(lacking)}, which the scores need. Add it, even "
+            "if it is blank." + f" Or is it one of {listed(spare)}?" * bool(spare)
+        )
     names = [find_column(loaded.frame, column) for column in pool]
     for name in set(names) & set(matches(list(loaded.frame), exact[0])):
         raise FileError(

@@ -44,22 +44,26 @@ class Queue:
         return question_table(self.source, rows_there).iloc[:, 1:-1]
 
 
-def from_campaign(path: Path, table: Path | None, options: ReadOptions) -> Queue:
+def from_campaign(
+    path: Path, table: Path | None, options: ReadOptions, id_name: str | None
+) -> Queue:
     """Return a campaign's pool, or a new table, with the campaign's labels."""
     opened = CampaignFile.open(path)
     stored, name = opened.stored, id_column(opened)
-    read = None if table is None else read_like_pool(opened, table, options)
+    read = None if table is None else read_like_pool(opened, table, options, id_name)
     held, ranker = opened.read_stored().ledger.by_row(), ranker_so_far(opened)
     if read is None:
         queue = Queue(ranker, stored.pool.table, name, stored.ids, opened)
     else:
-        queue = _of_new_rows(ranker, name, *read)
+        queue = _of_new_rows(ranker, id_name, name, *read)
         held = _labels_of(queue.X, queue.ids, stored, held)
     event, other = label_values(opened)
     return replace(queue, labels=np.array([other, event, None], dtype=object)[held])
 
 
-def from_model(path: Path, table: Path | None, options: ReadOptions) -> Queue:
+def from_model(
+    path: Path, table: Path | None, options: ReadOptions, id_name: str | None
+) -> Queue:
     """Return a new table, read as the model's campaign would read it."""
     model = read_model(path)
     if table is None:
@@ -73,11 +77,11 @@ def from_model(path: Path, table: Path | None, options: ReadOptions) -> Queue:
         )
     reference, name = model.ranking.reference, model.id_column or free_id_name(names)
     outlines = (reference and reference.outlines) or [Outline("empty")] * len(names)
-    exact = [name, *filter(None, [model.group_column])]
+    exact = [id_name or name, *filter(None, [model.group_column])]
     read = read_like(
         stand_in(names, outlines), model.conventions, exact, table, options
     )
-    return _of_new_rows(ranker_from(model), name, *read)
+    return _of_new_rows(ranker_from(model), id_name, name, *read)
 
 
 def ranker_so_far(campaign: CampaignFile) -> Predictor:
@@ -104,13 +108,21 @@ def unfinished_note(ranker: Predictor) -> str:
 
 
 def _of_new_rows(
-    ranker: Predictor, name: str, loaded: LoadedTable, X: pd.DataFrame
+    ranker: Predictor,
+    given: str | None,
+    usual: str,
+    loaded: LoadedTable,
+    X: pd.DataFrame,
 ) -> Queue:
     frame = loaded.frame
+    name = usual if given is None else find_column(frame, given)
     try:
         column = find_column(frame, name)
     except FileError:
-        say(f"It has no column {name!r}, so the ids are its row numbers from 0.")
+        say(
+            f"It has no column {name!r}, so the ids are its row numbers from 0. "
+            "Name others with --id."
+        )
         return Queue(ranker, X, name, frame.index, frame)
     return Queue(ranker, X, name, pd.Index(frame[column]), frame.drop(columns=column))
 

@@ -11,7 +11,7 @@ from skactiverank._cli._queue import from_campaign, from_model, unfinished_note
 from skactiverank._cli._remarks import reason_columns, say_what_moved
 from skactiverank._cli._sheets import beside_source, check_output, ranking_table
 from skactiverank._cli._source import LABEL
-from skactiverank._cli._terminal import say, working
+from skactiverank._cli._terminal import counted, say, working
 from skactiverank._estimators import checked_table, ranking_of
 from skactiverank._files import FileError, ReadOptions, write_table
 from skactiverank._model_file import is_model_file
@@ -33,6 +33,12 @@ def rank(
         Argument(
             metavar="[TABLE]",
             help="New rows to rank, in place of the pool. A model needs them.",
+        ),
+    ] = None,
+    id_name: Annotated[
+        str | None,
+        Option(
+            "--id", metavar="COL", help="The ids of TABLE. Default: as in the pool."
         ),
     ] = None,
     top: Annotated[
@@ -63,7 +69,8 @@ def rank(
 ) -> None:
     """Write the rows from most to least likely to be the event.
 
-    For a new table, it also prints the columns that have moved from the pool.
+    For a new table, rank is the place that a row would have in the pool. The columns that
+    have moved from the pool are printed.
 
     Example: skactiverank rank loans.campaign --top 100 --unlabelled --out queue.csv
     """
@@ -73,8 +80,14 @@ def rank(
             "A model holds no labels, so --unlabelled cannot leave rows out. Rank the "
             "campaign instead."
         )
+    if id_name is not None and table is None:
+        raise FileError(
+            "--id is for a new table. The pool has the ids that init gave it."
+        )
     options = ReadOptions(separator, decimal, encoding, header, sheet, dates)
-    queue = (from_model if is_model else from_campaign)(campaign, table, options)
+    queue = (from_model if is_model else from_campaign)(
+        campaign, table, options, id_name
+    )
     ranker, model = queue.ranker, ranking_of(queue.ranker)
     with working("Ranking"):
         scores, cells = model.with_cells(rows := checked_table(ranker, queue.X))
@@ -85,7 +98,7 @@ def rank(
         say_what_moved(model, rows, scores)
     if unlabelled:
         ranking = ranking[ranking[LABEL].isna()]
-        say(f"Left out {rows.n_rows - len(ranking):,} labelled rows.")
+        say(f"Left out {counted(rows.n_rows - len(ranking), 'labelled row')}.")
     ranking = ranking[:top]
     kept = ranking.index.to_numpy()
     if reasons is not None and kept.size:
@@ -97,6 +110,10 @@ def rank(
         ranking = beside_source(ranking, queue.own_columns(kept))
     write_table(ranking, out, text_columns=[ranking.columns[0]], overwrite=overwrite)
     midway = "" if is_model else unfinished_note(ranker)
-    say(f"Wrote {len(ranking):,} rows to {out}, most likely events first.{midway}")
-    if with_columns and table is None:
+    say(
+        f"Wrote {counted(len(ranking), 'row')} to {out}, most likely events first.{midway}"
+    )
+    if table is not None:
+        say("Each rank is the place that the row would have in the pool.")
+    elif with_columns:
         say(f"Fill in {LABEL}, then: skactiverank tell {campaign} {out} --unasked")

@@ -17,11 +17,14 @@ _NOTHING = 1e-8
 
 
 def reason_columns(ranking: Ranking, rows: Table, top: int) -> pd.DataFrame:
-    """Return `reason_1` and so on, as text such as "income = 1200 (+0.42)"."""
+    """Return `reason_1` and so on, as text such as "income = 1200 (+0.42)".
+
+    A column that lowers the risk is no reason to decline, and leaves a blank.
+    """
     reasons = ranking.explain(rows, top)
     lines = zip(*(reasons[c] for c in ("column", "value", "contribution")), strict=True)
     reasons["text"] = [
-        f"{column}{_holding(value)} ({size:+.2f})" if abs(size) > _NOTHING else None
+        f"{column}{_holding(value)} ({size:+.2f})" if size > _NOTHING else None
         for column, value, size in lines
     ]
     return reasons.pivot(index="row", columns="reason", values="text").add_prefix(

@@ -16,7 +16,7 @@ from skactiverank._cli._sheets import (
     id_column,
 )
 from skactiverank._cli._source import LABEL
-from skactiverank._cli._terminal import say, say_json, working
+from skactiverank._cli._terminal import counted, say, say_json, working
 from skactiverank._estimators import ranker_of
 from skactiverank._evaluation import evaluation_of
 from skactiverank._files import write_table
@@ -61,7 +61,7 @@ def labels(
     name = id_column(opened)
     held = Campaign(opened).labels().rename_axis(name).reset_index(name=LABEL)
     write_table(held, out, text_columns=[name], overwrite=overwrite)
-    say(f"Wrote {len(held):,} labels to {out}.")
+    say(f"Wrote {counted(len(held), 'label')} to {out}.")
 
 
 def report(
@@ -81,8 +81,10 @@ def report(
     with working("Writing the report"):
         draft, log = opened.read_with_log()  # labellers may be answering meanwhile
         if draft.settings.goal == "evaluate":
+            title = title or f"Score evaluation: {campaign.name}"
             write = partial(write_evaluation_report, evaluation_of(draft.study))
         else:
+            title = title or f"Ranking report: {campaign.name}"
             ranker = ranker_of(draft.study, draft.settings)
             write = partial(write_report, ranker, draft.study.pool.table.raw)
         write(out, title=title, log=log_table(log), overwrite=overwrite)

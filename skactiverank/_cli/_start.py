@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import pandas as pd
 from typer import Option
 
@@ -15,6 +16,7 @@ from skactiverank._cli._earlier import (
     rows_left_behind,
     spellings,
     take_labels,
+    warn_of_namesakes,
 )
 from skactiverank._cli._evaluating import (
     Evaluate,
@@ -38,7 +40,7 @@ from skactiverank._cli._source import (
     read_with_ids,
     refuse_outcomes_as_features,
 )
-from skactiverank._cli._terminal import say, working
+from skactiverank._cli._terminal import counted, say, working
 from skactiverank._estimators import ActiveBipartiteRanker
 from skactiverank._files import FileError, ReadOptions, find_column
 from skactiverank._sampling import MOST_LABELS_TO_RECUT
@@ -206,10 +208,17 @@ def init(
             holdout is None and (budget or 0) <= MOST_LABELS_TO_RECUT
         )
         old_rows = rows_left_behind(earlier, carried, labels, frame[features], loaded)
+        if ids is not None:
+            warn_of_namesakes(earlier, carried, pd.Index(ids))
         labels, carried = take_labels(carried, labels, loaded, can_go_on)
     prices = (
         None if cost_column is None else read_prices(loaded, cost_column, labels.values)
     )
+    if prices is not None and cost_column in features and np.isinf(prices).any():
+        raise FileError(
+            f"Column {cost_column!r} holds inf, so it cannot be scored on. Give it to "
+            "--drop too. To score on the amount, keep that in a column of its own."
+        )
     ranker = ActiveBipartiteRanker(
         partition="auto" if carried is None else "learned",
         budget=budget,
@@ -274,7 +283,7 @@ def _say_created(
     use = (
         f"to judge {', '.join(map(repr, judged))}"
         if judged
-        else f"scored on {pool.table.n_columns} columns"
+        else f"scored on {counted(pool.table.n_columns, 'column')}"
     )
     say(f"\nCreated {name}: {pool.n_rows:,} rows, {use}.")
     say(f"Ids: column {id_column!r}." if id_column else "Ids: row numbers from 0.")
@@ -285,13 +294,11 @@ def _say_created(
     if stored.settings["estimator"] is not None:
         say(f"Scorer: {stored.settings['estimator']!r}.")
     limit = "no limit on labels" if budget.labels is None else f"{budget.labels:,}"
+    if ledger.n_charged:
+        link = "of which" if budget.labels else "and"
+        limit += f", {link} {ledger.n_charged:,} are spent already"
     say(
-        f"Labels: {labels.event} for the event, {labels.other} otherwise. Budget: {limit}"
-        + (
-            f", of which {ledger.n_charged:,} are spent already."
-            if ledger.n_charged
-            else "."
-        )
+        f"Labels: {labels.event} for the event, {labels.other} otherwise. Budget: {limit}."
     )
     if ledger.prices is not None:
         cap = "" if budget.max_cost is None else f" Cap: {budget.max_cost:,.2f}."

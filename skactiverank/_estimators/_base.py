@@ -20,7 +20,7 @@ from skactiverank._estimators._labels import (
 from skactiverank._estimators._predictor import Predictor
 from skactiverank._scorecard import ScorecardModel
 from skactiverank._study import Pool, Result, Study
-from skactiverank._table import Table, as_table
+from skactiverank._table import Table, as_table, refuse_other_order, warn_of_other_order
 from skactiverank._table._dask import is_dask
 from skactiverank.oracles._answers import Oracle
 from skactiverank.oracles._purchases import resumable_seed
@@ -107,6 +107,8 @@ class BaseRanker(Predictor):
             )
         table = as_table(X)
         self._note_columns(table)
+        refuse_other_order(table, groups=groups, costs=costs)
+        warn_of_other_order(table, y=y, sample_ids=sample_ids)
         source = read_labels(table, y, oracle, sample_ids, self.classes, self.pos_label)
         source = replace(
             source,

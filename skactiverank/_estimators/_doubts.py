@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from skactiverank._ranking import LearnedCells
 from skactiverank._sampling._cell_loop import warn_if_one_cell
+from skactiverank._scorecard import ScorecardModel, objections
 from skactiverank._study import Result, Study
 from skactiverank.exceptions import RankingWarning
 
@@ -42,4 +43,11 @@ def _doubts(study: Study, result: Result) -> Iterator[str]:
             "as in scikit-learn's detectors, the ranking is upside down: set pos_label=-1. "
             "Otherwise set pos_label=1."
         )
+    if isinstance(model := ranking.estimator, ScorecardModel):
+        signs = {position: sign for position, sign in enumerate(model.signs) if sign}
+        rows, y = (
+            study.pool.training_table(known.rows),
+            study.pool.training_labels(known.y),
+        )
+        yield from objections(model.card, signs, rows, y)
     yield from result.findings.doubts

@@ -10,7 +10,7 @@ from sklearn.utils import column_or_1d
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._study import NO_LABEL, EarlierRows
-from skactiverank._table import Table, as_table
+from skactiverank._table import Table, as_table, refuse_other_order
 from skactiverank._table._join import with_columns_of
 from skactiverank.oracles._classes import Classes, LabelError
 from skactiverank.oracles._purchases import Purchases
@@ -203,7 +203,8 @@ def read_earlier(earlier: Any, table: Table, classes: Classes) -> EarlierRows | 
             f"{type(earlier).__name__}."
         )
     try:
-        rows = with_columns_of(table, as_table(earlier[0]))
+        refuse_other_order(old := as_table(earlier[0]), y_old=earlier[1])
+        rows = with_columns_of(table, old)
         where, distinct = pd.factorize(_check_y(earlier[1], rows.n_rows))
         _check_binary(distinct)
         y = np.array([*map(classes.code, distinct), NO_LABEL])[where]

@@ -13,6 +13,7 @@ from skactiverank._evaluation._of_study import evaluation_of
 from skactiverank._evaluation._scores import score_table
 from skactiverank._sampling._judge import start_judging
 from skactiverank._study import Budget
+from skactiverank._table import refuse_other_order
 from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._answers import Oracle
 from skactiverank.oracles._purchases import resumable_seed
@@ -103,6 +104,7 @@ def evaluate(
     table, seed = score_table(scores), check_seed(random_state)
     if random_state is None:
         seed = resumable_seed(oracle, seed)
+    refuse_other_order(table, y=y, sample_ids=sample_ids, groups=groups)
     source = read_labels(table, y, oracle, sample_ids, classes, pos_label)
     study = start_judging(
         table,

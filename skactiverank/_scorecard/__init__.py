@@ -5,6 +5,7 @@ from skactiverank._scorecard._estimator import Scorecard, as_scorecard, card_of
 from skactiverank._scorecard._fit import fit_card
 from skactiverank._scorecard._layout import Layout
 from skactiverank._scorecard._model import ScorecardModel
+from skactiverank._scorecard._objections import objections
 
 __all__ = [
     "Card",
@@ -14,4 +15,5 @@ __all__ = [
     "as_scorecard",
     "card_of",
     "fit_card",
+    "objections",
 ]

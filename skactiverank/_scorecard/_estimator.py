@@ -18,9 +18,10 @@ from skactiverank._arrays import Floats
 from skactiverank._scorecard._card import Card
 from skactiverank._scorecard._fit import fit_card
 from skactiverank._scorecard._layout import Layout
+from skactiverank._scorecard._objections import objections
 from skactiverank._scorecard._points import points_table
 from skactiverank._scorecard._sql import select
-from skactiverank._table import Table, as_table
+from skactiverank._table import Table, as_table, warn_of_other_order
 from skactiverank._table._columns import _factorize
 from skactiverank._table._spelling import find_levels
 from skactiverank.exceptions import RankingWarning
@@ -87,6 +88,7 @@ class Scorecard(ClassifierMixin, BaseEstimator):
         """
         table = as_table(X)
         labels = _checked_labels(y, table)
+        warn_of_other_order(table, y=y)
         classes = Classes(np.unique(labels), self.pos_label, guess_event=True)
         layout = Layout.learn(table, self.monotonic_cst)
         layout.warn_of_losses()
@@ -96,6 +98,8 @@ class Scorecard(ClassifierMixin, BaseEstimator):
         self.classes_, self.event_ = np.unique(labels), classes.event
         if self.monotonic_cst is not None:
             self._warn_if_guessed()
+        for objection in objections(self._card, layout.signs, table, is_event):
+            warnings.warn(objection, RankingWarning, stacklevel=2)
         return self
 
     def decision_function(self, X: Any) -> Floats:

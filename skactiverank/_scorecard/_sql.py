@@ -53,6 +53,8 @@ def _case(part: Characteristic) -> str:
     value = f"t.{_identifier(part.column.name)}"
     tests = [(f"{value} IS NULL", MISSING), *_level_tests(part, value)]
     if part.n_bins:
+        # SQLite keeps an imported CSV's blanks as text, which it would take for 0.
+        tests.append((f"CAST({value} AS VARCHAR({_TEXT_LENGTH})) = ''", MISSING))
         tests += (_date_tests if part.column.kind == "date" else _number_tests)(
             part, value
         )

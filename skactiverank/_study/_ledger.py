@@ -227,7 +227,16 @@ class Ledger:
             return "pool_exhausted"
         if self.budget.max_cost and not (self.budget.repeat or self.affordable().any()):
             return "budget"
+        if self.n_rounds == self.budget.rounds and self.has_only_change_left:
+            return "budget"
         return "limit" if self.labels_left == 0 or self.out_of_rounds else None
+
+    @property
+    def has_only_change_left(self) -> bool:
+        """Whether the money left would not pay for a free row of the middle price."""
+        if self.prices is None or not (free := self.free()).any():
+            return False
+        return bool(self.money_left < np.median(self.prices[free]))
 
     def free(self) -> Bools:
         """Return which rows of the pool may be asked about, and never were."""

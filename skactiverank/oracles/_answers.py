@@ -144,7 +144,7 @@ def _from_series(answer: pd.Series, question: Question) -> Iterator[Piece]:
                 "The ids are row positions, but X has an integer index of its own, and "
                 "the oracle's Series is indexed by the ids. After y[ids] or y.loc[ids], "
                 "these labels belong to other rows: use y.iloc[ids], or pass "
-                "sample_ids=X.index to fit. If they are right, return answer.to_numpy().",
+                "sample_ids=X.index. If they are right, return answer.to_numpy().",
                 answer,
             )
         yield np.arange(n), values

@@ -1,6 +1,6 @@
 """What each column does to the score, and why some sample rows score as they do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,8 @@ class Effects:
     n_left_out: int = 0
     scale: dict[str, float] | None = None
     """For a scorecard, whose amounts are points: their scale, and the `base` points."""
+    signs: dict[str, int] = field(default_factory=dict)
+    """The direction of each of its monotone columns."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,10 @@ def points_of(scorecard: Scorecard) -> Effects:
         },
         float(bins["amount"].abs().max()),
         scale=_SCALE | {"base": base["amount"]},
+        signs={
+            key if isinstance(key, str) else f"x{key}": sign
+            for key, sign in (scorecard.monotonic_cst or {}).items()
+        },
     )
 
 

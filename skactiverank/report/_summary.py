@@ -178,7 +178,7 @@ def _model_in_words(ranker: ActiveBipartiteRanker, learned: bool, recut: bool) -
 def _scorecard_in_words(card: Scorecard, recut: bool) -> str:
     words = "A scorecard: each column is cut into bins, and a row’s points add up."
     if card.monotonic_cst is not None:
-        words += " It is monotone in the columns that are named under Settings."
+        words += " It is monotone in the columns that are marked under Points."
     if recut:
         return f"{words} It was trained on every label, and its points are calibrated."
     return (

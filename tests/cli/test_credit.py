@@ -30,6 +30,7 @@ def label_all(name, truth):
 def test_a_cap_holds_through_skips_extensions_and_new_rows(run):
     table, truth = quarter("q1", 0)
     table.assign(price=table["amount"].mask(table["age"] < 25, np.inf)).to_csv("p.csv")
+    assert "to --drop too" in run("init c p.csv --id loan --cost price", code=1)
     said = run("init c p.csv --id loan --cost price --drop price --max-cost 60000")
     assert f"may never be asked: {(table['age'] < 25).sum()}." in said
     campaign = Campaign.open("c")
@@ -49,7 +50,7 @@ def test_a_cap_holds_through_skips_extensions_and_new_rows(run):
     assert "'price'" in run("append c q2.csv", code=1)
     more.assign(price=more["amount"]).to_csv("more.csv")
     run("append c more.csv")
-    campaign.extend(0, max_cost=20_000)
+    assert "now 80,000.00" in run("extend c --max-cost 20000")
     held = label_all("c", pd.concat([truth, more_truth])).labels().index
     assert held.isin(more.index).any()
     assert 79_900 < pd.concat([table, more]).loc[held, "amount"].sum() <= 80_000
@@ -73,6 +74,10 @@ def test_next_quarter_is_ranked_from_the_last_ones_before_any_new_label(run):
     assert roc_auc_score(truth[ranked["loan"]], ranked["score"]) > 0.7
     assert label_all("b", truth).status().estimate.n_labels == 50
 
+    table.assign(age=table["age"] + 1).to_csv("aged.csv")
+    said = run("init again aged.csv --from b", with_warnings=True)
+    assert "50 rows have the id of a labelled row of b" in said
+
     quarter("q3", 2)
     said = run("init c q3.csv --from b --no-scorecard")
     assert "350 labelled rows of b" in said
@@ -88,7 +93,7 @@ def test_a_campaign_keeps_its_scorecard_and_its_earlier_rows(run):
     stored = label_all("c", y.reset_index(drop=True)).ranker()
     ranker.fit(X, y, costs=X["amount"], earlier=old)
     np.testing.assert_array_equal(stored.predict_proba(X), ranker.predict_proba(X))
-    assert stored.cost_ == ranker.cost_
+    assert (stored.cost_, stored.stop_reason_) == (ranker.cost_, "budget")
     Campaign.open("c", estimator=Scorecard({"age": -1}))
     with pytest.raises(CampaignError, match="holds its own Scorecard"):
         Campaign.open("c", estimator=Scorecard())

@@ -88,11 +88,28 @@ def test_reasons_are_those_of_explain_and_the_file_can_be_told(folder):
     reasons = model.explain(queue[model.feature_names_in_], top=None)
     for line in reasons.itertuples():
         text = queue[f"reason_{line.reason}"][line.row]
-        assert text.startswith(line.column)
-        assert text.endswith(f"({line.contribution:+.2f})")
+        if line.contribution > 0:
+            assert text.startswith(line.column)
+            assert text.endswith(f"({line.contribution:+.2f})")
+        else:
+            assert pd.isna(text)
+    assert (reasons["contribution"] < 0).any()
     queue.assign(label=[1, 0, 1, 0, 1]).to_csv("q.csv", index=False)
     run("tell copy.db q.csv --unasked")
     assert Campaign.open("copy.db").labels()[queue["loan"]].tolist() == [1, 0, 1, 0, 1]
+
+
+def test_a_table_may_name_its_ids_otherwise_but_not_lack_a_column(folder):
+    text = (folder / "later.csv").read_text()
+    (folder / "renamed.csv").write_text(text.replace("loan", "case"))
+    run("rank m renamed.csv --id CASE --out ids.csv")
+    assert pd.read_csv("ids.csv", dtype=str)["case"].str.startswith("00").all()
+    assert "no column 'id'" in run("rank m renamed.csv --id id --out x.csv", 1)
+    assert "for a new table" in run("rank c.db --id loan --out x.csv", 1)
+    (folder / "lacking.csv").write_text(text.replace("income", "pay"))
+    said = " ".join(run("rank m lacking.csv --out x.csv", 1).split())
+    assert "no column 'income', which the scores need" in said
+    assert said.endswith("one of 'pay'?")
 
 
 @pytest.mark.parametrize(("name", "n_scorers"), [("default", 1), ("certifying", 2)])

@@ -124,6 +124,7 @@ def test_a_guessed_event_is_pointed_out_where_it_matters(credit):
             method()
 
 
+@pytest.mark.filterwarnings("ignore:The risk may only")
 @pytest.mark.parametrize("seed", range(12))
 def test_constraints_hold_against_the_data(seed):
     rng = np.random.default_rng(seed)

@@ -2,6 +2,7 @@
 
 import pickle
 import sqlite3
+import warnings
 from contextlib import closing
 
 import numpy as np
@@ -166,3 +167,14 @@ def test_a_campaign_opens_without_the_estimator(credit, tmp_path, holdout):
     check_promises(fitted, X, later[:200])
     in_one_go = ranker(**settings).fit(X, y).estimator_
     pd.testing.assert_frame_equal(fitted.estimator_.points(), in_one_go.points())
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda card: card, lambda card: ranker(estimator=card)]
+)
+def test_a_sign_that_the_labels_contradict_is_named(wrap, credit):
+    X, y = credit[0][["utilisation", "age", "purpose"]], credit[1]
+    with pytest.warns(RankingWarning, match="only fall with 'utilisation'.*rises"):
+        wrap(Scorecard({"utilisation": -1})).fit(X, y)
+    with warnings.catch_warnings(action="error"):
+        wrap(Scorecard({"utilisation": 1})).fit(X, y)

@@ -162,3 +162,10 @@ def test_names_that_sql_cannot_tell_apart(run):
     twins = pd.DataFrame({"a": np.arange(N), "A": 0})
     with pytest.raises(ValueError, match="differs at most in case"):
         Scorecard().fit(twins, twins["a"] > 99).to_sql("t")
+
+
+def test_blanks_that_sqlite_imported_as_text_are_missing():
+    card, X = fitted_on(np.linspace(-1, 1, N))
+    found = in_sqlite(X.astype(object).fillna(""), card.to_sql(TABLE, keep=[]))
+    # The column is then of text, which keeps 15 digits.
+    np.testing.assert_allclose(found["probability"], card.predict_proba(X)[:, 1])
