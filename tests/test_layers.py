@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import skactiverank
 
 LAYERS = [
@@ -42,6 +44,7 @@ def imported_parts(path):
                     yield rest.partition(".")[0]
 
 
+@pytest.mark.slow
 def test_each_layer_imports_only_from_those_above_it():
     wrong = []
     for path in set(ROOT.rglob("*.py")) - {ROOT / "__init__.py"}:
@@ -52,6 +55,7 @@ def test_each_layer_imports_only_from_those_above_it():
     assert wrong == []
 
 
+@pytest.mark.slow
 def test_importing_loads_no_plotting_web_or_terminal_library():
     # Some releases of scikit-learn load Rich themselves, hence the baseline.
     code = (

@@ -9,6 +9,7 @@ import pkgutil
 from importlib import import_module
 from pathlib import Path
 
+import pytest
 import typer
 
 import skactiverank
@@ -101,6 +102,7 @@ BUILT_BY_THE_LIBRARY = {
 }
 
 
+@pytest.mark.slow
 def test_the_interface_is_the_recorded_one():
     recorded, current = (
         set(RECORD.read_text(encoding="utf-8").splitlines()),

@@ -6,6 +6,7 @@ from skactiverank.benchmarks.__main__ import main
 from skactiverank.benchmarks._delong import auc_with_error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "printed", "n_figures"),
     [
@@ -25,6 +26,7 @@ def test_quick_runs(name, printed, n_figures, tmp_path, capsys):
     assert len(list(tmp_path.glob("*.png"))) == n_figures
 
 
+@pytest.mark.slow
 def test_tables(shared_data, tmp_path, capsys):
     main(
         [
@@ -42,6 +44,7 @@ def test_tables(shared_data, tmp_path, capsys):
     assert (tmp_path / "learning-curves.png").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "printed"),
     [

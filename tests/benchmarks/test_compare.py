@@ -13,6 +13,7 @@ from skactiverank.benchmarks import Comparison, compare
 QUIET = {"n_jobs": 1, "verbose": 0}
 
 
+@pytest.mark.slow
 def test_a_run_is_the_protocol_done_by_hand(credit):
     X, y, *_ = credit
     words = np.array(["good", "bad"])[y]
@@ -35,12 +36,14 @@ def test_a_run_is_the_protocol_done_by_hand(credit):
     assert result.runs["auc"][1] == pytest.approx(ranker.score(X_test, y_test))
 
 
+@pytest.mark.slow
 def test_the_default_methods_take_a_raw_table(credit):
     runs = compare(*credit[:2], budgets=[100], n_seeds=1, **QUIET).runs
     assert len(runs) == 4
     assert (runs["n_labels"] == 100).all()
 
 
+@pytest.mark.slow
 def test_parallel_runs_give_the_same_result_and_show_progress(grades, capsys):
     settings = {
         "methods": {"a": ActiveBipartiteRanker()},

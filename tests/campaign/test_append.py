@@ -30,6 +30,7 @@ def finish(campaign, y):
     return campaign
 
 
+@pytest.mark.slow
 def test_new_rows_are_asked_about_and_count_in_the_estimate(create, credit):
     X, y = pd.concat([credit[0], credit[2]]), np.r_[credit[1], credit[3]]
     # The new rows hold more events, for a reason that is in no column.
@@ -79,6 +80,7 @@ def test_types_and_ids_survive(create, credit):
     assert rows.dtypes.drop("grade").equals(X.dtypes.drop("grade"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 def test_arrays_and_a_campaign_with_no_holdout_grow_too(container, create, credit):
     X, y = credit[0][["utilisation", "age"]].to_numpy(), credit[1]
@@ -88,6 +90,7 @@ def test_arrays_and_a_campaign_with_no_holdout_grow_too(container, create, credi
     assert finish(campaign, y).labels().index.max() >= 700
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "ids", "groups", "message"),
     [
@@ -124,6 +127,7 @@ def test_a_certificate_refuses_new_rows(settings, create, credit):
         create(X, **settings).append(X[:5])
 
 
+@pytest.mark.slow
 def test_drift_is_named_and_the_rows_are_kept(create, credit):
     campaign, new = create(credit[0]), credit[2][:400]
     for start in range(400, 600, 20):
@@ -135,6 +139,7 @@ def test_drift_is_named_and_the_rows_are_kept(create, credit):
     assert campaign.ranker().cells_["n_rows"].sum() == 2100
 
 
+@pytest.mark.slow
 def test_text_and_vectors_are_read_as_the_first_rows_were(create):
     rng = np.random.default_rng(0)
     y = (rng.random(600) < 0.3).astype(int)

@@ -49,6 +49,7 @@ def awkward(X):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prepare", "settings"),
     [
@@ -101,6 +102,7 @@ def test_asking_reserves_budget_and_says_why_it_stops_short(credit, path):
     assert campaign.pending().index.equals(first.index)
 
 
+@pytest.mark.slow
 def test_status_and_ranker_work_at_every_stage(credit, path):
     X, y, X_test, y_test = credit
     campaign = Campaign.create(path, X, ranker=ranker(budget=300, holdout=45))
@@ -168,6 +170,7 @@ def test_a_skip_cannot_be_turned_into_a_label_beyond_the_budget(grades, path):
         campaign.tell({skipped: 1}, allow_changes=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -192,6 +195,7 @@ def test_extend_adds_to_the_budget(settings, credit, path):
     )
 
 
+@pytest.mark.slow
 def test_owned_labels_are_kept_and_never_asked(grades, path):
     X, y = grades
     owned = np.where(np.arange(2000) < 1900, np.array(["good", "bad"])[y], None)
@@ -310,6 +314,7 @@ def test_short_rounds_say_what_is_left_and_can_be_extended(credit, path):
         assert finish(campaign, 0 * credit[1]).ranker().n_labels_ == 100
 
 
+@pytest.mark.slow
 def test_extending_past_the_set_aside_rows_warns(credit, path):
     campaign = finish(
         Campaign.create(path, credit[0][:300], ranker=ranker(holdout=15)), credit[1]

@@ -57,6 +57,7 @@ def campaign(grades, tmp_path):
     return Campaign.create(tmp_path / "c.db", grades[0], ranker=ranker)
 
 
+@pytest.mark.slow
 def test_a_new_process_for_every_round_equals_fit(processes, credit, tmp_path):
     X, y, X_test, _ = credit
     ranker = ActiveBipartiteRanker(budget=200, batch_size=50, random_state=0)
@@ -75,6 +76,7 @@ def test_a_new_process_for_every_round_equals_fit(processes, credit, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_fifty_kills_lose_nothing_that_was_acknowledged(processes, campaign, grades):
     work = (
         "campaign = Campaign.open(path)\n"
@@ -127,6 +129,7 @@ def test_a_full_disk_leaves_the_last_good_state(processes, campaign, grades):
     assert campaign.tell(dict.fromkeys(ids[1:], 0)) == 1499
 
 
+@pytest.mark.slow
 def test_two_processes_never_get_the_same_row(processes, campaign):
     work = (
         "campaign = Campaign.open(path)\n"
@@ -140,6 +143,7 @@ def test_two_processes_never_get_the_same_row(processes, campaign):
     assert len(set(ids)) == len(ids) == len(campaign.pending()) == 200
 
 
+@pytest.mark.slow
 def test_a_held_lock_is_announced_and_ctrl_c_ends_the_wait(processes, campaign):
     work = (
         "import logging\n"

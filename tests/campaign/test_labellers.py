@@ -85,6 +85,7 @@ ROWS = st.lists(
 )
 
 
+@pytest.mark.slow
 @given(ROWS, ROWS)
 def test_an_extended_checksum_is_that_of_the_whole_table(old, new):
     whole = str(zlib.crc32(json.dumps(old + new).encode())).encode()
@@ -166,6 +167,7 @@ def meanwhile(monkeypatch):
     return meanwhile
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("partition", "stop"), [("segments", "budget"), ("learned", "guaranteed")]
 )
@@ -210,6 +212,7 @@ def test_a_skip_that_gets_a_label_during_a_refit_keeps_the_budget(create, meanwh
     assert len(campaign.ask(10)) == 5
 
 
+@pytest.mark.slow
 def test_later_undo_and_second_opinions_leave_no_trace_in_the_results(create, grades):
     y, team, alone = grades[1], create("team.db"), create("alone.db")
     while len(ids := alone.ask().index):

@@ -27,6 +27,7 @@ def finish(campaign, y):
     return campaign
 
 
+@pytest.mark.slow
 def test_unasked_labels_are_free_train_the_scorer_and_stay_in_the_population(
     create, credit
 ):
@@ -76,6 +77,7 @@ def test_an_unasked_label_can_be_corrected_or_withdrawn_but_an_owned_one_cannot(
     ]
 
 
+@pytest.mark.slow
 def test_a_draw_that_falls_on_an_unasked_label_counts_and_is_not_bought(create, grades):
     X, y = grades
     campaign = create(X, partition="segments", stop="budget")
@@ -85,6 +87,7 @@ def test_a_draw_that_falls_on_an_unasked_label_counts_and_is_not_bought(create, 
     assert result.certificate_.n_labels == len(result.queries_) > 220
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"holdout": 50}], ids=["default", "frozen"])
 @pytest.mark.parametrize(
     "other", [GaussianNB(), LogisticRegression(class_weight="balanced")]
@@ -100,6 +103,7 @@ def test_another_estimator_is_refused(settings, other, create, credit):
     assert np.array_equal(alike.ranker().decision_function(credit[0][NUMBERS]), scores)
 
 
+@pytest.mark.slow
 def test_correcting_a_frozen_scorer_s_labels_says_what_becomes_of_the_proof(
     create, credit
 ):
@@ -112,6 +116,7 @@ def test_correcting_a_frozen_scorer_s_labels_says_what_becomes_of_the_proof(
     assert np.array_equal(campaign.labels(), credit[1][ids])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings", [{}, {"holdout": 20}, {"partition": "segments"}], ids=str
 )

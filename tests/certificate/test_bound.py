@@ -33,6 +33,7 @@ def test_known_values():
     assert worst == pytest.approx(0.089928, abs=5e-7)
 
 
+@pytest.mark.slow
 def test_no_point_of_a_random_box_exceeds_the_bounds():
     rng = np.random.default_rng(0)
     ratios = []
@@ -107,6 +108,7 @@ def worst_in_joint_region(scores, weights, events, labels, box, rng):
     return worst
 
 
+@pytest.mark.slow
 def test_no_point_of_the_joint_region_exceeds_its_bound():
     rng = np.random.default_rng(2)
     ratios, gains = [], []

@@ -14,6 +14,8 @@ from sklearn.linear_model import LogisticRegression
 from skactiverank import ActiveBipartiteRanker, Campaign
 from skactiverank.metrics import roc_regret
 
+pytestmark = pytest.mark.slow
+
 N_RUNS, MOST_FAILURES = 12, 4
 LEARNED = {"estimator": LogisticRegression(), "holdout": 0.8, "n_cells": 3}
 

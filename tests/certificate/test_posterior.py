@@ -44,6 +44,7 @@ def test_line_matches_scikit_learn_when_labels_are_many():
     )
 
 
+@pytest.mark.slow
 def test_the_estimate_covers_the_regret_about_as_often_as_it_says():
     runs = [
         simulate(

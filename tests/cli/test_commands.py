@@ -34,6 +34,7 @@ def read(path):
     return pd.read_csv(path, dtype=str, encoding="utf-8-sig")
 
 
+@pytest.mark.slow
 def test_the_whole_job(run, loans, credit):
     assert "600 rows" in run(f"{INIT} --budget 200 --rounds 3")
     while "Wrote" in run("ask c.db --out batch.csv"):
@@ -120,6 +121,7 @@ def test_one_bad_row_rejects_the_file_with_its_line(run, loans):
     assert Campaign.open("c.db").log()["action"].iloc[-1] == "change"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
 def test_hostile_text_stays_text_and_ids_still_match(suffix, run):
     ids = ["=1+1", "<script>", "@a", "-2", "[red]x", "\x1b[2Jx"]
@@ -148,6 +150,7 @@ def test_label_saves_each_answer_and_stops_at_quit(run, loans):
     assert (status.n_labels, status.n_events, status.n_skipped) == (2, 1, 1)
 
 
+@pytest.mark.slow
 def test_known_labels_and_a_score_column(run, grades):
     X, y = grades
     table = X.assign(old=np.arange(2000) % 7, label=np.where(y, "Yes", "No"))
@@ -177,6 +180,7 @@ def test_a_campaign_made_in_python_works_from_the_command_line(run, grades):
     assert pd.read_csv("r.csv")["label"].sum() == y[batch["id"]].sum()
 
 
+@pytest.mark.slow
 def test_compare(run, credit):
     X, y = credit[0][["age", "utilisation"]][:400], credit[1][:400]
     X.assign(outcome=np.where(y, "late", "paid")).to_csv("t.csv", index=False)
@@ -187,6 +191,7 @@ def test_compare(run, credit):
     assert Path("c.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_demo(run):
     printed = run("demo")
     assert "simulated" in printed
@@ -196,6 +201,7 @@ def test_demo(run):
     assert "already exists" in run("demo --out skactiverank-demo", code=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "code", "message"),
     [
@@ -232,6 +238,7 @@ def test_the_installed_command_runs():
     assert result.stdout == f"skactiverank {__version__}\n"
 
 
+@pytest.mark.slow
 def test_row_numbers_are_never_matched_with_another_table_s_ids(run, grades):
     X, y = grades
     X.assign(id=1, label=np.where(X.index < 500, y, np.nan)).to_csv(

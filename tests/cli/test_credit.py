@@ -27,6 +27,7 @@ def label_all(name, truth):
     return campaign
 
 
+@pytest.mark.slow
 def test_a_cap_holds_through_skips_extensions_and_new_rows(run):
     table, truth = quarter("q1", 0)
     table.assign(price=table["amount"].mask(table["age"] < 25, np.inf)).to_csv("p.csv")
@@ -56,6 +57,7 @@ def test_a_cap_holds_through_skips_extensions_and_new_rows(run):
     assert 79_900 < pd.concat([table, more]).loc[held, "amount"].sum() <= 80_000
 
 
+@pytest.mark.slow
 def test_next_quarter_is_ranked_from_the_last_ones_before_any_new_label(run):
     _, truth = quarter("q1", 0)
     run(
@@ -84,6 +86,7 @@ def test_next_quarter_is_ranked_from_the_last_ones_before_any_new_label(run):
     assert "Scorecard" not in said
 
 
+@pytest.mark.slow
 def test_a_campaign_keeps_its_scorecard_and_its_earlier_rows(run):
     (X, y), old = quarter("q1", 0), quarter("q0", 1)
     ranker = ActiveBipartiteRanker(

@@ -28,6 +28,7 @@ def days(credit, run):
     return truth
 
 
+@pytest.mark.slow
 def test_append_then_fill_in_the_queue_and_tell_it_back(days, credit, run):
     assert "Added 500 rows to c.\nThe budget is spent" in run("append c tuesday.csv")
     run("rank c --unlabelled --top 40 --with-columns --out queue.xlsx")
@@ -55,6 +56,7 @@ def test_append_then_fill_in_the_queue_and_tell_it_back(days, credit, run):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -1,10 +1,12 @@
 """`init --goal find`, on simulated readings."""
 
 import pandas as pd
+import pytest
 
 from skactiverank import Campaign, datasets
 
 
+@pytest.mark.slow
 def test_a_search_keeps_its_chances_in_a_new_campaign(run):
     X, y = datasets.make_anomalies(1500, event_rate=0.08, random_state=0)
     X.to_csv("readings.csv", index_label="id")

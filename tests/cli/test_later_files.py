@@ -35,6 +35,7 @@ def words(*choices):
     return np.array(choices)[PLACE * len(choices) // 12]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pool", "options", "later", "rows"),
     [
@@ -76,6 +77,7 @@ def test_the_pool_s_own_rows_get_the_same_scores(pool, options, later, rows, run
     assert after.equals(before[after.index])
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("default")
 def test_a_lost_percent_sign_and_a_blank_column_are_named(run):
     shares = np.arange(N) % 90
@@ -89,6 +91,7 @@ def test_a_lost_percent_sign_and_a_blank_column_are_named(run):
     )
 
 
+@pytest.mark.slow
 def test_a_label_attaches_only_to_the_row_that_it_was_given_for(run):
     write("january.csv", PLACE, y=np.where(SMALL, PLACE > 8, None))
     write("february.csv", np.where(np.arange(N) < 30, PLACE, (PLACE + 1) % 12))
@@ -118,6 +121,7 @@ def status(run, path):
     return json.loads(run(f"status {path} --json"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["", "--holdout 100"])
 def test_a_wrong_event_is_mended_and_the_estimate_survives(options, loans, run):
     table, truth = loans
@@ -150,6 +154,7 @@ def test_a_wrong_event_is_mended_and_the_estimate_survives(options, loans, run):
     assert label_all("new", truth).labels().size == 350
 
 
+@pytest.mark.slow
 def test_on_another_table_matching_rows_are_owned_and_the_rest_are_counted(loans, run):
     table, truth = loans
     run("init old loans.csv --id loan --positive bad --negative good --budget 100")
@@ -173,6 +178,7 @@ def test_on_another_table_matching_rows_are_owned_and_the_rest_are_counted(loans
     )
 
 
+@pytest.mark.slow
 def test_two_copies_of_a_campaign_are_joined(loans, run):
     for name, seed in [("a", 0), ("b", 1)]:
         run(
@@ -194,6 +200,7 @@ def test_labels_come_out_without_the_scorer_that_made_the_campaign(credit, run):
     assert read("labels.csv")["id"].astype(int).tolist() == sorted(ids)
 
 
+@pytest.mark.slow
 def test_a_ranking_is_not_taken_for_a_pool(run):
     write("pool.csv", PLACE, y=np.where(SMALL, PLACE > 8, None))
     run("init c pool.csv --label y --positive True")
@@ -220,6 +227,7 @@ def test_a_told_workbook_is_replaced_only_if_it_holds_no_notes(note, run):
     assert (Path("batch.xlsx").read_bytes() == before) == bool(note)
 
 
+@pytest.mark.slow
 def test_columns_that_the_earlier_campaign_left_out_stay_out(run):
     known = np.where(SMALL, (PLACE > 8) * 1, None)
     write("pool.csv", PLACE, y=known, writeoff=100 * (PLACE > 8))

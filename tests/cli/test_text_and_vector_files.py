@@ -38,6 +38,7 @@ def answer(run, name):
     return sheet
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["batch.csv", "batch.xlsx", "batch.parquet"])
 def test_a_sheet_shows_the_text_and_the_vector(run, pool, name):
     answer(run, name)
@@ -56,6 +57,7 @@ def test_a_sheet_shows_the_text_and_the_vector(run, pool, name):
         assert row["vector"].endswith("6 numbers]")
 
 
+@pytest.mark.slow
 def test_later_tables_reports_and_new_campaigns(run, pool):
     for _ in range(3):
         answer(run, "batch.csv")

@@ -21,6 +21,7 @@ STORED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STORED)
 def test_opens_whole_and_goes_on(name, tmp_path):
     path = tmp_path / "old.db"

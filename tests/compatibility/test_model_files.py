@@ -16,6 +16,7 @@ FOLDER = Path(__file__).parents[1] / "fixtures" / "model-1"
 facts = runpy.run_path(str(Path(__file__).with_name("write_model_1.py")))["facts"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["default", "certifying", "scorecard", "grid"])
 def test_format_1_says_what_its_ranker_said(name, unpack):
     expected = json.loads(unpack("recorded.json", FOLDER).read_text())[name]
@@ -44,6 +45,7 @@ def test_a_released_pickle_is_saved_exactly_and_says_what_it_lacks(
             method(X)
 
 
+@pytest.mark.slow
 def test_a_released_campaign_gives_reasons_and_stability(unpack, writer, loans):
     ranker = Campaign.open(unpack("campaign-drawing.db")).ranker()
     X = writer.pool_for("drawing", loans)

@@ -26,6 +26,7 @@ def seeded_runs(source):
     return json.loads(done.stdout)
 
 
+@pytest.mark.slow
 def test_seeded_runs_match_the_release(tmp_path):
     archive = tmp_path / "release.zip"
     try:

@@ -60,6 +60,7 @@ def change_the_encoding_rules(monkeypatch):
     monkeypatch.setattr(Column, "learn", in_another_order)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CAMPAIGNS)
 def test_a_campaign_scores_as_recorded_in_both_formats_under_other_encoding_rules(
     name, unpack, writer, loans, recorded, monkeypatch
@@ -80,6 +81,7 @@ def test_a_campaign_scores_as_recorded_in_both_formats_under_other_encoding_rule
         assert campaign.tell({}) == 0  # the first write upgrades it
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("partition", ["learned", QuantileGrid(3)])
 def test_a_new_campaign_keeps_its_encoding_when_the_rules_change(
     partition, loans, tmp_path, monkeypatch
@@ -98,6 +100,7 @@ def test_a_new_campaign_keeps_its_encoding_when_the_rules_change(
     )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("name", PICKLES)
 def test_a_pickled_ranker_loads_and_scores_alike(name, unpack, writer, loans, recorded):
@@ -108,6 +111,7 @@ def test_a_pickled_ranker_loads_and_scores_alike(name, unpack, writer, loans, re
     assert ranker.set_params(budget=40).fit(X, loans["label"]).n_labels_ == 40
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize(
     "name", ["re-cut", "finding", "training", "certifying", "fixed"]
@@ -129,6 +133,7 @@ def test_format_2_opens_as_recorded_and_goes_on(name, unpack, writer):
     assert len(campaign.ask(5)) == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", ["lender", "validator", "team"])
 def test_format_2_keeps_prices_judged_scores_and_second_opinions(job, unpack):
     writer = runpy.run_path(str(Path(__file__).with_name("write_format_2_jobs.py")))
@@ -177,6 +182,7 @@ campaign.tell({key: 1})
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs fork and SIGKILL")
 def test_a_kill_at_any_point_of_the_upgrade_leaves_a_file_that_opens(unpack, recorded):
     path, expected = unpack("campaign-drawing.db"), recorded["campaign-drawing"]

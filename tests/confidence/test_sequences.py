@@ -54,6 +54,7 @@ def test_no_labels_say_nothing():
     assert jeffreys_interval(0, 0, 0.05) == (0, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [0, 0.01, 0.3, 1])
 def test_interval_holds_at_all_times(rate):
     events = (np.random.default_rng(0).random((400, 500)) < rate).cumsum(axis=1)

@@ -72,6 +72,7 @@ def test_many_labels_give_the_pools_own_figures(trusted):
         )
 
 
+@pytest.mark.slow
 def test_intervals_cover_and_are_not_idly_wide():
     rng = np.random.default_rng(0)
     hits, errors, widths = [], [], []
@@ -114,6 +115,7 @@ def test_draws_overrule_chosen_rows_that_mislead():
     assert plain[2] < weighted[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("slope", "scale"), [(0, 1), (-1, 1), (-1, 1e-6), (-1, 1e6)])
 def test_a_useless_or_reversed_score_is_not_flattered(slope, scale):
     rng = np.random.default_rng(0)

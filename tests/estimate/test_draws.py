@@ -43,6 +43,7 @@ def test_rows_are_drawn_as_often_as_their_chances_say():
     np.testing.assert_allclose(frequencies, chances, atol=0.03)
 
 
+@pytest.mark.slow
 def test_tilted_draws_pin_the_auc_down_better_than_equal_ones():
     rng = np.random.default_rng(0)
     log_odds = rng.normal(-3.5, 2, 3000)
@@ -77,6 +78,7 @@ def test_weights_match_a_case_worked_by_hand():
     np.testing.assert_allclose(weights, [1, 10 / 3 + 2 / 3, 2 / 3, 2, 4, 0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [[(0, 8), (10, 5), (6, 9)], [(1, 0), (0, 1)] * 8])
 def test_weighted_totals_are_unbiased_though_choices_follow_the_labels(sizes):
     rng = np.random.default_rng(0)

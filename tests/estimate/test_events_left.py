@@ -17,6 +17,7 @@ def counted(rates, n_draws, seed=0):
     return count_events(LOG_ODDS, N_ROWS, RandomDraws(levels, y, np.ones(n_draws)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rates",
     [expit(LOG_ODDS - 1.5), expit(LOG_ODDS + 1), expit(LOG_ODDS) + 0.08],

@@ -52,6 +52,7 @@ def test_the_sampler_finds_a_known_posterior_with_two_modes():
     assert points[:, 1].var() == pytest.approx(0.2, rel=0.12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "widest"),
     [("noise, 16 cells", 0.08), ("weak signal, 16 cells", 0.1), ("credit", 0.13)],
@@ -63,6 +64,7 @@ def test_intervals_cover_under_the_adaptive_policy(name, widest):
     assert means["width"] < widest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_cells", [5, 700])
 def test_with_many_labels_it_is_the_curve_of_the_given_order(n_cells):
     rng = np.random.default_rng(0)
@@ -94,6 +96,7 @@ class Informed(Passive):
         return np.arange(n_labels.size)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("policy", "bins", "budget"),
     [("active-rank", True, 500), (Backwards(), True, 500), (Informed(), False, 150)],
@@ -119,6 +122,7 @@ def test_a_policys_own_order_is_the_one_judged(policy, bins, budget):
     assert np.mean(covered) >= 0.85
 
 
+@pytest.mark.slow
 def test_a_rank_that_borrows_from_neighbours_gets_the_credit():
     case = CASES["a wave, own smoothing rank"]
     means = pd.DataFrame(measure(case, seed) for seed in range(200, 220)).mean()
@@ -162,6 +166,7 @@ def binormal_draws(rng, n_per_cell):
     return evidence, n_rows, draws, roc_auc_score(y, 100 * places[cells] + scores)
 
 
+@pytest.mark.slow
 def test_a_score_within_cells_is_judged_with_their_order():
     rng = np.random.default_rng(0)
     evidence, n_rows, draws, truth = binormal_draws(rng, 5000)

@@ -9,6 +9,7 @@ from skactiverank._estimate import on_final_scale, with_held_out
 from skactiverank._scorer import Features, fit_scorer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("final", [True, False])
 @pytest.mark.parametrize("prior_column", [None, 0])
 def test_held_out_scores_behave_like_those_of_new_rows(final, prior_column):

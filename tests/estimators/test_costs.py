@@ -22,6 +22,7 @@ def priced():
     return X, y, np.exp(rng.normal(3, 0.8, 1500)).round(2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -58,6 +59,7 @@ def test_repeated_queries_keep_to_the_cap(priced):
     assert ranker.stop_reason_ == "budget"
 
 
+@pytest.mark.slow
 def test_money_goes_to_cheaper_rows_only_where_it_is_the_tighter_limit(priced):
     X, y, costs = priced
     tight = ActiveBipartiteRanker(max_cost=3000, random_state=0).fit(X, y, costs=costs)
@@ -79,6 +81,7 @@ def test_a_skipped_row_costs_nothing(priced):
     assert 1150 < ranker.cost_ <= 1200 < ranker.queries_["cost"].sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("goal", ["rank", "find"])
 def test_rows_that_may_not_be_asked_are_ranked_and_left_out(priced, recorder, goal):
     X, y, _ = priced
@@ -93,6 +96,7 @@ def test_rows_that_may_not_be_asked_are_ranked_and_left_out(priced, recorder, go
     assert ranker.grades()["n_rows"].sum() == (~barred).sum()
 
 
+@pytest.mark.slow
 def test_draws_cut_short_by_the_cap_still_stand_for_the_pool():
     """Dear rows are the events, so keeping whatever fits would count too few."""
     rng = np.random.default_rng(0)
@@ -129,6 +133,7 @@ def test_bad_prices_are_refused_before_any_label(recorder, settings, costs, mess
     assert not oracle.calls
 
 
+@pytest.mark.slow
 def test_owned_rows_need_no_price_and_costs_are_routed(priced):
     X, y, costs = priced
     owned = np.arange(y.size) < 100

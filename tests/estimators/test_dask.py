@@ -26,6 +26,7 @@ def small_sample(monkeypatch):
     monkeypatch.setattr("skactiverank._estimators._distributed._ROWS_PER_LABEL", 1)
 
 
+@pytest.mark.slow
 def test_a_pool_that_fits_in_the_sample_gives_the_in_memory_result(credit, tmp_path):
     X, y, X_test, y_test = credit
     dd.from_pandas(X.assign(y=y), npartitions=4).to_parquet(tmp_path)
@@ -41,6 +42,7 @@ def test_a_pool_that_fits_in_the_sample_gives_the_in_memory_result(credit, tmp_p
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("partition", ["learned", "quantile"])
 def test_cell_counts_and_ids_are_the_whole_pool_s(partition, credit, small_sample):
     X, y = credit[0][["utilisation", "income"]], credit[1]
@@ -61,6 +63,7 @@ def test_cell_counts_and_ids_are_the_whole_pool_s(partition, credit, small_sampl
     )
 
 
+@pytest.mark.slow
 def test_predictions_stay_lazy(credit):
     X, y, *_ = credit
     fitted, frame = ranker().fit(X, y), dd.from_pandas(X, npartitions=3)
@@ -115,6 +118,7 @@ def cluster():
         yield client
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("cluster")
 def test_a_pool_larger_than_the_workers_memory(cluster):
     def make(number):
@@ -142,6 +146,7 @@ def test_a_pool_larger_than_the_workers_memory(cluster):
     assert aucs[0] > 0.83
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("cluster")
 def test_comparisons_and_monte_carlo_run_on_the_dask_backend(cluster, grades):
     def work():

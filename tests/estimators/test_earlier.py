@@ -19,6 +19,7 @@ def quarter(n, shift, seed):
 OLD, NEW, TEST = quarter(600, 1.0, 0), quarter(1000, -1.5, 1), quarter(3000, -1.5, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "ranker",
     [
@@ -40,6 +41,7 @@ def test_earlier_rows_improve_the_order_and_are_in_no_rank(ranker):
     assert ranker.predict_rank(NEW[0]).max() == 1000
 
 
+@pytest.mark.slow
 def test_the_estimate_and_the_probabilities_follow_the_new_pool():
     (X, y), groups = NEW, np.arange(1000) // 2
     ranker = ActiveBipartiteRanker(budget=200, random_state=0)
@@ -50,6 +52,7 @@ def test_the_estimate_and_the_probabilities_follow_the_new_pool():
     assert ranker.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.07)
 
 
+@pytest.mark.slow
 def test_labels_column_order_gaps_and_containers_do_not_matter():
     def scores(X, X_old, y, y_old, **more):
         ranker = ActiveBipartiteRanker(

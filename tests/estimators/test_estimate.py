@@ -6,6 +6,7 @@ import pytest
 from skactiverank import ActiveBipartiteRanker
 
 
+@pytest.mark.slow
 def test_cells_of_pure_noise_are_not_flattered():
     X, honest, flattered, covered = np.arange(3200)[:, None] % 16, [], [], []
     for seed in range(30):

@@ -19,6 +19,7 @@ def customers():
     return simulated_customers(80, 20, 3.0, np.random.default_rng(0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "ranker",
     [
@@ -42,6 +43,7 @@ def test_the_estimate_describes_new_customers(ranker, customers):
     assert n_covered >= 2
 
 
+@pytest.mark.slow
 def test_chosen_rows_are_spread_over_customers_and_a_campaign_agrees(
     customers, tmp_path
 ):
@@ -59,6 +61,7 @@ def test_chosen_rows_are_spread_over_customers_and_a_campaign_agrees(
     assert campaign.status().estimate.auc_interval == ranker.estimate_.auc_interval
 
 
+@pytest.mark.slow
 def test_groups_of_one_row_change_nothing(credit):
     ranker = ActiveBipartiteRanker(budget=100, holdout=20, random_state=0)
     alone = ranker.fit(*credit[:2], groups=range(1500)).decision_function(credit[2])
@@ -88,6 +91,7 @@ def test_refusals_come_before_any_label(settings, groups, message, customers, re
     assert not oracle.calls
 
 
+@pytest.mark.slow
 def test_groups_are_routed_to_the_ranker_and_to_the_splitter(customers):
     X, y, groups = customers
     ranker = ActiveBipartiteRanker(budget=100, random_state=0)

@@ -28,6 +28,7 @@ def pool_of(values):
     return X, rng.random(600) < 0.1 + 0.7 * place / len(values), place
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("partition", ["learned", "quantile"])
 @pytest.mark.parametrize(
     ("values", "respelled"),
@@ -49,6 +50,7 @@ def test_respelled_categories_give_the_same_scores(values, respelled, partition)
     assert np.array_equal(ranker.decision_function(later), ranker.decision_function(X))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("values", "later"),
     [(["Rent", "rent"], "RENT"), (["007", "07"], "7"), (["N", "S"], "no")],
@@ -64,6 +66,7 @@ def on_credit(credit):
     return fit(*credit[:2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -89,6 +92,7 @@ def test_a_column_that_does_not_fit_is_named(change, message, on_credit, credit)
     assert str(caught[0].message).count("of the rows") == 1
 
 
+@pytest.mark.slow
 def test_ordinary_tables_and_one_odd_row_pass_in_silence(on_credit, credit):
     new = credit[2].copy()
     new["applied_on"] += pd.Timedelta(days=800)
@@ -109,6 +113,7 @@ def test_only_columns_that_the_ranking_reads_are_checked(credit):
     assert np.array_equal(ranker.apply(unused), ranker.apply(credit[2]))
 
 
+@pytest.mark.slow
 def test_a_users_own_encoder_is_not_assumed_to_follow_a_respelling():
     X, y, _ = pool_of(["rent", "own"])
     encode = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["kind"]))
@@ -119,6 +124,7 @@ def test_a_users_own_encoder_is_not_assumed_to_follow_a_respelling():
         ranker.predict(X.assign(kind=X["kind"].str.upper()))
 
 
+@pytest.mark.slow
 def test_words_among_numbers_stay_apart():
     rng = np.random.default_rng(0)
     age = rng.integers(1, 500, size=1500).astype(str).astype(object)
@@ -133,6 +139,7 @@ def test_words_among_numbers_stay_apart():
     assert stolen > 0.7 > 0.3 > new
 
 
+@pytest.mark.slow
 def test_a_lazy_frame_and_the_widest_integers_are_accepted(credit):
     X = pl.from_pandas(credit[0][["utilisation", "late_payments"]])
     wide = X.with_columns(pl.col("late_payments").cast(pl.Int128)).lazy()

@@ -32,6 +32,7 @@ def test_a_score_that_points_the_wrong_way_is_reported_with_its_own_auc(scored):
     assert stated == pytest.approx(roc_auc_score(y, X["s"]), abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_few_labels_tell_a_reversed_score_from_a_sound_one(seed, scored):
     X, y = scored
@@ -52,6 +53,7 @@ def test_a_score_whose_worst_tenth_is_its_safest_is_reported(scored):
         ActiveBipartiteRanker(ScoreBins("s"), random_state=0).fit(folded, y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [ActiveBipartiteRanker, PassiveRanker])
 @pytest.mark.parametrize("model", [LogisticRegression(), make_pipeline(LinearSVC())])
 @pytest.mark.parametrize("pair", [("good", "bad"), (1, 0), ("a", "b")])
@@ -76,6 +78,7 @@ def test_a_frozen_model_of_other_classes_is_refused_before_buying(scored, record
     assert not oracle.calls
 
 
+@pytest.mark.slow
 def test_rare_outliers_marked_minus_one_name_pos_label(scored):
     X, y = scored[0], np.where(scored[1], -1, 1)
     ranker = ActiveBipartiteRanker(budget=100, random_state=0)
@@ -108,6 +111,7 @@ def test_a_printed_bound_is_rounded_outward():
     assert "at most 0.051" in str(certificate)
 
 
+@pytest.mark.slow
 def test_an_estimate_from_few_events_says_so(scored):
     few = ActiveBipartiteRanker(budget=30, random_state=0).fit(*scored).estimate_
     many = ActiveBipartiteRanker(budget=200, random_state=0).fit(*scored).estimate_

@@ -14,6 +14,7 @@ def ranker(**settings):
     return ActiveBipartiteRanker(**{"budget": 150, "random_state": 0, **settings})
 
 
+@pytest.mark.slow
 def test_a_real_credit_pool(shared_data):
     X = pd.read_csv(shared_data / "taiwan_credit.csv.gz")
     y, aucs = X.pop("label"), []
@@ -53,6 +54,7 @@ def test_no_event_gives_constant_scores_and_no_certificate(partition, credit):
     assert "0 events" in fitted.estimate_.reason
 
 
+@pytest.mark.slow
 def test_three_events_in_a_thousand():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(40_000, 5))
@@ -72,6 +74,7 @@ def test_identical_rows_are_each_bought_at_most_once(partition, grades, recorder
     assert len(set(oracle.asked)) == len(oracle.asked) == 300
 
 
+@pytest.mark.slow
 def test_a_pool_sorted_by_label_ranks_as_well(credit):
     X, y, X_test, y_test = credit
     order = np.argsort(y, kind="stable")
@@ -87,6 +90,7 @@ def test_a_pool_sorted_by_label_ranks_as_well(credit):
     assert ordered == pytest.approx(shuffled, abs=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("partition", ["learned", "quantile"])
 @pytest.mark.parametrize(
     "settings",
@@ -112,6 +116,7 @@ def test_every_row_already_labelled(partition, grades, recorder):
     assert not fitted.certificate_.certified
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("values", "settings"),
     [
@@ -138,6 +143,7 @@ def test_the_spelling_of_labels_makes_no_difference(values, settings, credit):
     assert fitted.score(X_test, values[y_test]) == plain.score(X_test, y_test)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [3, None])
 def test_seeds_repeat_and_the_global_state_is_untouched(seed, credit):
     before = np.random.get_state()[1:3]  # noqa: NPY002
@@ -159,6 +165,7 @@ def test_batches_of_8000_from_two_million_rows(recorder):
     assert np.unique(oracle.asked).size == 16_000
 
 
+@pytest.mark.slow
 def test_learned_cells_certify_on_a_large_pool():
     X, y = datasets.make_credit(30_000, random_state=1)
     fitted = ranker(budget=None, epsilon=0.1).fit(X, y)

@@ -28,6 +28,7 @@ def fitted(request, credit):
     return ranker.fit(credit[0][COLUMNS], credit[1])
 
 
+@pytest.mark.slow
 def test_scores_follow_the_order_of_the_cells(fitted, credit):
     X = pd.concat([credit[0], credit[2]])[COLUMNS]
     scores = (
@@ -39,6 +40,7 @@ def test_scores_follow_the_order_of_the_cells(fitted, credit):
     assert (scores["min"].to_numpy()[:-1] >= scores["max"].to_numpy()[1:]).all()
 
 
+@pytest.mark.slow
 def test_cells_table(fitted, credit):
     cells = fitted.cells_
     draws = fitted.queries_.query("phase == 'certify'").groupby("cell")["label"]
@@ -92,6 +94,7 @@ def test_probabilities_are_near_the_pool_rate(fitted, credit):
     assert chances.mean() == pytest.approx(credit[1].mean(), rel=0.3)
 
 
+@pytest.mark.slow
 def test_auto_picks_from_the_shape_and_the_budget(grades, credit):
     def chosen(X, y, budget):
         return ActiveBipartiteRanker(budget=budget, random_state=0).fit(X, y).partition_

@@ -16,6 +16,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skactiverank import ActiveBipartiteRanker, PassiveRanker, UncertaintySamplingRanker
 
+pytestmark = pytest.mark.slow
+
 
 # The checks fit on tiny or one-class data, which rightly warns.
 @pytest.mark.filterwarnings("ignore::skactiverank.exceptions.RankingWarning")

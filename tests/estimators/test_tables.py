@@ -26,6 +26,7 @@ def reference(credit):
     return ranker().fit(credit[0], credit[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "index",
     [
@@ -42,6 +43,7 @@ def test_the_index_makes_no_difference(index, credit, reference):
     assert np.array_equal(fitted.labels_, y.iloc[fitted.labels_.index])
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:X (does not have valid|has) feature names")
 @pytest.mark.parametrize(
     "convert",
@@ -69,6 +71,7 @@ def test_storage_types_make_no_difference_in_fit_or_predict(convert, credit, ref
     )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*(A grid of|segments)")
 @pytest.mark.parametrize("partition", ["learned", "uniform", "quantile", "segments"])
 def test_awkward_columns_need_no_preprocessing(partition):
@@ -146,6 +149,7 @@ def test_infinity_is_named_before_any_label_is_bought(convert, name, credit, rec
     assert not oracle.calls
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [[], ["applied_on"]], ids=["narrow", "wide"])
 def test_sparse_output_of_an_earlier_step(noise, credit):
     X, y, X_test, y_test = credit
@@ -159,6 +163,7 @@ def test_sparse_output_of_an_earlier_step(noise, credit):
     assert pipeline.score(X_test, y_test) > 0.65
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sample", [200, 50_000])
 def test_text_that_never_repeats_is_left_out(sample, credit, monkeypatch):
     monkeypatch.setattr("skactiverank._table._schema._TEXT_SAMPLE", sample)
@@ -171,6 +176,7 @@ def test_text_that_never_repeats_is_left_out(sample, credit, monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_a_grid_with_more_cells_than_rows(credit):
     with pytest.warns(RankingWarning, match='partition="learned"'):
         fitted = ranker(partition="uniform", n_cells=50).fit(*credit[:2])
@@ -179,6 +185,7 @@ def test_a_grid_with_more_cells_than_rows(credit):
     assert "had no draw" in fitted.estimate_.reason
 
 
+@pytest.mark.slow
 def test_a_word_among_numbers_is_read_as_missing(credit, reference):
     X = credit[0].assign(income=credit[0]["income"].astype(object).fillna("n/a"))
     with pytest.warns(

@@ -61,6 +61,7 @@ TABLES = {name: pd.DataFrame({"x": cells}) for name, cells in CELLS.items()} | {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TABLES)
 def test_one_such_column_ranks_new_rows(name):
     X = TABLES[name]
@@ -130,6 +131,7 @@ def test_later_vectors_must_be_like_the_pools():
         ranker.decision_function(pd.DataFrame({"x": [None] * 50}))
 
 
+@pytest.mark.slow
 def test_a_reopened_campaign_ranks_as_fit_does(tmp_path):
     holes = [None if v is None else [None, 1, *v[2:]] for v in CELLS["short"][:10]]
     X = pd.DataFrame(CELLS).assign(

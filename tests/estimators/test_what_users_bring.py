@@ -19,6 +19,7 @@ def ranker(**settings):
     return ActiveBipartiteRanker(**{"budget": 200, "random_state": 0, **settings})
 
 
+@pytest.mark.slow
 def test_owned_labels_are_free_train_the_scorer_and_are_never_draws(credit, recorder):
     X, y, X_test, y_test = credit
     owned = np.where(np.arange(1500) < 1000, y, np.nan)
@@ -56,6 +57,7 @@ def test_minus_one_is_a_real_label(grades, recorder):
     assert not ((y == 0) & (X["grade"] == "A")).to_numpy()[oracle.asked].any()
 
 
+@pytest.mark.slow
 def test_a_prior_score_finds_rare_events():
     X, y = datasets.make_anomalies(30_000, random_state=0)
     X["prior"] = 2.5 * y + np.random.default_rng(0).normal(size=len(X))
@@ -63,6 +65,7 @@ def test_a_prior_score_finds_rare_events():
     assert fitted.labels_.sum() >= 10  # 100 random labels would hold 0.3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("partition", ["learned", "quantile"])
 @pytest.mark.parametrize("n_rounds", [1, 2, 3, 5])
 def test_the_whole_budget_fits_in_the_rounds(partition, n_rounds, credit, recorder):
@@ -74,6 +77,7 @@ def test_the_whole_budget_fits_in_the_rounds(partition, n_rounds, credit, record
     assert fitted.certificate_.n_labels == (45 if partition == "learned" else 300)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_rounds", [1, 2, 6])
 def test_rounds_and_batch_size_both_limit(n_rounds, credit, recorder):
     oracle = recorder(credit[1])
@@ -84,6 +88,7 @@ def test_rounds_and_batch_size_both_limit(n_rounds, credit, recorder):
     assert fitted.stop_reason_ == "limit"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("holdout", "n_draws"), [(0, 0), (60, 60), (0.25, 50)])
 def test_holdout(holdout, n_draws, credit):
     fitted = ranker(holdout=holdout).fit(*credit[:2])
@@ -96,6 +101,7 @@ def test_holdout(holdout, n_draws, credit):
     assert n_draws or np.isnan(fitted.estimate_.auc)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("refit", [False, True])
 def test_holdout_labels_reach_the_scorer_only_through_refit(refit, credit):
     X, y, X_test, _ = credit
@@ -110,6 +116,7 @@ def test_holdout_labels_reach_the_scorer_only_through_refit(refit, credit):
     assert np.array_equal(*scores) != refit
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "classifier",
     [LogisticRegression(), LinearSVC(), RandomForestClassifier(20, min_samples_leaf=5)],

@@ -65,6 +65,7 @@ def test_events_that_come_back_first_do_not_count_before_the_rest(scored, tmp_pa
     assert campaign.status().estimate.n_labels == 400
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_later", [0, 600])
 def test_volunteered_events_are_not_counted_twice(simulate, tmp_path, n_later):
     scores, y = simulate(4000)

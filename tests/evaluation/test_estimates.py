@@ -210,6 +210,7 @@ def test_rare_events_are_sought_out(simulate):
     assert "too few" in " ".join(str(results[0]).split())
 
 
+@pytest.mark.slow
 def test_scores_beyond_those_modelled_are_judged_as_well(scored):
     scores, y = scored
     noise = pd.DataFrame(np.random.default_rng(1).normal(size=(y.size, 9)))

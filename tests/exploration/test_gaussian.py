@@ -100,6 +100,7 @@ def test_the_threshold_comes_from_an_averaged_likelihood_ratio():
     assert np.exp(statistic - threshold) == pytest.approx(0.1 * averaged)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:No answer passed the threshold")
 @pytest.mark.parametrize(
     ("problem", "means"),
@@ -134,6 +135,7 @@ def test_error_rate_is_at_most_delta(problem, means, monkeypatch):
     assert error_rate() > delta
 
 
+@pytest.mark.slow
 def test_sticky_nears_the_lower_bound_and_beats_plain_on_tied_arms():
     problem, means = AnyLowArm(0, family=NORMAL), [-1.2] * 4
     plain, sticky = (

@@ -15,6 +15,8 @@ from skactiverank.exploration import (
     track_and_stop,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def mean_draws(n_runs, *arguments, **settings):
     runs = (

@@ -79,6 +79,7 @@ every_problem = pytest.mark.parametrize(
 every_means = pytest.mark.parametrize("means", np.array(MEANS), ids=map(str, MEANS))
 
 
+@pytest.mark.slow
 @every_problem
 @every_means
 def test_statistic_is_the_distance_to_the_nearest_alternative(
@@ -116,6 +117,7 @@ def test_no_answer_or_weights_beat_the_oracle(problem, answers, wrongness, means
         assert best(shares) <= speed * (1 + 2e-6)
 
 
+@pytest.mark.slow
 @every_problem
 @pytest.mark.parametrize("sticky", [False, True])
 @pytest.mark.parametrize("tracking", ["C", "D"])
@@ -166,6 +168,7 @@ def test_built_in_problems_check_answers_and_pickle(name):
             problem.statistic(answer, MEANS[0], [1, 1, 1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("problem", "is_oracle"),
     [

@@ -43,6 +43,7 @@ ADDITIONS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".csv.gz", ".xlsx", ".parquet"])
 def test_answers_and_sorting_lose_nothing_but_any_edit_does(suffix, tmp_path):
     def check(rows):

@@ -93,6 +93,7 @@ def test_limits_on_size(limit, suffix, tmp_path, monkeypatch):
         read_table(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "cell", ["A1048576", "Z1048576", "ET1048576", "XFD1048576", "XFD50"]
 )
@@ -115,6 +116,7 @@ def test_nested_parquet_columns_are_named(tmp_path):
         read_table(tmp_path / "pool.parquet")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".csv", ".csv.gz", ".xlsx", ".parquet"])
 def test_damage_never_raises_anything_else(suffix, tmp_path, saved):
     path = tmp_path / f"sound{suffix}"

@@ -48,6 +48,7 @@ def test_roc_regret_matches_scikit_learn_curves_on_a_fine_grid(cells):
     assert roc_regret(scores, means, weights) == pytest.approx(gap.max(), abs=1e-5)
 
 
+@pytest.mark.slow
 @given(cells)
 def test_auc_regret_matches_scikit_learn(cells):
     scores, means, weights = map(np.array, zip(*cells, strict=True))

@@ -19,6 +19,7 @@ def ranker(**settings):
     return ActiveBipartiteRanker(**{"budget": 150, "random_state": 0, **settings})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trouble", [KeyboardInterrupt, ConnectionError])
 @pytest.mark.parametrize("seed", [0, None])
 def test_an_interrupted_fit_pays_for_nothing_twice(trouble, seed, credit, tmp_path):
@@ -57,6 +58,7 @@ def test_chunks_limit_what_an_interruption_costs(tmp_path, recorder):
     assert inner.asked.tolist() == [4]
 
 
+@pytest.mark.slow
 def test_a_mistaken_answer_is_asked_again_and_good_ones_are_not(
     grades, tmp_path, recorder
 ):
@@ -125,6 +127,7 @@ def test_other_files_are_refused_and_left_alone(tmp_path):
         CachedOracle(print, tmp_path / "absent" / "c.db")
 
 
+@pytest.mark.slow
 def test_an_early_typo_costs_one_label_and_not_a_whole_class(
     grades, tmp_path, recorder
 ):
@@ -146,6 +149,7 @@ def test_an_early_typo_costs_one_label_and_not_a_whole_class(
     assert set(sloppy.asked) & set(mended.asked) == {first}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", [False, True])
 def test_cached_labels_that_a_fit_passes_over_are_offered_before_it_buys(
     named, credit, tmp_path

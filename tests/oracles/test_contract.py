@@ -14,6 +14,7 @@ def ranker(**settings):
     return ActiveBipartiteRanker("segments", **{**defaults, **settings})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "wrap",
     [
@@ -141,6 +142,7 @@ def test_repeated_queries_are_fresh_draws():
         fitted.fit(X, oracle=lambda ids: dict.fromkeys(ids, 1))
 
 
+@pytest.mark.slow
 def test_rows_that_cannot_be_labelled_do_not_trap_the_training(recorder):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(6000, 3))
@@ -169,6 +171,7 @@ def test_a_fresh_index_over_the_whole_pool_is_not_taken_for_ids(grades):
     assert len(caught.value.answer) == 40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"n_rounds": 3, "batch_size": 4000}])
 def test_repeated_queries_on_learned_cells_cover_the_pool_s_rates(settings):
     rng = np.random.default_rng(0)

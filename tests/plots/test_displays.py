@@ -116,6 +116,7 @@ def test_allocation_counts_the_labels_bought_and_no_skips(square):
     assert ends == list(np.bincount(ranker.apply(X.iloc[ranker.labels_.index])))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", ["event_rate", "n_labels"])
 def test_the_map_puts_each_row_on_its_own_cell(square, value):
     X, y = square

@@ -55,6 +55,7 @@ def transcription(
     return means
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("means", "epsilon", "constants"),
     [
@@ -134,6 +135,7 @@ def test_a_pickle_with_no_rate_option_gets_the_default():
     assert pickle.loads(pickle.dumps(older)) == ActiveRank(c=0.5)
 
 
+@pytest.mark.slow
 def test_the_practical_preset_is_far_cheaper_and_usually_right():
     means = scenarios.paper(4)
     printed = simulate(means, policy="active-rank", stop="policy")

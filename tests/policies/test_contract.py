@@ -19,6 +19,7 @@ def random_cells(rng):
     return np.minimum(means, 1), 10 ** rng.uniform(-3, 0, k)
 
 
+@pytest.mark.slow
 def test_true_regret_exceeds_the_bound_in_at_most_a_share_delta(policy):
     """A run fails if the bound is wrong after any round, not only the last."""
     rng, delta, failed, informative = np.random.default_rng(0), 0.2, [], []
@@ -61,6 +62,7 @@ def test_same_seed_same_run(policy):
     assert not np.array_equal(first.events, other.events)
 
 
+@pytest.mark.slow
 def test_labels_a_whole_pool_of_unequal_cells_once(policy, recorder):
     X = np.repeat([0, 1, 2, 3], [1, 5, 40, 200])[:, None]
     oracle = recorder(np.arange(246) % 3 == 0)
@@ -85,6 +87,7 @@ def test_copes_with_pending_draws_and_keeps_plain_memory(policy):
     assert all(np.asarray(value).dtype != object for value in loop.memory.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("means", [[0, 0, 0], [1, 1, 0]])
 def test_a_run_that_cannot_certify_ends(policy, means):
     run = simulate(means, policy=policy)

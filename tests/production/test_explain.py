@@ -40,6 +40,7 @@ def shapley_values(worth, n_players):
     )
 
 
+@pytest.mark.slow
 def test_reasons_add_up_to_the_distance_from_the_pools_mean(case):
     ranker, pool, later = case
     reasons = ranker.explain(later[:40], top=None)

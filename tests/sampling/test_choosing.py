@@ -46,6 +46,7 @@ def test_batches_spend_exactly_the_budget_in_few_rounds(n_labels):
     assert len(sizes) <= 35
 
 
+@pytest.mark.slow
 def test_queries_find_rare_events_and_beat_the_prior_score():
     gains, lifts = [], []
     for seed in range(3):

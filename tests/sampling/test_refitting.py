@@ -1,11 +1,13 @@
 """Tiny rounds reuse the scorer, and lose nothing at the end."""
 
 import numpy as np
+import pytest
 
 from skactiverank import ActiveBipartiteRanker
 from skactiverank._sampling import _trainer
 
 
+@pytest.mark.slow
 def test_one_row_at_a_time_refits_as_the_labels_grow(credit, monkeypatch):
     sizes, fit_scorer = [], _trainer.fit_scorer
 

@@ -67,6 +67,7 @@ def runs_of(*levels):
     return pd.Series([levels[i * len(levels) // N] for i in range(N)], dtype=object)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "values",
     [

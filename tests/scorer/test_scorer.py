@@ -43,6 +43,7 @@ def scorer(request):
     return fit(X, y, 600, N_CATEGORIES, request.param)
 
 
+@pytest.mark.slow
 def test_ranking_is_near_the_best_possible_and_calibrated(scorer):
     X, y, truth = simulated_table(10_000, 1)
     scores = scorer.log_odds(X)
@@ -83,6 +84,7 @@ def test_look_up_tables_equal_the_basis_times_the_coefficients():
     np.testing.assert_allclose(total, features.basis(codes) @ coef, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_it_keeps_up_with_a_random_forest_on_real_data():
     X, y = load_breast_cancer(return_X_y=True)
     order = np.random.default_rng(0).permutation(len(y))
@@ -106,6 +108,7 @@ def test_a_prior_score_leads_with_one_event():
     assert np.corrcoef(scores, X[:, 7])[0, 1] > 0.75
 
 
+@pytest.mark.slow
 def test_many_labels_overrule_a_backward_prior_score():
     X, y, truth = simulated_table(4000, 0)
     X[:, 4] -= truth
@@ -148,6 +151,7 @@ def awkward_tables():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", awkward_tables())
 @pytest.mark.parametrize("n_labels", [2, 30])
 def test_awkward_tables_go_through_every_step(name, n_labels):
@@ -171,6 +175,7 @@ def test_awkward_tables_go_through_every_step(name, n_labels):
             assert len(rows) == len(set(rows) & set(range(len(X)))) == n
 
 
+@pytest.mark.slow
 def test_varied_trees_survive_storage_and_rank_a_sharp_rule_no_worse():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(4600, 4))

@@ -19,6 +19,7 @@ def test_trust_follows_the_true_slope(slope, low, high):
     assert low <= trust_in(scores, y) <= high
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sign", [0, -1], ids=["random", "reversed"])
 def test_a_poor_score_does_not_spoil_a_scorer_with_few_events(sign):
     losses = []

@@ -13,6 +13,7 @@ def test_scenarios_follow_the_paper():
         scenarios.paper(5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stop", "reason", "column"),
     [
@@ -71,6 +72,7 @@ def test_the_forecast_of_more_labels_is_of_the_right_size():
     assert f"about {early.more_labels:,} more labels" in " ".join(str(early).split())
 
 
+@pytest.mark.slow
 def test_labels_needed_orders_the_rules_and_admits_defeat():
     cost = labels_needed([0.05, 0.1, 0.12, 0.4], n_runs=2)
     assert cost["posterior"] < cost["guaranteed"] < cost["policy"] < np.inf

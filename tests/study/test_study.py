@@ -20,6 +20,7 @@ def new_study(X, seed=0, **settings):
     return start_study(settings, as_table(X), None, owned, classes)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -91,6 +92,7 @@ def test_pending_rows_reserve_budget_and_are_not_asked_again(credit):
     assert study.stop_reason is None
 
 
+@pytest.mark.slow
 def test_intervals_cover_when_events_are_answered_five_times_faster():
     X, rates = np.repeat([0, 1], 600)[:, None], np.array([0.1, 0.3])
     missed = []
