@@ -4,11 +4,12 @@ Number a tree's leaves from left to right. Each split that sends a row right
 rules out the leaves of its left branch, and the row ends in the first leaf not
 ruled out. So a few rows can try every split of every tree at once, with bit masks.
 This is the idea of QuickScorer (Lucchese and others, SIGIR 2015). Many rows go
-faster split by split, at three passes over one byte a row.
+faster split by split, at two or three passes over one byte a row.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -82,21 +83,22 @@ class Trees:
 
     def total(self, codes: Ints) -> Floats:
         """Return the sum of the trees' values for each coded row, added in order."""
-        reached = self.reached(codes)
-        if len(reached) and len(codes) < _SOME_ROWS:
+        if len(self.leaves) and len(codes) < _SOME_ROWS:
+            reached = self._by_masks(codes)
             return np.take_along_axis(self.leaves, reached, 1).cumsum(axis=0)[-1]
         total = np.zeros(len(codes))
-        for values, leaves in zip(self.leaves, reached, strict=True):
+        for values, leaves in zip(self.leaves, self._by_tree(codes), strict=True):
             total += values.take(leaves)
         return total
 
     def reached(self, codes: Ints) -> Ints:
         """Return the leaf that each coded row ends in, shape (n_trees, n_rows)."""
-        reached = np.zeros((len(self.leaves), len(codes)), dtype=np.uint8)
-        if len(self.splits):
-            fill = self._by_masks if len(codes) < _MANY_ROWS else self._split_by_split
-            fill(np.ascontiguousarray(codes.T, dtype=np.uint8), reached)
-        return reached
+        reached = np.array(list(self._by_tree(codes)), dtype=np.uint8)
+        return reached.reshape(len(self.leaves), len(codes))
+
+    def _by_tree(self, codes: Ints) -> Iterable[Ints]:
+        is_few = len(codes) < _MANY_ROWS
+        return self._by_masks(codes) if is_few else self._split_by_split(codes)
 
     def left_branches(self) -> tuple[Ints, Ints]:
         """Return each split's first leaf, and the first of its right branch."""
@@ -104,13 +106,17 @@ class Trees:
         first = np.bitwise_count((left & -left) - 1).astype(np.int64)
         return first, first + np.bitwise_count(left)
 
-    def _by_masks(self, columns: Ints, reached: Ints) -> None:
+    def _by_masks(self, codes: Ints) -> Ints:
+        columns = np.ascontiguousarray(codes.T, dtype=np.uint8)
+        reached = np.zeros((len(self.leaves), len(codes)), dtype=np.uint8)
+        if not len(self.splits):
+            return reached
         tree, column, low, high, mask = self.splits.T
         starts = np.flatnonzero(np.diff(tree, prepend=-1))
         low, width = low.astype(np.uint8), (high - low).astype(np.uint8)
         left = (mask ^ _ALL_LEAVES).astype(np.uint32)
         step = max(_BLOCK_MASKS // len(tree), 1)
-        for start in range(0, columns.shape[1], step):
+        for start in range(0, len(codes), step):
             block = slice(start, start + step)
             # Bytes wrap around, so a code below `low` comes out above `width`.
             goes_right = columns[:, block].take(column, axis=0).T - low <= width
@@ -118,22 +124,27 @@ class Trees:
             gone = np.bitwise_or.reduceat(ruled_out, starts, axis=1)
             # The first leaf left is the number of ones that the mask ends in.
             reached[tree[starts], block] = np.bitwise_count(gone & ~(gone + 1)).T
+        return reached
 
-    def _split_by_split(self, columns: Ints, reached: Ints) -> None:
+    def _split_by_split(self, codes: Ints) -> Iterator[Ints]:
         """Work up from the leaves: a right branch has the higher numbers."""
-        splits = np.column_stack([self.splits[:, :4], *self.left_branches()])
-        below: dict[int, Any] = {}  # the leaf within the branch that starts at a leaf
-        # A parent is listed before its children, and a tree's root before all others.
-        roots = np.diff(splits[:, 0], prepend=-1) != 0
-        for (tree, column, low, high, first, middle), is_root in zip(
-            splits[::-1].tolist(), roots[::-1].tolist(), strict=True
-        ):
-            codes = columns[column]
-            leaf = (codes == low if low == high else codes >= low).view(np.uint8)
-            leaf *= below.pop(middle, middle)
-            left = below.pop(first) if first in below else np.full_like(leaf, first)
-            np.maximum(leaf, left, out=leaf)
-            if is_root:
-                reached[tree] = leaf
-            else:
+        columns = list(np.ascontiguousarray(codes.T, dtype=np.uint8))
+        splits = np.column_stack([self.splits[:, 1:4], *self.left_branches()])
+        ends = np.searchsorted(self.splits[:, 0], np.arange(len(self.leaves) + 1))
+        for start, end in pairwise(ends):
+            # By a branch's first leaf: each row's leaf in it, counted from that one. So a
+            # branch that is one leaf needs no entry, and no pass over the rows.
+            below: dict[int, Any] = {}
+            # A parent is listed before its children.
+            for column, low, high, first, middle in splits[start:end][::-1].tolist():
+                values, n_left = columns[column], middle - first
+                leaf = (values == low if low == high else values >= low).view(np.uint8)
+                if (right := below.pop(middle, None)) is not None:
+                    right += n_left
+                    leaf *= right
+                elif n_left > 1:
+                    leaf *= n_left
+                if n_left > 1:
+                    np.maximum(leaf, below[first], out=leaf)
                 below[first] = leaf
+            yield below[0] if below else np.zeros(len(codes), dtype=np.uint8)
