@@ -86,7 +86,8 @@ class ChooseAndDraw(Sampler):
             proposal = Proposal.chosen(chosen)
         if n_drawn:
             # Draws come from the plain random list only, so that their chances are known.
-            rest = np.searchsorted(rows, np.setdiff1d(listed, proposal.rows))
+            others = np.setdiff1d(np.sort(listed), proposal.rows, assume_unique=True)
+            rest = np.searchsorted(rows, others)
             share = rest.size / max(
                 free.size + pool.n_whole - pool.n_rows - n_chosen, 1
             )
