@@ -32,8 +32,8 @@ def read_like(
         path, options, text_columns=exact, like=pool, conventions=conventions
     )
     say(loaded.describe())
-    spare = [n for n in loaded.frame if not matches([*pool, *exact], n)]
     if lacking := [n for n in pool if not matches(list(loaded.frame), n)]:
+        spare = [n for n in loaded.frame if not matches([*pool, *exact], n)]
         raise FileError(
             f"{path} has no column {listed(lacking)}, which the scores need. Add it, even "
             "if it is blank." + f" Or is it one of {listed(spare)}?" * bool(spare)

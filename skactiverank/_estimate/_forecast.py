@@ -25,16 +25,14 @@ class Forecast:
         The labels bought by then.
     auc, gain : float
         The AUC by then, and how much of it is new.
-    auc_range, gain_range : (float, float)
-        Where each should lie about nine times in ten or more. The AUC's range is the
-        wider, since today's AUC is itself in doubt.
+    gain_range : (float, float)
+        Where the gain should lie about nine times in ten or more.
     width : float
         The width of the AUC's 95% interval by then.
     """
 
     n_labels: int
     auc: float
-    auc_range: tuple[float, float]
     gain: float
     gain_range: tuple[float, float]
     width: float
@@ -52,12 +50,9 @@ def forecast(estimate: Estimate, n_owned: int = 0) -> Forecast | None:
     scale = doublings * (high - low)
     gain = min(_GAIN * scale, _MOST_OF_THE_GAP * doublings * (1 - auc))
     least, most = (share * scale for share in _GAIN_RANGE)
-    # The same share of the gap to 1 closes, wherever in its interval the AUC lies.
-    left = 1 - gain / (1 - auc) if auc < 1 else 1.0
     return Forecast(
         n_labels=2 * n,
         auc=auc + gain,
-        auc_range=(low, 1 - left * (1 - high)),
         gain=gain,
         gain_range=(least, min(most, 1 - low)),
         width=_NARROWING * (high - low),

@@ -79,6 +79,8 @@ def _fits_arrow(values: pd.Series) -> bool:
     """Say whether a column comes back as it went in: mixed types and lists do not."""
     import pyarrow as pa
 
+    if values.dtype in (np.float64, np.int64):
+        return True
     try:
         file = io.BytesIO()
         values.head(1).to_frame("values").to_feather(file)

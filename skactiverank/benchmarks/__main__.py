@@ -35,7 +35,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument(
         "name",
         choices=_BENCHMARKS,
-        help="; ".join(f"{k}: {v}" for k, v in _BENCHMARKS.items()),
+        help="; ".join(f"{k}: {v}" for k, v in _BENCHMARKS.items()).replace("%", "%%"),
     )
     parser.add_argument(
         "--out", type=Path, default=Path(), help="the folder for figures"

@@ -58,6 +58,12 @@ def test_quick_runs_on_public_tables(name, printed, shared_data, capsys):
     assert printed in capsys.readouterr().out
 
 
+def test_help_describes_the_benchmarks(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--help"])
+    assert "0.3% events" in " ".join(capsys.readouterr().out.split())
+
+
 def test_tables_say_where_the_data_goes():
     with pytest.raises(SystemExit, match="--data"):
         main(["tables", "--quick"])

@@ -262,7 +262,7 @@ def test_the_forecast_width_is_that_of_twice_the_labels():
     )
     ahead = forecast(now)
     assert ahead.width == pytest.approx(np.ptp(then.auc_interval), rel=0.15)
-    assert ahead.auc_range[0] < now.auc < ahead.auc < ahead.auc_range[1] < 1
+    assert now.auc < ahead.auc < now.auc + ahead.gain_range[1] < 1
     assert forecast(now, n_owned=20_000).gain < ahead.gain / 5
 
 
