@@ -83,7 +83,8 @@ for name, settings in runs.items():
 # %% See where the labels went
 # On the left are the rates that the adaptive policy found, and on the right the labels
 # that it drew from each cell. It spends least where the order is plain or matters
-# little.
+# little, and most on cells that nearly tie. It need not order those, but must prove
+# that their rates are close.
 figure = Figure(figsize=(9, 3.8), layout="constrained")
 for value, ax in zip(["event_rate", "n_labels"], figure.subplots(1, 2), strict=True):
     plots.GridMapDisplay.from_estimator(fitted["adaptive"], value=value, ax=ax)

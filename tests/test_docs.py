@@ -95,7 +95,11 @@ def with_fresh_outputs(source, kind):
 )
 def test_code_prints_what_is_shown(page, kind, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    list(outputs(text(page), kind))
+    source = text(page)
+    for place, output in outputs(source, kind):
+        advice = f"Run `python tests/test_docs.py {page.relative_to(ROOT)}`."
+        assert source[place], advice
+        assert words(source[place]) == words(output), advice
 
 
 def test_only_outputs_are_rewritten():

@@ -90,7 +90,8 @@ def demo(
     rank(campaign_path, ranking_path)
     report(campaign_path, report_path, title="Simulated credit portfolio")
     say(
-        f"To see it, extend it and label in the browser: skactiverank serve {campaign_path}"
+        "With the extra `serve`, see it, extend it and label in the browser:\n"
+        f"  skactiverank serve {campaign_path}"
     )
     say(f"To try it yourself: skactiverank init my.campaign {table_path} --id loan")
 

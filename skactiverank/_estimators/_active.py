@@ -44,15 +44,18 @@ class ActiveBipartiteRanker(JudgedRanker):
         the cells when given an `estimator`, a `prior_score`, a `holdout`, owned
         labels, `groups`, `earlier` rows, rows that may not be asked, or the goal "find".
     n_cells : int, optional
-        K: per column for a grid, and in total for learned cells.
+        K: per column for a grid, and in total for learned cells. By default a grid has
+        about √labels / 2 cells in all, up to 256, and there are eight learned cells.
     policy : str or Policy, default="adaptive"
         "adaptive", "active-rank", "passive", "naive", "active-classification",
         "track-and-stop", "sticky", or an object; see `skactiverank.policies`.
     budget : int or None, default=1000
         The most labels to buy. With None, it goes on until the stop rule holds or
         the rows run out.
-    epsilon, delta : float, default=0.05
-        The regret to certify, and the chance of being wrong.
+    epsilon : float, default=0.05
+        The regret to certify.
+    delta : float, default=0.05
+        The chance that the certificate is wrong.
     target : {"roc", "auc"}, default="roc"
         Sup-norm ROC regret, or AUC regret.
     stop : {"guaranteed", "posterior", "budget", "policy"}, default="guaranteed"

@@ -192,6 +192,11 @@ class CellDraws(Sampler):
         if (result.more_labels or 0) <= n_left:
             return result
         too_few = f"Only {n_left:,} rows are left to draw, which is probably too few."
+        if not n_left:
+            too_few = (
+                "No row is left to draw, so this pool has too few to certify these cells. "
+                "Fewer cells, more even ones or a larger epsilon would need less."
+            )
         return replace(result, notes=(too_few, *result.notes))
 
     def state(self) -> State:

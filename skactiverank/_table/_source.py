@@ -1,6 +1,6 @@
 """One view of data frames, arrays and sparse matrices."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Protocol
@@ -142,7 +142,16 @@ def sample_rows(table: Table, most: int) -> Table:
 
 def _from_array(X: Any) -> Table:
     if isinstance(X, pd.Series):
-        raise ValueError("X must be a table; got a Series. Use X.to_frame().")
+        raise ValueError(
+            "X must be a table; got a Series. Use X.to_frame() for one column. For one "
+            "row, use table.iloc[[i]], which keeps the columns' types."
+        )
+    first = X[0] if isinstance(X, list | tuple) and X else X
+    if isinstance(first, Mapping) and not sparse.issparse(first):
+        raise ValueError(
+            "X must be a table; got dicts. Use pandas.DataFrame([record]) for one row, or "
+            "pandas.DataFrame(X) for several."
+        )
     array = check_array(
         X, dtype=None, accept_sparse="csr", ensure_all_finite=False, input_name="X"
     )

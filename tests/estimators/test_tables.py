@@ -193,3 +193,9 @@ def test_a_word_among_numbers_is_read_as_missing(credit, reference):
     ):
         fitted = ranker().fit(X, credit[1])
     assert np.array_equal(fitted.predict_rank(X), reference.predict_rank(credit[0]))
+
+
+@pytest.mark.parametrize("X", [{"age": 30}, [{"age": 30}, {"age": 40}]])
+def test_records_are_told_how_to_become_a_table(X):
+    with pytest.raises(ValueError, match=r"got dicts.*DataFrame\(\[record\]\)"):
+        ActiveBipartiteRanker().fit(X, [0, 1])
