@@ -69,6 +69,7 @@ def test_tables_say_where_the_data_goes():
         main(["tables", "--quick"])
 
 
+@pytest.mark.slow
 def test_delong_s_error_is_the_spread_of_the_auc_over_samples():
     rng, y = np.random.default_rng(0), np.arange(300) % 5 // 4
     samples = rng.normal(y, size=(600, y.size)).round(1)

@@ -238,6 +238,7 @@ def run_sql(path, statement):
         db.execute(statement)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
@@ -303,6 +304,7 @@ def test_a_typo_taken_for_a_class_can_be_corrected(grades, path):
     assert campaign.ranker().labels_.tolist() == ["good", "good"]
 
 
+@pytest.mark.slow
 def test_short_rounds_say_what_is_left_and_can_be_extended(credit, path):
     campaign = Campaign.create(path, credit[0], ranker=ranker(n_rounds=4))
     for _ in range(4):

@@ -111,6 +111,7 @@ def test_fifty_kills_lose_nothing_that_was_acknowledged(processes, campaign, gra
     assert np.array_equal(labels, y[labels.index])
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_last_good_state(processes, campaign, grades):
     ids = campaign.ask(1500).index
     campaign.tell({ids[0]: 1})

@@ -33,6 +33,7 @@ def shown_ids(output):
     return [int(key) for key in re.findall(r"^  id +(\d+)$", output, re.M)]
 
 
+@pytest.mark.slow
 def test_a_named_terminal_puts_rows_off_and_leaves_spreadsheets_alone(campaign, run):
     sheet, typed = campaign.ask(3).index, io.StringIO("later\n1\nl\n0\nquit\n")
     ids = shown_ids(run("label", campaign.path, "--labeller=first", keyboard=typed))

@@ -80,6 +80,7 @@ def test_the_whole_job(run, loans, credit):
     assert "Wrote 10 rows" in run("ask c.db --out more.xlsx")
 
 
+@pytest.mark.slow
 def test_half_filled_files_and_campaigns_are_never_overwritten(run, loans):
     run(INIT)
     run("ask c.db -n 4 --out batch.csv")

@@ -72,6 +72,7 @@ def test_money_goes_to_cheaper_rows_only_where_it_is_the_tighter_limit(priced):
     assert plain.cost_ is None
 
 
+@pytest.mark.slow
 def test_a_skipped_row_costs_nothing(priced):
     X, y, costs = priced
     ranker = ActiveBipartiteRanker(max_cost=1200, random_state=0).fit(

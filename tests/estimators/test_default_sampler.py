@@ -15,6 +15,8 @@ from skactiverank import ActiveBipartiteRanker, Campaign, PassiveRanker, dataset
 from skactiverank.partitions import ScoreBins
 from skactiverank.policies import Adaptive
 
+pytestmark = pytest.mark.slow
+
 NUMBERS = ["utilisation", "late_payments", "age"]
 
 
@@ -37,7 +39,6 @@ def fitted(loans):
     return ranker(budget=600).fit(*loans[:2])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "certifies"),
     [
@@ -61,7 +62,6 @@ def test_which_settings_ask_for_a_proof(settings, certifies, loans):
     assert bool(result.certificate_.n_labels) == certifies
 
 
-@pytest.mark.slow
 def test_probabilities_cells_and_scorer_follow_one_order(fitted, loans):
     X = loans[2]
     chances, cells = fitted.predict_proba(X)[:, 1], fitted.apply(X)
@@ -75,7 +75,6 @@ def test_probabilities_cells_and_scorer_follow_one_order(fitted, loans):
     assert np.array_equal(fitted.cells_["n_rows"], np.bincount(fitted.apply(loans[0])))
 
 
-@pytest.mark.slow
 def test_a_users_monotone_model_keeps_its_order_even_on_noise(loans):
     X = loans[0][NUMBERS]
     for y in (loans[1], np.random.default_rng(0).integers(2, size=len(X))):
@@ -87,7 +86,6 @@ def test_a_users_monotone_model_keeps_its_order_even_on_noise(loans):
         assert (rises > 0).all()
 
 
-@pytest.mark.slow
 def test_the_released_results_hold_every_label(fitted):
     cells, queries, certificate = fitted.cells_, fitted.queries_, fitted.certificate_
     assert set(queries["phase"]) == set(fitted.history_["phase"]) == {"train"}
@@ -114,7 +112,6 @@ def test_a_validator_can_check_the_estimate_from_the_queries(fitted):
     assert spearmanr(q["held_out_score"], -q["cell"])[0] > 0.7
 
 
-@pytest.mark.slow
 def test_logged_chances_are_the_true_ones():
     # Over many seeds, each draw weighed by its chance must add up to the free rows.
     rng = np.random.default_rng(0)
@@ -133,7 +130,6 @@ def test_logged_chances_are_the_true_ones():
     assert np.mean(shares) == pytest.approx(1, abs=0.06)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "make",
     [
@@ -188,7 +184,6 @@ def test_every_figure_holds_the_delivered_ranking_s_own(make, loans):
     assert grades["n_rows"].sum() == len(X)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings", [{}, {"holdout": 200}, {"partition": ScoreBins("utilisation")}], ids=str
 )
@@ -233,7 +228,6 @@ def test_the_learning_curve_narrows_and_ends_at_the_estimate(fitted):
     assert widths[-1] < 0.6 * widths[0]
 
 
-@pytest.mark.slow
 def test_rounds_of_one_row_are_drawn_too(loans):
     result = ranker(budget=40, batch_size=1, estimator=LogisticRegression())
     queries = result.fit(loans[0][NUMBERS][:500], loans[1][:500]).queries_
@@ -273,7 +267,6 @@ def finish(campaign, y):
     return campaign.ranker()
 
 
-@pytest.mark.slow
 def test_a_campaign_keeps_learning_after_corrections_and_more_budget(
     loans, fitted, tmp_path
 ):

@@ -10,6 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from skactiverank import ActiveBipartiteRanker, Campaign, partitions, plots
 from skactiverank.exceptions import RankingWarning
 
+pytestmark = pytest.mark.slow
+
 
 def finder(**settings):
     return ActiveBipartiteRanker(
@@ -35,7 +37,6 @@ def fitted(faults):
     return finder().fit(*faults[:2])
 
 
-@pytest.mark.slow
 def test_it_finds_every_kind_and_more_events_than_ranking_does(fitted, faults):
     X, y, kind = faults
     ranking = finder(goal="rank").fit(X, y)
@@ -44,7 +45,6 @@ def test_it_finds_every_kind_and_more_events_than_ranking_does(fitted, faults):
     assert fitted.score(X, y) > 0.97
 
 
-@pytest.mark.slow
 def test_it_looks_beyond_the_kind_that_owned_labels_show(faults):
     X, y, kind = faults
     owned = np.where((X.index < 700) & (kind < 2), y, np.nan)
@@ -52,7 +52,6 @@ def test_it_looks_beyond_the_kind_that_owned_labels_show(faults):
     assert {2, 3} <= set(kind[ranker.labels_.index])
 
 
-@pytest.mark.slow
 def test_owned_events_alone_lead_to_their_like(faults):
     X, y, kind = faults
     owned = np.where((X.index < 400) & (kind == 2), 1, np.nan)
@@ -60,14 +59,12 @@ def test_owned_events_alone_lead_to_their_like(faults):
     assert np.sum(kind[ranker.labels_.index[:10]] == 2) >= 7
 
 
-@pytest.mark.slow
 def test_events_that_are_not_outliers_are_found_too():
     X = np.random.default_rng(0).normal(size=(2000, 3))
     y = (np.linalg.norm(X, axis=1) < 0.6).astype(int)
     assert finder(budget=150).fit(X, y).labels_.sum() > y.sum() / 2
 
 
-@pytest.mark.slow
 def test_the_events_left_agree_with_the_truth_and_the_event_rate(fitted, faults):
     estimate, n_found = fitted.estimate_, fitted.labels_.sum()
     low, high = estimate.events_left_interval
@@ -75,7 +72,6 @@ def test_the_events_left_agree_with_the_truth_and_the_event_rate(fitted, faults)
     assert estimate.event_rate == pytest.approx((n_found + estimate.events_left) / 2000)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "n_draws", "n_rounds"),
     [
@@ -104,12 +100,10 @@ def test_no_draws_give_no_estimate(faults):
     assert "holdout=0" in ranker.estimate_.reason
 
 
-@pytest.mark.slow
 def test_rounds_grow_with_the_budget(faults):
     assert len(finder(budget=400).fit(*faults[:2]).history_) < 36
 
 
-@pytest.mark.slow
 def test_a_pool_that_runs_out_has_no_events_left(faults):
     X, y, _ = faults
     ranker = finder(budget=500).fit(X[:90], y[:90])
@@ -123,7 +117,6 @@ def test_a_pool_with_no_event_warns(faults):
     assert np.isnan(ranker.estimate_.events_left)
 
 
-@pytest.mark.slow
 def test_skipped_rows_are_free_and_their_draws_are_made_up(faults):
     X, y, _ = faults
     ranker = finder().fit(X, oracle=lambda rows: np.where(rows % 4, y[rows], np.nan))
@@ -132,7 +125,6 @@ def test_skipped_rows_are_free_and_their_draws_are_made_up(faults):
     assert ranker.labels_.sum() > 55
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_prior_score_is_tried_and_dropped_if_wrong(sign, faults):
     X, y, _ = faults
@@ -140,7 +132,6 @@ def test_a_prior_score_is_tried_and_dropped_if_wrong(sign, faults):
     assert finder(prior_score="prior").fit(X, y).labels_.sum() > 60
 
 
-@pytest.mark.slow
 def test_a_user_s_estimator_does_the_finding(faults):
     ranker = finder(estimator=LogisticRegression()).fit(*faults[:2])
     assert isinstance(ranker.estimator_, LogisticRegression)
@@ -177,7 +168,6 @@ def test_a_setting_that_cannot_work_is_named_first(setting, value, faults, recor
     assert not oracle.calls
 
 
-@pytest.mark.slow
 def test_a_campaign_asks_what_fit_does_and_says_how_far_it_is(fitted, faults, tmp_path):
     X, y, _ = faults
     Campaign.create(tmp_path / "c", X, ranker=finder())
@@ -191,7 +181,6 @@ def test_a_campaign_asks_what_fit_does_and_says_how_far_it_is(fitted, faults, tm
     assert "the next 100 labels should find about" in advice
 
 
-@pytest.mark.slow
 def test_late_and_unasked_answers_count(faults, tmp_path):
     X, y, _ = faults
     campaign = Campaign.create(tmp_path / "c", X, ranker=finder())
@@ -218,7 +207,6 @@ def test_the_plot_ends_at_the_events_found_below_the_total(fitted):
     assert total.get_ydata()[0] < ax.get_ylim()[1]
 
 
-@pytest.mark.slow
 def test_events_in_appended_rows_are_found_and_counted(faults, tmp_path):
     X, y, _ = faults
     campaign = Campaign.create(tmp_path / "c.db", X[:1000], ranker=finder())
@@ -234,7 +222,6 @@ def test_events_in_appended_rows_are_found_and_counted(faults, tmp_path):
     assert labels[labels.index >= 1000].sum() > 0.8 * y[1000:].sum()
 
 
-@pytest.mark.slow
 def test_a_ring_of_events_in_one_group_is_followed(fitted, faults):
     X, y, kind = faults
     groups = np.where(kind == 1, -1, np.arange(2000) // 5)

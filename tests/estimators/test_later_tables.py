@@ -147,6 +147,7 @@ def test_a_lazy_frame_and_the_widest_integers_are_accepted(credit):
     assert np.array_equal(fit(wide, credit[1]).decision_function(wide), expected)
 
 
+@pytest.mark.slow
 def test_gaps_that_have_turned_into_zeros_are_named(credit):
     X = credit[0].assign(age=credit[0]["age"].mask(credit[0].index % 4 == 0))
     with pytest.warns(RankingWarning, match="'age' is zero or nearly so in 25%"):

@@ -66,6 +66,7 @@ def test_three_events_in_a_thousand():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("partition", ["learned", "segments"])
 def test_identical_rows_are_each_bought_at_most_once(partition, grades, recorder):
     X, y = grades
@@ -102,6 +103,7 @@ def test_a_budget_or_batch_larger_than_the_pool(partition, settings, credit):
     assert (fitted.n_labels_, fitted.stop_reason_) == (200, "pool_exhausted")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("partition", ["auto", "segments"])
 def test_every_row_already_labelled(partition, grades, recorder):
     X, y = grades
@@ -154,6 +156,7 @@ def test_seeds_repeat_and_the_global_state_is_untouched(seed, credit):
     np.testing.assert_equal(np.random.get_state()[1:3], before)  # noqa: NPY002
 
 
+@pytest.mark.slow
 def test_batches_of_8000_from_two_million_rows(recorder):
     rng = np.random.default_rng(0)
     X = rng.random((2_000_000, 2), dtype=np.float32)

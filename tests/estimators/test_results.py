@@ -54,6 +54,7 @@ def test_cells_table(fitted, credit):
     assert drawn["observed_rate"].between(drawn["lower"], drawn["upper"]).all()
 
 
+@pytest.mark.slow
 def test_audit_trail(fitted, credit):
     queries, history = fitted.queries_, fitted.history_
     assert list(queries) == [
@@ -79,6 +80,7 @@ def test_audit_trail(fitted, credit):
     assert fitted.n_labels_ == 300
 
 
+@pytest.mark.slow
 def test_ranks(fitted, credit):
     X = credit[0][COLUMNS]
     ranks = fitted.predict_rank(X)
@@ -89,6 +91,7 @@ def test_ranks(fitted, credit):
     assert fitted.predict_rank(X, pct=True) == pytest.approx(ranks / len(X))
 
 
+@pytest.mark.slow
 def test_probabilities_are_near_the_pool_rate(fitted, credit):
     chances = fitted.predict_proba(credit[2][COLUMNS])[:, 1]
     assert chances.mean() == pytest.approx(credit[1].mean(), rel=0.3)

@@ -104,6 +104,7 @@ def test_awkward_columns_need_no_preprocessing(partition):
     ] == pytest.approx(scores[:6])
 
 
+@pytest.mark.slow
 def test_unseen_and_extreme_values_get_finite_scores(credit, reference):
     new = credit[2][:3].assign(purpose="yacht", age=[-1e9, 1e300, np.nan], housing=None)
     with pytest.warns(RankingWarning, match="unlike the pool"):
@@ -116,6 +117,7 @@ def test_an_empty_cell_gets_the_pool_rate(grades):
     assert fitted.predict_proba(new)[0, 1] == pytest.approx(grades[1].mean(), abs=0.06)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -68,6 +68,7 @@ def test_one_such_column_ranks_new_rows(name):
     assert roc_auc_score(Y[600:], fit(X).decision_function(X[600:])) > 0.93
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["text", "long"])
 def test_a_rows_numbers_do_not_depend_on_the_other_rows(name):
     X = TABLES[name]
@@ -76,6 +77,7 @@ def test_a_rows_numbers_do_not_depend_on_the_other_rows(name):
     np.testing.assert_array_equal(np.vstack(alone), schema.encode(as_table(X))[:20])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
@@ -103,6 +105,7 @@ def test_text_is_told_from_categories_and_ids(values, expected):
     assert kind(values) == expected
 
 
+@pytest.mark.slow
 def test_many_such_columns_share_a_bounded_width():
     X = pd.DataFrame({k: CELLS["long" if k % 2 else "text"] for k in range(12)})
     assert 200 < Schema.learn(as_table(X)).encode(as_table(X[:3])).shape[1] <= 12 + 256

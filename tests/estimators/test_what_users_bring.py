@@ -50,6 +50,7 @@ def test_biased_owned_labels_stay_out_of_the_intervals(grades):
     assert truth.between(fitted.cells_["lower"], fitted.cells_["upper"]).all()
 
 
+@pytest.mark.slow
 def test_minus_one_is_a_real_label(grades, recorder):
     X, y = grades
     oracle = recorder(2 * y - 1)
@@ -167,6 +168,7 @@ def test_cells_that_are_wholly_owned_are_ranked_by_their_labels(grades):
     assert fitted.predict_rank(each)[0] == 1 + (X["grade"] != "A").sum()
 
 
+@pytest.mark.slow
 def test_a_scorer_that_needs_more_rows_than_the_first_batch(credit):
     X = credit[0][["utilisation", "late_payments"]]
     assert ranker(estimator=KNeighborsClassifier(75)).fit(X, credit[1]).n_labels_ == 200

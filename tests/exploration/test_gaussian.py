@@ -35,6 +35,7 @@ class PositiveSum(Problem):
         return means - means.sum() / counts / (1 / counts).sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("problem", "means", "time_over_variance", "weights"),
     [

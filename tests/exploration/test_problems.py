@@ -97,6 +97,7 @@ def test_statistic_is_the_distance_to_the_nearest_alternative(
         assert statistic <= distances[wrongness(answer, GRID) >= -1e-12].min() + 1e-9
 
 
+@pytest.mark.slow
 @every_problem
 @every_means
 def test_no_answer_or_weights_beat_the_oracle(problem, answers, wrongness, means):

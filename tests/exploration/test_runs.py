@@ -75,6 +75,7 @@ def any_low_arm_by_the_book(arms, gamma, delta, tracking):
         counts[arm] += 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tracking", ["C", "D"])
 @pytest.mark.parametrize("means", [[0.4, 0.3, 0.6, 0.3], [0.7, 0.8, 0.75]])
 def test_no_growth_is_the_algorithm_draw_for_draw(means, tracking):

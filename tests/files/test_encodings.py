@@ -15,6 +15,7 @@ def test_short_unicode_files_read_exactly(word, encoding, saved):
     assert (table.frame.to_dict("list"), table.warnings) == ({"x": [word]}, ())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("encoding", "n_warnings"), [("utf-8", 0), ("utf-16", 0), ("cp1252", 1)]
 )

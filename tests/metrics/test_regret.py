@@ -34,6 +34,7 @@ def test_known_values(scores, means, weights, expected):
     assert roc_regret(scores, means, weights) == pytest.approx(expected, abs=5e-7)
 
 
+@pytest.mark.slow
 @given(cells)
 def test_roc_regret_matches_scikit_learn_curves_on_a_fine_grid(cells):
     scores, means, weights = map(np.array, zip(*cells, strict=True))

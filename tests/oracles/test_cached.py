@@ -89,6 +89,7 @@ def test_repeated_queries_replay_each_draw(tmp_path):
     pd.testing.assert_series_equal(model.fit(X, oracle=silent).labels_, labels)
 
 
+@pytest.mark.slow
 def test_positions_from_another_pool_are_refused(grades, tmp_path, recorder):
     X, y = grades
     oracle = CachedOracle(recorder(y), tmp_path / "c.db")

@@ -50,6 +50,7 @@ def grid(square):
     return ranker.fit(*square)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("display", DISPLAYS)
 def test_a_display_draws_where_it_is_told_or_on_a_new_figure(display, grid):
     ax = new_axes()
@@ -103,6 +104,7 @@ def test_progress_ends_at_the_certificate(grid):
     assert list(line(shown, "Estimate")[:, -1]) == [600, proof.regret_estimate]
 
 
+@pytest.mark.slow
 def test_allocation_counts_the_labels_bought_and_no_skips(square):
     X, y = square
     ranker = ActiveBipartiteRanker(
@@ -155,6 +157,7 @@ def test_only_a_grid_on_two_columns_has_a_map(square, partition, columns):
         plots.GridMapDisplay.from_estimator(ranker)
 
 
+@pytest.mark.slow
 def test_names_that_look_like_formulas_stay_text(square):
     X, y = square
     table = pd.DataFrame(
@@ -173,6 +176,7 @@ def test_names_that_look_like_formulas_stay_text(square):
         assert r"$x$ = $\no$, $y$  = <script>" in drawn_text(shown)
 
 
+@pytest.mark.slow
 def test_a_run_with_no_draws_says_what_is_missing(square):
     ranker = ActiveBipartiteRanker(
         estimator=LogisticRegression(), budget=60, holdout=0, random_state=0
@@ -201,6 +205,7 @@ def test_no_labels_at_all(display):
     assert said & {"No label has been bought.", "There are no random draws."}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_cells", [1, 5001])
 def test_one_cell_or_thousands_make_a_drawing_of_bounded_size(n_cells):
     rates, ones = np.linspace(0.8, 0.1, n_cells), np.ones(n_cells, dtype=int)

@@ -98,6 +98,7 @@ def test_matches_the_transcription(means, epsilon, constants, from_all):
     )
 
 
+@pytest.mark.slow
 def test_checking_once_per_batch_costs_little_more():
     settings = {"c": 0.1, "width_factor": 0.25, "reach": 1.0}
     exact, batched = (

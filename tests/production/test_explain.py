@@ -56,6 +56,7 @@ def test_reasons_add_up_to_the_distance_from_the_pools_mean(case):
     np.testing.assert_allclose(alone["contribution"], among["contribution"], atol=1e-12)
 
 
+@pytest.mark.slow
 def test_the_table_lists_the_users_own_columns_and_values_highest_first(fitted):
     ranker, pool, later = fitted("default")
     reasons = ranker.explain(later[:30], top=99)
@@ -128,6 +129,7 @@ def test_fixed_cells_give_shapley_values_of_the_pools_conditional_means():
     )
 
 
+@pytest.mark.slow
 def test_a_scorecards_reason_is_its_own_change_and_no_other(fitted):
     ranker, _, later = fitted("scorecard")
     changed = later.assign(utilisation=0.99)
@@ -138,6 +140,7 @@ def test_a_scorecards_reason_is_its_own_change_and_no_other(fitted):
     assert moves.abs().max().max() < 1e-10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "strongest"),
     [("text", "note"), ("bins", "utilisation")],

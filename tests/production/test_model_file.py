@@ -67,6 +67,7 @@ def test_what_loads_is_what_was_saved(case, path):
         pd.testing.assert_frame_equal(model.cells_, ranker.cells_)
 
 
+@pytest.mark.slow
 def test_one_pass_gives_the_scores_and_the_cells(case):
     ranker, _, later = case
     ranking, rows = ranking_of(ranker), as_table(later)

@@ -91,6 +91,7 @@ def test_a_respelled_category_is_unseen_only_where_the_scorer_cannot_follow_it(f
         assert table["unseen"]["region"] == unseen
 
 
+@pytest.mark.slow
 def test_the_plot_puts_the_score_first_and_draws_names_as_written():
     names = ["(score)", *(f"$\\x{n}$" for n in range(30))]
     psi = np.r_[0.01, np.linspace(0, 3, 30)]

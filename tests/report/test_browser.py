@@ -11,6 +11,8 @@ import pytest
 from skactiverank import ActiveBipartiteRanker
 from skactiverank.report import write_report
 
+pytestmark = pytest.mark.slow
+
 
 def markup(place):
     return f'"><script>ran="{place}"</script><img src=x.png>'
@@ -43,7 +45,6 @@ def report(tmp_path_factory):
     return write_report(ranker, X, path, title=f"</title>{markup('title')}", log=log)
 
 
-@pytest.mark.slow
 def test_the_checks_would_notice_markup_that_got_through(browser, report):
     unsafe = report.with_name("unsafe.html")
     page = report.read_text(encoding="utf-8")
@@ -55,7 +56,6 @@ def test_the_checks_would_notice_markup_that_got_through(browser, report):
     assert browser.evaluate(TOO_WIDE)
 
 
-@pytest.mark.slow
 def test_markup_stays_text_and_nothing_runs_or_loads(browser, report):
     browser.open(report)
     browser.evaluate(OPEN_LISTS)
@@ -84,7 +84,6 @@ def test_every_figure_loads_and_is_described(browser, report):
     assert {COLUMN, CATEGORY} <= drawn
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("width", [375, 768, 1280])
 def test_nothing_needs_scrolling_sideways(browser, report, width):
     browser.open(report, width)
@@ -93,7 +92,6 @@ def test_nothing_needs_scrolling_sideways(browser, report, width):
     assert browser.evaluate(TOO_WIDE) == []
 
 
-@pytest.mark.slow
 def test_it_prints_on_a_few_pages_and_the_lists_only_when_opened(browser, report):
     def n_pages():
         pdf = base64.b64decode(browser.call("Page.printToPDF")["data"])

@@ -16,6 +16,8 @@ from skactiverank.partitions import ScoreBins
 from skactiverank.plots import ProgressDisplay
 from skactiverank.report import write_report
 
+pytestmark = pytest.mark.slow
+
 
 def words(path, section=None):
     page = path.read_text(encoding="utf-8").partition("<body>")[2]
@@ -50,7 +52,6 @@ def untested(pool):
     return fit(*pool, budget=60, holdout=0)
 
 
-@pytest.mark.slow
 def test_the_report_states_the_rankers_figures_and_points_at_the_event(pool, path):
     X, y = pool
     owned = np.where(np.arange(y.size) < 100, y, None)
@@ -98,7 +99,6 @@ def test_with_no_draws_nothing_is_estimated(pool, untested, path):
     assert not re.search(r"\bnan\b", words(path))
 
 
-@pytest.mark.slow
 def test_an_unfinished_campaign_is_called_interim(pool, path):
     X, y = pool
     ranker = ActiveBipartiteRanker(
@@ -123,7 +123,6 @@ def test_an_unfinished_campaign_is_called_interim(pool, path):
     assert "Raise the budget" not in words(path)
 
 
-@pytest.mark.slow
 def test_a_certificate_for_one_cell_is_not_passed_off_as_a_good_ranking(pool, path):
     X = pool[0]
     ranker = ActiveBipartiteRanker(
@@ -137,7 +136,6 @@ def test_a_certificate_for_one_cell_is_not_passed_off_as_a_good_ranking(pool, pa
     assert "No column moves the score" in words(path)
 
 
-@pytest.mark.slow
 def test_a_long_trail_is_cut_and_says_so(pool, untested, path):
     ranker, n = copy.deepcopy(untested), 100_000
     ranker.queries_ = ranker.queries_.sample(n, replace=True, random_state=0).assign(
@@ -152,7 +150,6 @@ def test_a_long_trail_is_cut_and_says_so(pool, untested, path):
     assert [audit.count(f"loan-{i} ") for i in (0, 50_000, n - 1)] == [2, 0, 2]
 
 
-@pytest.mark.slow
 def test_a_file_is_replaced_only_on_request_and_only_by_a_whole_report(
     pool, untested, path, monkeypatch
 ):
@@ -185,7 +182,6 @@ def test_mistakes_are_named_and_write_nothing(pool, untested, path):
     assert list(path.parent.iterdir()) == []
 
 
-@pytest.mark.slow
 def test_the_default_report_leads_with_estimates_and_names_their_rows(pool, path):
     X, y = pool
     owned = np.where(X["debt"] < 0.4, y, None)
@@ -221,7 +217,6 @@ def test_draws_that_went_out_before_freezing_are_not_called_training(pool):
     assert not display.ax_.texts
 
 
-@pytest.mark.slow
 def test_reordered_bands_and_few_events_are_said_beside_the_figures(pool, path):
     X, y = pool[0].assign(safety=-pool[0]["debt"]), pool[1] == "bad"
     ranker = ActiveBipartiteRanker(ScoreBins("safety"), budget=400, random_state=0)
@@ -234,7 +229,6 @@ def test_reordered_bands_and_few_events_are_said_beside_the_figures(pool, path):
     assert "too few to rely on" in words(path, "discrimination")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("goal", ["rank", "find"])
 def test_a_search_says_that_it_measures_the_ranking_poorly(goal, pool, path):
     write_report(fit(*pool, goal=goal, budget=100), pool[0], path)

@@ -19,6 +19,7 @@ from skactiverank._table import as_table
 from skactiverank.exceptions import RankingWarning
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Can't check dok sparse matrix")
 @parametrize_with_checks([Scorecard()])
 def test_estimator_checks(estimator, check):

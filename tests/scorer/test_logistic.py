@@ -44,6 +44,7 @@ def test_mode_matches_scikit_learn(n, m):
     np.testing.assert_allclose(fit.coef, ridge_coef(basis, y, fit.variances), atol=0.01)
 
 
+@pytest.mark.slow
 def test_held_out_log_odds_match_refitting_without_the_row():
     basis, y, fit = fitted_problem(80, 10, 4)
     exact = np.array(

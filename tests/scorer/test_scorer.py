@@ -52,6 +52,7 @@ def test_ranking_is_near_the_best_possible_and_calibrated(scorer):
     assert expit(scores).mean() == pytest.approx(labelled_rate, rel=0.08)
 
 
+@pytest.mark.slow
 def test_a_score_does_not_depend_on_the_other_rows(scorer):
     X, *_ = simulated_table(3000, 1)
     pieces = [scorer.log_odds(part) for part in np.split(X, [0, 1, 2, 9, 1500])]
