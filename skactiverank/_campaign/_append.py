@@ -30,9 +30,8 @@ def append_rows(
     """
     with file.step() as draft:
         stored, ledger = file.stored, draft.study.ledger
-        table = _checked_rows(stored.pool, X)
-        refuse_other_order(
-            as_table(X), sample_ids=sample_ids, groups=groups, costs=costs
+        table = _checked_rows(
+            stored.pool, X, sample_ids=sample_ids, groups=groups, costs=costs
         )
         n = table.n_rows
         if stored.sheet is not None and extra is None:
@@ -57,13 +56,15 @@ def append_rows(
     return grown.ids[-n:]
 
 
-def _checked_rows(pool: Pool, X: Any) -> Table:
+def _checked_rows(pool: Pool, X: Any, **by_row: Any) -> Table:
     try:
-        table = with_columns_of(pool.table, as_table(X))
+        given = as_table(X)
+        table = with_columns_of(pool.table, given)
         for chunk in table.chunks():
             pool.schema.encode(chunk)
     except ValueError as error:
         raise CampaignError(f"{error} No row was added.") from None
+    refuse_other_order(given, **by_row)
     return table
 
 

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from skactiverank._arguments import (
     check_count,
@@ -15,18 +14,16 @@ from skactiverank._arguments import (
     check_optional_count,
     check_positive,
 )
-from skactiverank._arrays import Ints
 from skactiverank._campaign import _handouts, _steps
 from skactiverank._campaign._append import append_rows
 from skactiverank._campaign._create import create_file
+from skactiverank._campaign._frames import log_table, rows_by_id
 from skactiverank._campaign._status import CampaignStatus, status_of
 from skactiverank._estimators import ActiveBipartiteRanker, ranker_of
 from skactiverank._evaluation import Evaluation, evaluation_of
-from skactiverank._storage import CampaignFile, StoredPool
+from skactiverank._storage import CampaignFile
 from skactiverank._study import NO_LABEL, PENDING
 from skactiverank.exceptions import CampaignError
-
-_LOG_COLUMNS = ["time", "action", "id", "label", "note"]
 
 
 class Campaign:
@@ -368,23 +365,5 @@ class Campaign:
         return log_table(self._file.log())
 
 
-def log_table(entries: list[tuple[Any, ...]]) -> pd.DataFrame:
-    """Return a file's log as `Campaign.log` does."""
-    log = pd.DataFrame(entries, columns=_LOG_COLUMNS, dtype=object)
-    return log.assign(time=pd.to_datetime(log["time"]))
-
-
 def _checked(labeller: Any) -> str | None:
     return None if labeller is None else _steps.check_labeller(labeller)
-
-
-def rows_by_id(stored: StoredPool, rows: Ints) -> pd.DataFrame:
-    """Return some rows of a campaign's pool, indexed by id."""
-    data = stored.pool.table.data
-    if isinstance(data, pd.DataFrame):
-        frame = data.iloc[rows]
-    else:
-        frame = pd.DataFrame(
-            data[rows].toarray() if sparse.issparse(data) else data[rows]
-        )
-    return frame.set_axis(stored.ids[rows])

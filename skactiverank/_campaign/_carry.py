@@ -34,6 +34,12 @@ def rows_in_pool(
     return np.asarray(rows), [name for name in agree if not agree[name].all()]
 
 
+def count_namesakes(stored: StoredPool, held: Ints, ids: pd.Index, rows: Ints) -> int:
+    """Count the new rows that have a labelled row's id but no match in `rows_in_pool`."""
+    labelled = stored.ids[held != NO_LABEL].astype(str)
+    return int((ids.astype(str).isin(labelled) & (rows == NO_MATCH)).sum())
+
+
 @dataclass(frozen=True)
 class Carried:
     """An earlier campaign's ledger, and where its rows are in a new table."""

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from skactiverank._campaign import Campaign
-from skactiverank._campaign._campaign import rows_by_id
+from skactiverank._campaign._frames import rows_by_id
 from skactiverank._campaign._handouts import rows_for_sheet
 from skactiverank._campaign._steps import CHANGE_HINT, UNASKED_HINT, AnswerError
 from skactiverank._cli import _options as shared
@@ -21,8 +21,8 @@ from skactiverank._cli._sheets import (
     question_table,
 )
 from skactiverank._cli._source import LABEL
-from skactiverank._cli._terminal import counted, say, working
-from skactiverank._files import FileError, ReadOptions, write_table
+from skactiverank._cli._terminal import say, working
+from skactiverank._files import FileError, ReadOptions, counted, write_table
 from skactiverank._storage import CampaignFile
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from skactiverank._campaign._carry import NO_MATCH, Carried
+from skactiverank._campaign._carry import NO_MATCH, Carried, count_namesakes
 from skactiverank._cli._sheets import label_values
 from skactiverank._cli._source import Labels
 from skactiverank._cli._terminal import say
@@ -156,8 +156,8 @@ def rows_left_behind(
 
 def warn_of_namesakes(earlier: CampaignFile, carried: Carried, ids: pd.Index) -> None:
     """Say if labels may be bought again, because rows have changed under their ids."""
-    labelled = earlier.stored.ids[carried.ledger.by_row() != NO_LABEL].astype(str)
-    if n := (ids.astype(str).isin(labelled) & (carried.old_row == NO_MATCH)).sum():
+    held = carried.ledger.by_row()
+    if n := count_namesakes(earlier.stored, held, ids, carried.old_row):
         say(
             f"Warning: {n:,} rows have the id of a labelled row of {carried.name} but "
             "other values, so they count as new, and can be asked about and paid for "

@@ -10,11 +10,12 @@ from skactiverank._cli._like_pool import read_like
 from skactiverank._cli._prices import read_prices
 from skactiverank._cli._sheets import id_column
 from skactiverank._cli._source import check_filled, check_ids, is_label_name
-from skactiverank._cli._terminal import counted, say, working
+from skactiverank._cli._terminal import say, working
 from skactiverank._files import (
     FileError,
     LoadedTable,
     ReadOptions,
+    counted,
     find_column,
 )
 from skactiverank._files._names import matches

@@ -16,7 +16,7 @@ from skactiverank._campaign import (
     offer_round,
     score_columns,
 )
-from skactiverank._campaign._campaign import rows_by_id
+from skactiverank._campaign._frames import rows_by_id
 from skactiverank._cli._sheets import label_values, question_table
 from skactiverank._cli._source import LABEL
 from skactiverank._cli._terminal import one_line, say, working

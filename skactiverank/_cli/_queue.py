@@ -9,8 +9,8 @@ import pandas as pd
 
 from skactiverank._arrays import Ints
 from skactiverank._campaign import Campaign
-from skactiverank._campaign._campaign import rows_by_id
-from skactiverank._campaign._carry import NO_MATCH, rows_in_pool
+from skactiverank._campaign._carry import count_namesakes, rows_in_pool
+from skactiverank._campaign._frames import rows_by_id
 from skactiverank._cli._later import read_like_pool
 from skactiverank._cli._like_pool import free_id_name, read_like
 from skactiverank._cli._sheets import id_column, label_values, question_table
@@ -132,8 +132,7 @@ def _labels_of(X: pd.DataFrame, ids: pd.Index, stored: StoredPool, held: Ints) -
     if stored.ids.equals(pd.RangeIndex(held.size)):  # row numbers name no row elsewhere
         return np.full(len(X), NO_LABEL)
     rows, _ = rows_in_pool(stored, X, ids)
-    labelled_ids = stored.ids[held != NO_LABEL].astype(str)
-    if n_namesakes := (ids.astype(str).isin(labelled_ids) & (rows == NO_MATCH)).sum():
+    if n_namesakes := count_namesakes(stored, held, ids, rows):
         say(
             f"{n_namesakes:,} rows have the id of a labelled row of the pool but other "
             "values, so they count as new and get no label."

@@ -11,9 +11,9 @@ from skactiverank._cli._queue import from_campaign, from_model, unfinished_note
 from skactiverank._cli._remarks import reason_columns, say_what_moved
 from skactiverank._cli._sheets import beside_source, check_output, ranking_table
 from skactiverank._cli._source import LABEL
-from skactiverank._cli._terminal import counted, say, working
+from skactiverank._cli._terminal import say, working
 from skactiverank._estimators import checked_table, ranking_of
-from skactiverank._files import FileError, ReadOptions, write_table
+from skactiverank._files import FileError, ReadOptions, counted, write_table
 from skactiverank._model_file import is_model_file
 
 

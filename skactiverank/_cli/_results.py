@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from skactiverank._campaign import Campaign
-from skactiverank._campaign._campaign import log_table
+from skactiverank._campaign._frames import log_table
 from skactiverank._cli import _options as shared
 from skactiverank._cli._evaluating import evaluation_fields
 from skactiverank._cli._sheets import (
@@ -16,10 +16,10 @@ from skactiverank._cli._sheets import (
     id_column,
 )
 from skactiverank._cli._source import LABEL
-from skactiverank._cli._terminal import counted, say, say_json, working
+from skactiverank._cli._terminal import say, say_json, working
 from skactiverank._estimators import ranker_of
 from skactiverank._evaluation import evaluation_of
-from skactiverank._files import write_table
+from skactiverank._files import counted, write_table
 from skactiverank._storage import CampaignFile
 
 

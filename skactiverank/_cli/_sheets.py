@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import expit
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._campaign._campaign import rows_by_id
+from skactiverank._campaign._frames import rows_by_id
 from skactiverank._cli._like_pool import free_id_name
 from skactiverank._cli._source import LABEL, RANKING_COLUMNS, is_label_name
 from skactiverank._files import (

@@ -40,9 +40,9 @@ from skactiverank._cli._source import (
     read_with_ids,
     refuse_outcomes_as_features,
 )
-from skactiverank._cli._terminal import counted, say, working
+from skactiverank._cli._terminal import say, working
 from skactiverank._estimators import ActiveBipartiteRanker
-from skactiverank._files import FileError, ReadOptions, find_column
+from skactiverank._files import FileError, ReadOptions, counted, find_column
 from skactiverank._sampling import MOST_LABELS_TO_RECUT
 from skactiverank._storage import CampaignFile, refuse_existing
 

@@ -19,11 +19,6 @@ def one_line(value: Any) -> str:
     return str(value).replace("\n", "\\n")
 
 
-def counted(n: int, noun: str) -> str:
-    """Return "1 row" or "1,200 rows"."""
-    return f"{n:,} {noun}{'s' * (n != 1)}"
-
-
 def say(text: Any = "", error: bool = False, end: str = "\n") -> None:
     """Print text with its control codes spelled out, in whatever the stream can encode."""
     stream = sys.stderr if error else sys.stdout

@@ -3,7 +3,7 @@
 from skactiverank._files._answers import Answers, read_answers
 from skactiverank._files._batch import holds_only
 from skactiverank._files._conventions import Conventions
-from skactiverank._files._errors import FileError
+from skactiverank._files._errors import FileError, counted
 from skactiverank._files._labels import parse_answer
 from skactiverank._files._names import find_column
 from skactiverank._files._options import ReadOptions
@@ -17,6 +17,7 @@ __all__ = [
     "LoadedTable",
     "ReadOptions",
     "check_writable",
+    "counted",
     "find_column",
     "holds_only",
     "parse_answer",

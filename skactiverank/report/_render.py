@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from skactiverank._files import counted
 from skactiverank.plots._style import one_line
 from skactiverank.report._summary import Summary
 
@@ -90,8 +91,3 @@ def outward(lower: float, upper: float) -> str:
 
 def _digits(share: float) -> int:
     return 1 + (0 < share < 0.01) + (0 < share < 0.001)
-
-
-def counted(n: int, noun: str) -> str:
-    """Write "1 row" or "2,000 rows"."""
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
