@@ -28,7 +28,7 @@ from skactiverank._storage import (
     refuse_existing,
 )
 from skactiverank._study import PENDING, SKIPPED
-from skactiverank._table import as_table, refuse_other_order, warn_of_other_order
+from skactiverank._table import as_table, refuse_other_order
 from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import plain
 from skactiverank.oracles._store import to_json
@@ -73,8 +73,7 @@ def create_file(
             RankingWarning,
             stacklevel=3,
         )
-    refuse_other_order(table, groups=groups, costs=costs)
-    warn_of_other_order(table, y=y, sample_ids=sample_ids)
+    refuse_other_order(table, y=y, sample_ids=sample_ids, groups=groups, costs=costs)
     ids = check_ids(sample_ids, table.n_rows)
     owned, classes = read_owned(y, table.n_rows, ranker.classes, ranker.pos_label)
     settings = settings_of(ranker, check_seed(ranker.random_state))

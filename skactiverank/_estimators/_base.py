@@ -20,8 +20,8 @@ from skactiverank._estimators._labels import (
 from skactiverank._estimators._predictor import Predictor
 from skactiverank._scorecard import ScorecardModel
 from skactiverank._study import Pool, Result, Study
-from skactiverank._table import Table, as_table, refuse_other_order, warn_of_other_order
-from skactiverank._table._dask import is_dask
+from skactiverank._table import Table, as_table, refuse_other_order
+from skactiverank._table._source import is_dask
 from skactiverank.oracles._answers import Oracle
 from skactiverank.oracles._purchases import resumable_seed
 
@@ -101,14 +101,14 @@ class BaseRanker(Predictor):
         if self.random_state is None:
             seed = resumable_seed(oracle, seed)
         if is_dask(X):
-            owns_y = oracle is not None
             X, y, sample_ids, groups, costs = working_sample(
-                X, y, sample_ids, groups, costs, owns_y, self.budget, seed
+                X, y, sample_ids, groups, costs, oracle is not None, self.budget, seed
             )
         table = as_table(X)
         self._note_columns(table)
-        refuse_other_order(table, groups=groups, costs=costs)
-        warn_of_other_order(table, y=y, sample_ids=sample_ids)
+        refuse_other_order(
+            table, y=y, sample_ids=sample_ids, groups=groups, costs=costs
+        )
         source = read_labels(table, y, oracle, sample_ids, self.classes, self.pos_label)
         source = replace(
             source,

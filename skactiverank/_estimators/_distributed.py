@@ -1,6 +1,7 @@
 """Fitting on a Dask DataFrame, and predicting for one lazily."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from functools import partial, wraps
 from numbers import Integral
@@ -11,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._streams import Stream
-from skactiverank._table import Table, as_table
-from skactiverank._table._dask import Partitioned, is_dask, map_rows
+from skactiverank._table import Table, as_table, refuse_other_order
+from skactiverank._table._dask import Partitioned, map_rows
+from skactiverank._table._source import is_dask
 
 # The sample leaves the scorer a wide choice of rows, and every cell enough to draw.
 _SAMPLE_ROWS = 200_000
@@ -27,7 +29,7 @@ def working_sample(
     sample_ids: Any,
     groups: Any,
     costs: Any,
-    owns_y: bool,
+    has_oracle: bool,
     budget: Any,
     seed: int,
 ) -> tuple[Table, Any, Any, Any, Any]:
@@ -37,42 +39,35 @@ def working_sample(
     """
     if X.ndim != 2:
         raise ValueError("X must be a table; got a Series. Use X.to_frame().")
-    pool = Partitioned.scan(X)
+    columns = {"y": y, "sample_ids": sample_ids, "groups": groups, "costs": costs}
+    pool = Partitioned.scan(X, columns, by_position=has_oracle and sample_ids is None)
     if not pool.n_rows:
         raise ValueError("X needs at least one row; this Dask DataFrame has none.")
     size = max(
         _SAMPLE_ROWS,
         _ROWS_PER_LABEL * int(budget) if isinstance(budget, Integral) else 0,
     )
-    y = _one_per_row("y", y, pool.n_rows)
-    sample_ids = _one_per_row("sample_ids", sample_ids, pool.n_rows)
-    groups = _one_per_row("groups", groups, pool.n_rows)
-    costs = _one_per_row("costs", costs, pool.n_rows)
     rng = Stream.DASK_SAMPLE.generator(seed)
     rows = np.sort(rng.choice(pool.n_rows, min(size, pool.n_rows), replace=False))
-    if y is not None and owns_y:
-        owned = y.present() if isinstance(y, Partitioned) else np.flatnonzero(y.notna())
-        rows = np.union1d(rows, owned)
-    table = as_table(pool.take(rows))
+    rows, taken = pool.take(rows, labelled=has_oracle)
     return (
-        replace(table, whole=pool),
-        None if y is None else y.take(rows),
-        rows if sample_ids is None else sample_ids.take(rows),
-        None if groups is None else groups.take(rows),
-        None if costs is None else costs.take(rows),
+        replace(as_table(taken["X"]), whole=pool),
+        taken.get("y"),
+        taken.get("sample_ids", rows),
+        taken.get("groups"),
+        taken.get("costs"),
     )
 
 
-def _one_per_row(name: str, values: Any, n_rows: int) -> Partitioned | pd.Series | None:
-    if values is None:
-        return None
-    column = Partitioned.scan(values) if is_dask(values) else pd.Series(values)
-    size = column.n_rows if isinstance(column, Partitioned) else len(column)
-    if size != n_rows:
-        raise ValueError(
-            f"X has {n_rows:,} rows and {name} has {size:,}. Give one per row."
-        )
-    return column
+def scores_beside(score: Callable[[Any], Any], X: Any, **columns: Any) -> list[Any]:
+    """Return the scores of X and then the per-row arguments, in memory and row for row."""
+    if not is_dask(X):
+        scores = score(table := as_table(X))
+        refuse_other_order(table, **columns)
+        return [scores, *columns.values()]
+    pool = Partitioned.scan(score(X).to_frame(), columns)
+    taken = pool.take(np.arange(pool.n_rows))[1]
+    return [taken["X"].iloc[:, 0], *map(taken.get, columns)]
 
 
 def lazy_on_dask(method: Method) -> Method:
@@ -82,7 +77,8 @@ def lazy_on_dask(method: Method) -> Method:
     def wrapper(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
         if not is_dask(X):
             return method(self, X, *args, **kwargs)
-        predict = partial(_call, self, method.__name__, args, kwargs)
+        # A copy, since the ranker may be fitted again before this is computed.
+        predict = partial(_call, copy(self), method.__name__, args, kwargs)
         return map_rows(predict, X, _for_no_rows(predict, X))
 
     return cast(Method, wrapper)

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from copy import copy
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,14 +22,15 @@ from skactiverank._estimators._distributed import (
     lazy_listing,
     lazy_on_dask,
     on_partitions,
+    scores_beside,
 )
 from skactiverank._model_file import Record, SavedModel, write_model
 from skactiverank._ranking import Ranking
 from skactiverank._storage._released import upgrade_pickled_ranker
 from skactiverank._study import Result
 from skactiverank._table import Table, as_table
-from skactiverank._table._dask import is_dask
 from skactiverank._table._drift import Tally
+from skactiverank._table._source import is_dask
 from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import plain
 
@@ -191,7 +193,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
         """
         top = None if top is None else check_count("top", top)
         if is_dask(X):
-            return lazy_listing(partial(self.explain, top=top), X)
+            return lazy_listing(partial(copy(self).explain, top=top), X)
         table = self._table(X)
         return self._ranking.explain(table, top)
 
@@ -288,7 +290,9 @@ class Predictor(ClassifierMixin, BaseEstimator):
         -------
         float
         """
-        log_odds = self._event_log_odds(X)
+        log_odds, y, sample_weight = scores_beside(
+            self._event_log_odds, X, y=y, sample_weight=sample_weight
+        )
         return float(
             metrics.roc_auc_score(
                 self._is_event(y), log_odds, sample_weight=sample_weight
@@ -310,7 +314,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
         fpr, tpr, thresholds : ndarray
             The thresholds are log-odds of the event.
         """
-        log_odds = self._event_log_odds(X)
+        log_odds, y = scores_beside(self._event_log_odds, X, y=y)
         fpr, tpr, thresholds = metrics.roc_curve(self._is_event(y), log_odds)
         return fpr, tpr, thresholds
 

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._table import Table, as_table
-from skactiverank._table._dask import is_dask
+from skactiverank._table._source import is_dask
 
 _ONLY_SCORE = "score"
 
 
 def score_table(scores: Any) -> Table:
     """Wrap the scores. A lone one without a name is called "score"."""
-    if is_dask(scores):
+    if any(map(is_dask, scores.values() if isinstance(scores, Mapping) else [scores])):
         raise TypeError("evaluate needs the scores in memory. Pass scores.compute().")
     if nw.dependencies.is_polars_lazyframe(scores):
-        scores = scores.collect()
+        scores = as_table(scores).raw
     if isinstance(scores, Mapping):
         scores = _from_mapping(scores)
     elif isinstance(scores, pd.Series):

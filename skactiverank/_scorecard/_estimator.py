@@ -21,7 +21,7 @@ from skactiverank._scorecard._layout import Layout
 from skactiverank._scorecard._objections import objections
 from skactiverank._scorecard._points import points_table
 from skactiverank._scorecard._sql import select
-from skactiverank._table import Table, as_table, warn_of_other_order
+from skactiverank._table import Table, as_table, refuse_other_order
 from skactiverank._table._columns import _factorize
 from skactiverank._table._spelling import find_levels
 from skactiverank.exceptions import RankingWarning
@@ -88,7 +88,7 @@ class Scorecard(ClassifierMixin, BaseEstimator):
         """
         table = as_table(X)
         labels = _checked_labels(y, table)
-        warn_of_other_order(table, y=y)
+        refuse_other_order(table, y=y)
         classes = Classes(np.unique(labels), self.pos_label, guess_event=True)
         layout = Layout.learn(table, self.monotonic_cst)
         layout.warn_of_losses()

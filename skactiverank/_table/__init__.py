@@ -3,7 +3,7 @@
 from skactiverank._table._columns import Column
 from skactiverank._table._embeddings import embedding_arrays, embeddings_from
 from skactiverank._table._profile import Profile
-from skactiverank._table._row_order import refuse_other_order, warn_of_other_order
+from skactiverank._table._row_order import refuse_other_order
 from skactiverank._table._same_rows import same_values
 from skactiverank._table._schema import Schema
 from skactiverank._table._source import Table, as_table, sample_rows
@@ -19,5 +19,4 @@ __all__ = [
     "refuse_other_order",
     "same_values",
     "sample_rows",
-    "warn_of_other_order",
 ]

@@ -1,5 +1,7 @@
 """One view of data frames, arrays and sparse matrices."""
 
+import re
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -112,6 +114,12 @@ class Table:
         return np.concatenate([function(chunk) for chunk in self.chunks()])
 
 
+def is_dask(X: Any) -> bool:
+    """Say whether X is a Dask DataFrame or Series, without importing Dask."""
+    module = sys.modules.get("dask.dataframe")
+    return module is not None and isinstance(X, module.DataFrame | module.Series)
+
+
 def as_table(X: Any) -> Table:
     """Wrap X, refusing what is not a non-empty table."""
     if isinstance(X, Table):
@@ -119,7 +127,12 @@ def as_table(X: Any) -> Table:
     if isinstance(X, pd.DataFrame):
         table = Table(X, X)
     elif nw.dependencies.is_polars_lazyframe(X):
-        return as_table(X.collect())
+        return as_table(_collected(X))
+    elif is_dask(X):
+        raise ValueError(
+            "This needs the table in memory, and got a Dask collection. Compute it once, "
+            "and take X and every per-row argument from the result."
+        )
     elif nw.dependencies.is_into_dataframe(X):
         table = Table(X, _to_pandas(nw.from_native(X, eager_only=True)))
     else:
@@ -138,6 +151,20 @@ def sample_rows(table: Table, most: int) -> Table:
     return table.take(
         np.random.default_rng(0).choice(table.n_rows, most, replace=False)
     )
+
+
+def _collected(query: Any) -> Any:
+    """Collect a polars LazyFrame, unless positions in it would mean nothing."""
+    frame = query.collect()
+    if re.search("JOIN|UNIQUE|AGGREGATE", query.explain()) and not frame.equals(
+        query.collect()
+    ):
+        raise ValueError(
+            "This LazyFrame gives its rows in another order each time, so they cannot be "
+            "matched by position. Collect it once, and take X and every per-row argument "
+            "from the result."
+        )
+    return frame
 
 
 def _from_array(X: Any) -> Table:

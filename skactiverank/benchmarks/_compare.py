@@ -16,7 +16,7 @@ from sklearn.model_selection import train_test_split
 from skactiverank._arguments import check_count, check_fraction
 from skactiverank._arrays import Ints
 from skactiverank._estimators._labels import read_labels
-from skactiverank._table import Schema, Table, as_table
+from skactiverank._table import Schema, Table, as_table, refuse_other_order
 from skactiverank.benchmarks._comparison import Comparison
 from skactiverank.benchmarks._parallel import run_jobs
 from skactiverank.benchmarks._peers import usual_methods
@@ -83,6 +83,7 @@ def compare(
     """
     table = as_table(X)
     Schema.learn(table)
+    refuse_other_order(table, y=y)
     source = read_labels(table, y, None, None, None, pos_label)
     events = source.purchases.buy(np.arange(table.n_rows))
     if np.bincount(events, minlength=2).min() < 4:

@@ -8,8 +8,16 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from scipy.special import expit
+from sklearn.metrics import roc_auc_score
 
-from skactiverank import ActiveBipartiteRanker, simulate
+from skactiverank import (
+    ActiveBipartiteRanker,
+    Campaign,
+    PassiveRanker,
+    Scorecard,
+    evaluate,
+    simulate,
+)
 from skactiverank.benchmarks import compare
 
 N_PARTS, PART_ROWS, N_COLUMNS = 80, 40_000, 40
@@ -99,6 +107,118 @@ def test_bad_input_outside_the_sample_costs_no_label(credit, recorder, small_sam
     assert not oracle.calls
 
 
+def simulated(n=900):
+    """Rows whose label, price and group all follow from `x`, indexed by their ids."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=n), "z": rng.normal(size=n)})
+    table = table.assign(
+        id=table.index, y=(table["x"] > 0.5) * 1, price=table["x"] ** 2
+    )
+    return table.assign(owned=table["y"].where(table["id"] % 9 == 0))
+
+
+TABLE = simulated()
+
+
+def merged():
+    left, right = TABLE[["id", "x"]], TABLE.drop(columns="x")[::-1]
+    return dd.from_pandas(left, npartitions=4).merge(
+        dd.from_pandas(right, npartitions=3, sort=False), on="id"
+    )
+
+
+def scrambled():
+    """What a shuffle may do, for certain, and out of the sight of Dask's planner."""
+    return dd.from_pandas(TABLE, npartitions=3).map_partitions(
+        lambda part: part.sample(frac=1, ignore_index=True)
+    )
+
+
+def by_id(ids):
+    return TABLE["y"].to_numpy()[ids]
+
+
+@pytest.mark.parametrize("make", [merged, scrambled])
+def test_a_row_s_values_id_label_and_price_travel_together(make, small_sample):
+    frame = make()
+    X = frame[["x", "z"]].fillna(0)
+    fitted = ranker(budget=60, n_rounds=1).fit(
+        X,
+        frame["owned"],
+        oracle=by_id,
+        sample_ids=frame["id"],
+        groups=frame["id"] // 2,
+        costs=frame["price"],
+    )
+    asked = fitted.labels_.index
+    assert fitted.cost_ == pytest.approx(TABLE["price"][asked].sum())
+    assert (asked % 9 > 0).all()
+    assert fitted.cells_["n_rows"].sum() == 800
+    truth = roc_auc_score(TABLE["y"], fitted.decision_function(TABLE[["x", "z"]]))
+    assert fitted.score(X, frame["y"]) == pytest.approx(truth)
+    assert truth > 0.99
+
+
+def test_one_seed_asks_a_merged_pool_the_same_rows(small_sample):
+    def asked():
+        frame, model = merged(), PassiveRanker(budget=30, random_state=0)
+        return model.fit(frame[["x"]], oracle=by_id, sample_ids=frame["id"]).labels_
+
+    assert asked().equals(asked())
+
+
+@pytest.mark.parametrize("make", [merged, scrambled])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        lambda frame: {},
+        lambda frame: {"sample_ids": frame["id"].compute().to_numpy()},
+        lambda frame: {"sample_ids": frame["id"], "costs": frame["price"].persist()},
+    ],
+    ids=["positions", "array", "computed apart"],
+)
+def test_positions_in_a_shuffled_pool_are_refused(make, arguments, recorder):
+    frame, oracle = make(), recorder(TABLE["y"])
+    with pytest.raises(ValueError, match="another order each time"):
+        ranker().fit(frame[["x", "z"]], oracle=oracle, **arguments(frame))
+    assert not oracle.calls
+
+
+def test_what_works_in_memory_takes_no_shuffled_column(tmp_path):
+    frame = merged()
+    for call in (
+        lambda: Scorecard().fit(frame[["x"]], frame["y"]),
+        lambda: Campaign.create(tmp_path / "c", frame[["x"]], sample_ids=frame["id"]),
+        lambda: ranker().fit(frame[["x"]].compute(), frame["y"]),
+        lambda: evaluate(frame["x"].compute(), frame["y"]),
+    ):
+        with pytest.raises(ValueError, match=r"in memory|another order each time"):
+            call()
+
+
+def test_a_pool_in_a_fixed_order_takes_columns_from_elsewhere(small_sample):
+    X, model = merged().set_index("id")[["x"]], PassiveRanker(budget=40, random_state=0)
+    for y in (TABLE["y"].to_numpy(), dd.from_pandas(TABLE["y"], npartitions=2)):
+        assert model.fit(X, y).score(TABLE[["x"]], TABLE["y"]) > 0.99
+    with pytest.raises(ValueError, match=r"index of y .* another order"):
+        model.fit(X, TABLE["y"].sort_values())
+    frame = dd.from_pandas(TABLE, npartitions=2)
+    with pytest.raises(ValueError, match=r"index of y .* another order"):
+        model.fit(frame[["x"]].map_partitions(lambda part: part[::-1]), frame["y"])
+
+
+def test_lazy_results_are_those_of_the_model_that_was_asked():
+    X, model = TABLE[["x", "z"]][:200], ranker(budget=40, n_rounds=1)
+    model.fit(X, TABLE["y"][:200])
+    names = "decision_function", "predict_proba", "predict_rank", "apply", "explain"
+    frame = dd.from_pandas(X, npartitions=2)
+    results = [(getattr(model, n)(frame), getattr(model, n)(X)) for n in names]
+    model.fit(X, 1 - TABLE["y"][:200])
+    for lazy, expected in results:
+        assert np.array_equal(lazy.compute(), expected)
+    assert np.array_equal(model.predict(frame).compute(), model.predict(X))
+
+
 @pytest.fixture(scope="module")
 def cluster():
     # Workers are killed past 95% of their limit, so finishing shows that it held.
@@ -144,6 +264,16 @@ def test_a_pool_larger_than_the_workers_memory(cluster):
     aucs = [fitted.score(X_test, labels(X_test)) for fitted in (lazy, in_memory)]
     assert aucs[0] == pytest.approx(aucs[1], abs=0.01)
     assert aucs[0] > 0.83
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("cluster")
+def test_rows_travel_together_through_a_cluster_s_shuffle(cluster):
+    frame, model = merged(), PassiveRanker(budget=60, random_state=0)
+    model.fit(frame[["x", "z"]], oracle=by_id, sample_ids=frame["id"])
+    assert model.score(frame[["x", "z"]], frame["y"]) > 0.99
+    with pytest.raises(ValueError, match="another order each time"):
+        model.fit(frame[["x", "z"]], oracle=by_id)
 
 
 @pytest.mark.slow
