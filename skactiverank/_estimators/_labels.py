@@ -47,7 +47,7 @@ def read_labels(
             ids,
             owned,
             coder,
-            Purchases(oracle, coder, owned == NO_LABEL, ids, table.index),
+            Purchases(oracle, coder, owned == NO_LABEL, ids, table),
         )
 
     values = _check_y(y, n_rows)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skactiverank._arguments import check_optional_count
+from skactiverank._arguments import check_flag, check_optional_count
 from skactiverank.oracles._answers import (
     MiscountError,
     Oracle,
@@ -30,6 +30,9 @@ class CachedOracle:
     from where it stopped. If the ranker has no `random_state`, it takes the seed
     that this file was first used with, so that it asks the same rows.
 
+    The file knows the rows that its labels were bought for. A `fit` or `evaluate` whose
+    ids or positions now name other rows is refused before any label is bought.
+
     Parameters
     ----------
     oracle : callable
@@ -40,6 +43,8 @@ class CachedOracle:
     chunk_size : int, optional
         The most ids to pass in one call, and so the most that an interruption can
         cost. By default, a whole batch.
+    check_rows : bool, default=True
+        False takes the ids on trust, for rows whose values change between fits.
 
     Examples
     --------
@@ -62,12 +67,14 @@ class CachedOracle:
         path: str | os.PathLike[str],
         *,
         chunk_size: int | None = None,
+        check_rows: bool = True,
     ) -> None:
         if not callable(oracle):
             raise TypeError(f"oracle must be callable; got {type(oracle).__name__}.")
         self.oracle = oracle
         self.path = Path(path).expanduser().absolute()
         self.chunk_size = check_optional_count("chunk_size", chunk_size)
+        self.check_rows = check_flag("check_rows", check_rows)
         self._store = Store(self.path)
 
     def __repr__(self) -> str:

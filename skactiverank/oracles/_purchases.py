@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skactiverank._arrays import Bools, Ints
+from skactiverank._table import Table
 from skactiverank.exceptions import OracleError, RankingWarning
 from skactiverank.oracles._answers import (
     MiscountError,
@@ -25,6 +26,7 @@ from skactiverank.oracles._classes import (
     LabelError,
     UnknownEventError,
 )
+from skactiverank.oracles._pools import KnownPool
 from skactiverank.oracles._store import to_json
 
 
@@ -37,14 +39,14 @@ class Purchases:
         classes: Classes,
         unlabelled: Bools,
         sample_ids: NDArray[Any] | None,
-        index: pd.Index | None,
+        table: Table | None,
     ) -> None:
         if not callable(oracle):
             raise TypeError(
                 "oracle must be a callable that takes an array of ids and returns their "
                 f"labels; got {type(oracle).__name__}. Pass known labels as y."
             )
-        n_rows = unlabelled.size
+        n_rows, index = unlabelled.size, None if table is None else table.index
         self._oracle, self._classes, self._unlabelled = oracle, classes, unlabelled
         self._has_bought = False
         self._sample_ids, self._index = sample_ids, index
@@ -56,8 +58,12 @@ class Purchases:
         )
         self._times_asked: Counter[str] = Counter()
         self._paid: list[pd.Series] = []
-        if isinstance(oracle, CachedOracle) and sample_ids is None:
-            _check_same_pool(oracle, n_rows)
+        self._known: KnownPool | None = None
+        if isinstance(oracle, CachedOracle) and table is not None:
+            if sample_ids is None:
+                _check_same_size(oracle, n_rows)
+            if oracle.check_rows:
+                self._known = KnownPool(oracle._store, table, sample_ids)
 
     def ids(self, rows: Ints) -> NDArray[Any]:
         """Return the ids that the oracle knows these rows by."""
@@ -65,6 +71,8 @@ class Purchases:
 
     def buy(self, rows: Ints) -> Ints:
         """Return the coded labels of `rows`."""
+        if self._known is not None:
+            self._known.mark(rows)
         labels = None if self._index is None else self._index[rows]
         question = Question(self.ids(rows), labels, self._index_hides_ids)
         answer = np.full(rows.size, None, dtype=object)
@@ -114,7 +122,7 @@ class Purchases:
                 f"{self._oracle.path} holds {n_unused:,} labels that this fit has not "
                 "asked for, and it is about to buy others. Other settings, or another "
                 "version, choose other rows. To use them for free, pass them as owned: "
-                f"fit(X, y=oracle.labels().reindex({ids}), oracle=oracle).",
+                f"fit(X, y=oracle.labels().reindex({ids}).to_numpy(), oracle=oracle).",
                 RankingWarning,
                 stacklevel=6,
             )
@@ -146,7 +154,7 @@ def _factorize(answer: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
     return where, distinct
 
 
-def _check_same_pool(oracle: CachedOracle, n_rows: int) -> None:
+def _check_same_size(oracle: CachedOracle, n_rows: int) -> None:
     saved = oracle._store.fact("n_rows", n_rows)
     if saved != n_rows:
         raise ValueError(

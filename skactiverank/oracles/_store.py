@@ -10,12 +10,15 @@ from typing import Any
 from skactiverank._sqlite import sqlite_transaction
 from skactiverank.oracles._classes import is_missing, plain
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"skao")
-_TABLES = (
-    "CREATE TABLE answers (id TEXT, draw INTEGER, label TEXT, PRIMARY KEY (id, draw))",
-    "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT)",
-)
+_TABLES = {
+    "answers": "id TEXT, draw INTEGER, label TEXT, PRIMARY KEY (id, draw)",
+    "facts": "name TEXT PRIMARY KEY, value TEXT",
+    "pools": "pool INTEGER PRIMARY KEY, columns TEXT UNIQUE, outline TEXT",
+    "marks": "pool INTEGER, id TEXT, mark INTEGER, PRIMARY KEY (pool, id)",
+}
+_POOL = "(SELECT pool FROM pools WHERE columns = ?)"
 
 Key = tuple[str, int]
 """An id as JSON, and how many times one fit had asked for it before."""
@@ -38,8 +41,6 @@ class Store:
                 application == 0
                 and not db.execute("SELECT 1 FROM sqlite_master").fetchone()
             ):
-                for statement in _TABLES:
-                    db.execute(statement)
                 db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             elif application != _APPLICATION_ID:
                 raise ValueError(self._not_a_cache())
@@ -48,6 +49,9 @@ class Store:
                     f"{path} is an oracle cache of format {version}, and this version "
                     f"reads up to {FORMAT_VERSION}. Upgrade skactiverank."
                 )
+            # Format 1 lacks only the last two tables.
+            for table, columns in _TABLES.items():
+                db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
             # Writing now shows a read-only file up before any label is bought.
             db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
@@ -74,6 +78,44 @@ class Store:
         """Forget labels that turned out not to belong to their keys."""
         with self._transaction() as db:
             db.executemany("DELETE FROM answers WHERE id = ? AND draw = ?", keys)
+
+    def ids(self) -> list[str]:
+        """Return each id that has an answer, as JSON."""
+        with self._transaction() as db:
+            return [key for (key,) in db.execute("SELECT DISTINCT id FROM answers")]
+
+    def pools(self) -> list[tuple[list[str], dict[str, Any]]]:
+        """Return the columns' names and the outline of each pool that has used the file."""
+        with self._transaction() as db:
+            rows = db.execute("SELECT columns, outline FROM pools")
+            return [(json.loads(names), json.loads(outline)) for names, outline in rows]
+
+    def marks(self, names: list[str]) -> dict[str, int]:
+        """Return the marks of the pool with these columns, by id as JSON."""
+        query = f"SELECT id, mark FROM marks WHERE pool = {_POOL}"
+        with self._transaction() as db:
+            return dict(db.execute(query, (json.dumps(names),)))
+
+    def save_marks(
+        self, names: list[str], marks: dict[str, int], outline: Any = None
+    ) -> None:
+        """Save marks for the pool with these columns, and its outline if one is given."""
+        columns = json.dumps(names)
+        with self._transaction() as db:
+            if outline is not None:
+                # A fit that never got an answer leaves no claim on the file.
+                if not db.execute("SELECT 1 FROM answers LIMIT 1").fetchone():
+                    db.execute("DELETE FROM pools")
+                    db.execute("DELETE FROM marks")
+                db.execute(
+                    f"INSERT OR REPLACE INTO pools VALUES ({_POOL}, ?, ?)",
+                    (columns, columns, json.dumps(outline)),
+                )
+            (pool,) = db.execute(f"SELECT {_POOL}", (columns,)).fetchone()
+            db.executemany(
+                "INSERT OR REPLACE INTO marks VALUES (?, ?, ?)",
+                ((pool, *pair) for pair in marks.items()),
+            )
 
     def fact(self, name: str, value: Any) -> Any:
         """Return what is saved under `name`, first saving `value` if nothing is."""

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from scipy import sparse
 
-from skactiverank import ActiveBipartiteRanker
+from skactiverank import ActiveBipartiteRanker, PassiveRanker, evaluate
 from skactiverank.exceptions import OracleError, RankingWarning
 from skactiverank.oracles import CachedOracle
 
@@ -105,13 +107,123 @@ def test_format_1_opens(tmp_path):
     assert oracle(["7", "x'); DROP TABLE answers; --"]) == ["bad", True]
 
 
+def simulated(seed=0, n=120):
+    """A pool with each kind of column. `oracle-cache-2.db` was written on the first."""
+    step = np.arange(n) * (7 + 2 * seed)
+    return pd.DataFrame(
+        {
+            "amount": step % 101 / 7,
+            "count": step % 13,
+            "shop": np.array(["Northgate", "Southgate", None])[step % 11 % 3],
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(step % 17, "D"),
+            "vector": list(np.column_stack([step % 5, step % 19]) / 3),
+        }
+    )
+
+
+POOL = simulated()
+TRUTH = (POOL["amount"] > 9).to_numpy() * 1
+SORTED, NUMBERS = POOL.sort_values("amount"), POOL[["amount", "count"]]
+
+
+def buy(path, X, sample_ids=None, inner=lambda ids: TRUTH[ids], **options):
+    model = PassiveRanker(budget=30, random_state=0)
+    oracle = CachedOracle(inner, path, **options)
+    return model.fit(X, oracle=oracle, sample_ids=sample_ids).labels_
+
+
+@pytest.fixture
+def cache(tmp_path):
+    """What `buy(path, POOL)` wrote when format 2 was new."""
+    return Path(shutil.copy(FIXTURES / "oracle-cache-2.db", tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("X", "ids"),
+    [
+        (SORTED, None),
+        (SORTED.assign(number=range(120)), None),
+        (SORTED[["amount"]].to_numpy(), None),
+        (SORTED, np.arange(120)),
+        (simulated(1), None),
+        (simulated(1)[["amount"]], None),
+        (simulated(1, 90), np.arange(90)),
+        (simulated(1, 150).assign(more=1), np.arange(150)),
+        (pd.concat([POOL[:100], simulated(1)[100:]]), np.arange(120)),
+        (POOL[["amount"]].add_prefix("other ") * 2, None),
+    ],
+)
+def test_ids_that_name_other_rows_are_refused(X, ids, cache, recorder):
+    before, inner = CachedOracle(print, cache).labels(), recorder(TRUTH)
+    with pytest.raises(ValueError, match="No label was bought or lost"):
+        buy(cache, X, ids, inner)
+    assert buy(cache, POOL, None, inner).to_dict() == before.to_dict()
+    assert not inner.calls
+
+
+@pytest.mark.filterwarnings("ignore:.*has not asked for")
+@pytest.mark.parametrize(
+    ("X", "ids"),
+    [
+        (POOL.iloc[:, ::-1].assign(more=np.arange(120)), None),
+        (POOL.assign(amount=POOL["amount"] + 1), None),
+        (POOL.astype({"amount": "float32", "count": float, "shop": "category"}), None),
+        (pl.from_pandas(POOL.drop(columns="vector")), None),
+        (NUMBERS.to_numpy(), None),
+        (SORTED, SORTED.index),
+        (SORTED[:80], SORTED.index[:80]),
+        (POOL[["amount"]].add_prefix("other ") * 2, np.arange(120)),
+    ],
+)
+def test_the_same_rows_keep_their_labels(X, ids, cache, recorder):
+    saved, inner = CachedOracle(print, cache).labels(), recorder(TRUTH)
+    labels = buy(cache, X, ids, inner)
+    assert np.array_equal(labels, TRUTH[labels.index])
+    assert set(labels.index) - set(inner.asked) == set(labels.index) & set(saved.index)
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, np.asarray, sparse.csr_array])
+def test_a_sort_is_noticed_among_rows_that_are_mostly_equal(container, tmp_path):
+    X = np.eye(120)[:, :2]
+    buy(tmp_path / "c.db", container(X))
+    buy(tmp_path / "c.db", container(X), inner=lambda ids: 1 / 0)
+    with pytest.raises(ValueError, match="old position as sample_ids"):
+        buy(tmp_path / "c.db", container(X[::-1]))
+
+
+def test_evaluate_is_checked_too_and_the_check_can_be_waived(cache):
+    with pytest.raises(ValueError, match="by row position"):
+        evaluate(SORTED["amount"], oracle=CachedOracle(print, cache))
+    assert buy(cache, NUMBERS * 2, inner=lambda ids: 1 / 0, check_rows=False).size == 30
+
+
+def test_a_cache_holds_no_value_and_an_unused_one_binds_to_nothing(tmp_path):
+    with pytest.raises(OracleError):
+        buy(path := tmp_path / "c.db", SORTED, inner=lambda ids: 1 / 0)
+    for X in (POOL.drop(columns="count"), POOL):
+        buy(path, X)
+    assert not re.search(rb"gate|2024-|\.142857", path.read_bytes())
+
+
+@pytest.mark.filterwarnings("ignore:.*has not asked for")
+def test_format_1_is_bound_to_the_next_pool(tmp_path):
+    path = shutil.copy(FIXTURES / "oracle-cache-1.db", tmp_path)
+    before = CachedOracle(print, path).labels()
+    buy(path, POOL, np.arange(120))
+    with pytest.raises(ValueError, match="now name rows with other values"):
+        buy(path, simulated(1)[7:9], [7, 8])
+    assert (
+        before.to_dict().items() <= CachedOracle(print, path).labels().to_dict().items()
+    )
+
+
 def test_other_files_are_refused_and_left_alone(tmp_path):
     text, foreign, newer = (tmp_path / name for name in ("a.csv", "b.db", "c.db"))
     text.write_text("id,label\n" * 50)
     CachedOracle(print, newer)
     for path, statement in [
         (foreign, "CREATE TABLE t (x)"),
-        (newer, "PRAGMA user_version = 2"),
+        (newer, "PRAGMA user_version = 3"),
     ]:
         with closing(sqlite3.connect(path)) as db:
             db.execute(statement)
