@@ -48,8 +48,8 @@ def working_sample(
         _ROWS_PER_LABEL * int(budget) if isinstance(budget, Integral) else 0,
     )
     rng = Stream.DASK_SAMPLE.generator(seed)
-    rows = np.sort(rng.choice(pool.n_rows, min(size, pool.n_rows), replace=False))
-    rows, taken = pool.take(rows, labelled=has_oracle)
+    drawn = rng.choice(pool.n_rows, min(size, pool.n_rows), replace=False)
+    rows, taken = pool.take(np.sort(drawn), labelled=has_oracle)
     return (
         replace(as_table(taken["X"]), whole=pool),
         taken.get("y"),

@@ -15,7 +15,7 @@ from skactiverank._table._source import Table, is_dask
 
 def refuse_other_order(table: Table, **columns: Any) -> None:
     """Raise if a column's index has the table's rows, or the ids, in another order."""
-    ids, rows = columns.get("sample_ids"), table.index
+    ids, rows = columns.get("sample_ids", ()), table.index
     known = {} if rows is None else {"the table's rows": rows}
     for name, values in columns.items():
         if is_dask(values):

@@ -93,7 +93,8 @@ def cell_hashes(values: Any, precision: type = np.float64) -> Hashes:
     is_number = ~np.isnan(numbers)
     spelled = names[is_number].map(lambda name: category_name(float(name)))
     is_number[is_number] = spelled == names[is_number]
-    hashes = pd.util.hash_array(names.to_numpy(), categorize=False)
+    encoded = np.array([name.encode(errors="surrogatepass") for name in names], object)
+    hashes = pd.util.hash_array(encoded, categorize=False)
     hashes[is_number] = _of_numbers(names[is_number].to_numpy(float), precision)
     return np.append(hashes, np.uint64(0))[codes]
 
