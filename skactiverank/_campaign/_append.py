@@ -1,19 +1,24 @@
 """Adding rows to a running campaign."""
 
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from skactiverank._arrays import Ints
 from skactiverank._estimators._labels import check_costs, check_groups, check_ids
 from skactiverank._storage import CampaignFile, Part, StoredPool
 from skactiverank._study import NO_LABEL, Pool
 from skactiverank._table import Profile, Table, as_table, refuse_other_order
 from skactiverank._table._drift import drifted
 from skactiverank._table._join import with_columns_of
+from skactiverank._table._same_rows import Hashes, row_hashes
 from skactiverank.exceptions import CampaignError
 
 _MOST_LISTED = 10
+_NEW = -1
 
 
 def append_rows(
@@ -23,8 +28,8 @@ def append_rows(
     groups: Any,
     extra: pd.DataFrame | None = None,
     costs: Any = None,
-) -> pd.Index:
-    """Add rows, and return their ids; see `Campaign.append`.
+) -> tuple[pd.Index, int]:
+    """Add rows, and return their ids and how many were new; see `Campaign.append`.
 
     `extra` holds the columns of the campaign's sheet that are shown but not scored.
     """
@@ -45,15 +50,68 @@ def append_rows(
             extra,
             _checked_costs(stored, costs, n),
         )
-        grown = draft.add(stored, part)
-        draft.entries.append(("append", None, None, f"{n} rows"))
-        if changes := _changes(stored.pool, table, draft.settings.estimator is None):
-            draft.warnings.append(
-                "The new rows were added, but they are unlike the old ones, so their "
-                "scores are in doubt until some are labelled: "
-                f"{'; '.join(changes[:_MOST_LISTED])}."
+        rows = (
+            _same_batch(stored, part) if sample_ids is None else _same_ids(stored, part)
+        )
+        if (new := np.flatnonzero(rows == _NEW)).size:
+            part = part if new.size == n else part.take(new)
+            rows[new] = stored.pool.n_rows + np.arange(new.size)
+            ours = draft.settings.estimator is None
+            if changes := _changes(stored.pool, part.table, ours):
+                draft.warnings.append(
+                    "The new rows were added, but they are unlike the old ones, so their "
+                    "scores are in doubt until some are labelled: "
+                    f"{'; '.join(changes[:_MOST_LISTED])}."
+                )
+            stored = draft.add(stored, part)
+            draft.entries.append(("append", None, None, f"{new.size} rows"))
+    return stored.ids[rows], new.size
+
+
+def _same_batch(stored: StoredPool, part: Part) -> Ints:
+    """Return where the rows are, if they once came as a whole batch, in any order."""
+    n = part.table.n_rows
+    for start, end in pairwise([*stored.starts, stored.pool.n_rows]):
+        if end - start == n:
+            old, new = _hashes(stored.whole.take(np.arange(start, end)), part)
+            if np.array_equal(np.sort(old), np.sort(new)):
+                place = np.argsort(np.argsort(new, kind="stable"))
+                return start + np.argsort(old, kind="stable")[place]
+    return np.full(n, _NEW)
+
+
+def _same_ids(stored: StoredPool, part: Part) -> Ints:
+    """Return the pool's row for each id that it has, and refuse one with other values."""
+    ids, known = pd.Index(part.sample_ids), stored.ids
+    if ids.inferred_type != known.inferred_type:
+        # In a file, 7 and "7" could not be told apart.
+        ids, known = ids.astype(str), known.astype(str)
+    rows = np.array(known.get_indexer(ids))
+    if (there := np.flatnonzero(rows != _NEW)).size:
+        old, new = _hashes(stored.whole.take(rows[there]), part.take(there))
+        if (changed := there[old != new]).size:
+            raise CampaignError(
+                f"{changed.size:,} of the new ids are already in the pool with other "
+                f"values, such as {ids[changed].tolist()[0]!r}. Give new rows new ids, or "
+                "leave those out. No row was added."
             )
-    return grown.ids[-n:]
+    return rows
+
+
+def _hashes(old: Part, new: Part) -> list[Hashes]:
+    """Hash the rows of two parts of one size, on all that is known of both."""
+    if (old.owned != NO_LABEL).any():
+        # The price of an owned label is not kept.
+        old, new = replace(old, prices=None), replace(new, prices=None)
+    shown = [] if new.extra is None else list(new.extra.dropna(axis=1, how="all"))
+    return [
+        row_hashes(
+            part.table,
+            *(values for values in (part.groups, part.prices) if values is not None),
+            *(part.extra[name] for name in shown if part.extra is not None),
+        )
+        for part in (old, new)
+    ]
 
 
 def _checked_rows(pool: Pool, X: Any, **by_row: Any) -> Table:
@@ -69,33 +127,11 @@ def _checked_rows(pool: Pool, X: Any, **by_row: Any) -> Table:
 
 
 def _checked_ids(stored: StoredPool, sample_ids: Any, n: int) -> Any:
-    ids = check_ids(sample_ids, n)
-    by_position = stored.ids.equals(pd.RangeIndex(stored.pool.n_rows))
-    if ids is None:
-        if not by_position:
-            raise CampaignError(
-                "This campaign's rows have ids, so give sample_ids too."
-            )
-        return (
-            None
-            if stored.pool.sample_ids is None
-            else stored.pool.n_rows + np.arange(n)
-        )
-    # In a file, 7 and "7" could not be told apart.
-    new = pd.Index(ids)
-    same_kind = new.inferred_type == stored.ids.inferred_type
-    taken = (
-        new.isin(stored.ids)
-        if same_kind
-        else new.astype(str).isin(stored.ids.astype(str))
-    )
-    if taken.any():
-        raise CampaignError(
-            f"{taken.sum():,} of the new ids are already in the pool, such as "
-            f"{new[taken].tolist()[0]!r}. Leave out rows that were added before, and give "
-            "new rows new ids. No row was added."
-        )
-    return ids
+    if sample_ids is not None:
+        return check_ids(sample_ids, n)
+    if not stored.is_numbered:
+        raise CampaignError("This campaign's rows have ids, so give sample_ids too.")
+    return None if stored.pool.sample_ids is None else stored.pool.n_rows + np.arange(n)
 
 
 def _checked_groups(pool: Pool, groups: Any, n: int) -> Any:

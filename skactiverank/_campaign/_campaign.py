@@ -270,14 +270,16 @@ class Campaign:
         """Add rows to the pool. They are ranked, asked about and part of the estimate.
 
         They are read as the first rows were, and a warning names columns that have
-        drifted. The budget stays as it is.
+        drifted. The budget stays as it is. The same call again changes nothing.
 
         Parameters
         ----------
         X : table of shape (n_rows, n_columns)
             Rows with the pool's columns.
         sample_ids : array-like of shape (n_rows,), optional
-            Their ids, all new. Without ids, the positions go on from the last row.
+            Their ids. A row that is there with the same id and values is passed over.
+            Without ids the positions go on from the last row, and only a whole batch
+            that came before is passed over.
         groups : array-like of shape (n_rows,), optional
             Their groups, old or new, if the campaign has groups.
         costs : array-like of shape (n_rows,), optional
@@ -286,15 +288,15 @@ class Campaign:
         Returns
         -------
         pandas.Index
-            Their ids.
+            Their ids, whether or not they were there before.
 
         Raises
         ------
         CampaignError
-            If an id is taken, the columns differ, or the campaign works toward a
-            certificate. Nothing is then changed.
+            If an id is there with other values, the columns differ, or the campaign works
+            toward a certificate. Nothing is then changed.
         """
-        return append_rows(self._file, X, sample_ids, groups, costs=costs)
+        return append_rows(self._file, X, sample_ids, groups, costs=costs)[0]
 
     def extend(
         self, budget: int, *, n_rounds: int = 1, max_cost: float | None = None

@@ -69,7 +69,11 @@ def append(
                 "No row was added."
             )
     ids = groups = extra = prices = None
-    if not stored.ids.equals(pd.RangeIndex(stored.pool.n_rows)):
+    # A column by the ids' name holds ids, unless the pool has it in another role.
+    own = [*X, *([] if layout is None else layout.extra)]
+    if not stored.is_numbered or (
+        matches(list(frame), name) and not matches(own, name)
+    ):
         check_ids(loaded, column := find_column(frame, name), table)
         ids = frame[column]
         if (
@@ -90,9 +94,14 @@ def append(
         if layout.cost_column is not None:
             prices = read_prices(loaded, find_column(frame, layout.cost_column))
     with working("Adding the rows"):
-        added = append_rows(opened, X, ids, groups, extra, prices)
-    numbered = "" if ids is not None else f", with the ids {added[0]} to {added[-1]}"
-    say(f"\nAdded {counted(added.size, 'row')} to {campaign}{numbered}.")
+        added, n_new = append_rows(opened, X, ids, groups, extra, prices)
+    numbered = (
+        "" if ids is not None else f", with the ids {added.min()} to {added.max()}"
+    )
+    if n_new:
+        say(f"\nAdded {counted(n_new, 'row')} to {campaign}{numbered}.")
+    if n_old := added.size - n_new:
+        say(f"\nPassed over {counted(n_old, 'row')} already in {campaign}{numbered}.")
     if (
         ledger := opened.read_stored().ledger
     ).labels_left and ledger.affordable().any():

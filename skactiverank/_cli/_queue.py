@@ -129,7 +129,7 @@ def _of_new_rows(
 
 def _labels_of(X: pd.DataFrame, ids: pd.Index, stored: StoredPool, held: Ints) -> Ints:
     """Return the labels of new rows that are rows of the pool, in id and in values."""
-    if stored.ids.equals(pd.RangeIndex(held.size)):  # row numbers name no row elsewhere
+    if stored.is_numbered:  # row numbers name no row elsewhere
         return np.full(len(X), NO_LABEL)
     rows, _ = rows_in_pool(stored, X, ids)
     if n_namesakes := count_namesakes(stored, held, ids, rows):

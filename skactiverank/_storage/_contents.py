@@ -45,6 +45,18 @@ class Part:
     """As in `Sheet`."""
     prices: Floats | None = None
 
+    def take(self, rows: Ints) -> "Part":
+        """Return some of the rows."""
+        arrays = {
+            n: v[rows] for n, v in vars(self).items() if isinstance(v, np.ndarray)
+        }
+        extra = (
+            None
+            if self.extra is None
+            else self.extra.reindex(rows).reset_index(drop=True)
+        )
+        return replace(self, table=self.table.take(rows), extra=extra, **arrays)
+
 
 @dataclass(frozen=True)
 class StoredPool:
@@ -54,8 +66,14 @@ class StoredPool:
     owned: Ints
     sheet: Sheet | None
     joined: Ints | None = None
-    n_parts: int = 1
+    starts: tuple[int, ...] = (0,)
+    """The first row of each part."""
     prices: Floats | None = None
+
+    @property
+    def n_parts(self) -> int:
+        """The first pool, and the batches appended to it."""
+        return len(self.starts)
 
     @property
     def whole(self) -> Part:
@@ -98,14 +116,18 @@ class StoredPool:
         owned = np.concatenate([part.owned for part in parts])
         priced = [part.prices for part in parts if part.prices is not None]
         prices = np.concatenate(priced) if priced else None
-        return StoredPool(
-            pool, owned, sheet, np.concatenate(rounds), self.n_parts + len(more), prices
-        )
+        firsts = (*self.starts, *starts[1:-1].tolist())
+        return StoredPool(pool, owned, sheet, np.concatenate(rounds), firsts, prices)
 
     @cached_property
     def ids(self) -> pd.Index:
         """Each row's id."""
         return pd.Index(self.pool.ids(np.arange(self.pool.n_rows)), name="id")
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the ids are 0, 1, 2, ..., so that new rows need bring none."""
+        return bool(self.ids.equals(pd.RangeIndex(self.pool.n_rows)))
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,41 @@ def test_new_rows_are_asked_about_and_count_in_the_estimate(create, credit):
     )
 
 
+@pytest.mark.parametrize("container", [pd.DataFrame, np.asarray, sparse.csr_array])
+def test_a_batch_is_added_once_and_equal_rows_in_others_are_kept(container, create):
+    X = np.random.default_rng(0).integers(4, size=(60, 2))
+    campaign = create(container(X[:40]), partition="learned")
+    first = campaign.append(container(X[40:50]))
+    campaign.append(container(X[50:] / 2))
+    before, campaign = campaign.path.read_bytes(), Campaign.open(campaign.path)
+    assert campaign.append(container(X[40:50])).equals(first)
+    assert np.array_equal(X[campaign.append(container(X[49:39:-1]))], X[49:39:-1])
+    assert campaign.append(container(X[:40])).tolist() == list(range(40))
+    assert campaign.path.read_bytes() == before
+    assert campaign.append(container(X[40:49])).tolist() == list(range(60, 69))
+    assert campaign.append(container(X[40:50, ::-1])).min() == 69
+
+
+def test_equal_rows_of_other_customers_are_another_batch(create, credit):
+    campaign = create(credit[0][:50], groups=np.arange(50) // 2)
+    batches = [campaign.append(credit[0][50:52], groups=[g, g]) for g in (7, 8, 7)]
+    assert [ids.tolist() for ids in batches] == [[50, 51], [52, 53], [50, 51]]
+
+
+def test_rows_that_are_there_under_their_ids_are_passed_over(credit, tmp_path):
+    X, ids = credit[0][:70], np.arange(70) + 500
+    campaign = Campaign.create(
+        tmp_path / "c", X[:50], sample_ids=ids[:50], costs=X["amount"][:50]
+    )
+    for _ in range(2):
+        added = campaign.append(X[40:], ids[40:], costs=X["amount"][40:])
+        assert np.array_equal(added, ids[40:])
+    with pytest.raises(CampaignError, match="other values, such as 560"):
+        campaign.append(X[60:], ids[60:], costs=X["amount"][60:] + 0.01)
+    assert campaign.log()["note"].tolist()[1:] == ["20 rows"]
+    assert np.array_equal(campaign.ask(70).sort_index()["amount"], X["amount"])
+
+
 def test_only_the_new_rows_are_written(create, credit):
     def records():
         with closing(sqlite3.connect(campaign.path)) as db:
