@@ -14,6 +14,13 @@ from skactiverank._table import same_values
 from skactiverank.oracles._classes import Classes
 
 NO_MATCH = -1
+NO_PROOF: dict[str, Any] = {
+    "holdout": "auto",
+    "refit": True,
+    "policy": "adaptive",
+    "stop": "guaranteed",
+}
+"""The settings that can ask for a proof, at the values that do not."""
 
 
 def rows_in_pool(
@@ -46,6 +53,8 @@ class Carried:
 
     name: str
     ledger: Ledger
+    was_certifying: bool
+    """Whether some of its draws were made for a certificate."""
     event: Any
     old_row: Ints
     """For each row of the new table, the same row of the earlier pool, or `NO_MATCH`."""
@@ -59,6 +68,7 @@ class Carried:
         return cls(
             earlier.path.name,
             with_known_chances(stored.ledger, stored.state),
+            bool(stored.ledger.certifying.any()),
             int(event) if isinstance(event, bool) else event,
             *rows_in_pool(earlier.stored, frame, ids),
         )

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._arguments import check_seed
-from skactiverank._campaign._carry import Carried
+from skactiverank._campaign._carry import NO_PROOF, Carried
 from skactiverank._campaign._judging import start_evaluation
 from skactiverank._estimators import ActiveBipartiteRanker, settings_of
 from skactiverank._estimators._labels import (
@@ -79,10 +79,16 @@ def create_file(
     settings = settings_of(ranker, check_seed(ranker.random_state))
     groups, prices = check_groups(groups, table.n_rows), check_costs(costs, owned)
     before = read_earlier(earlier, table, classes)
+    # A proof cannot go on. Its settings are kept for the campaign after this one.
+    idle: dict[str, Any] = {}
+    if carried is not None and carried.was_certifying and settings.goal == "rank":
+        idle = {name: getattr(settings, name) for name in NO_PROOF}
+        settings = replace(settings, **NO_PROOF)
     parts = settings, table, ids, owned, classes, groups, prices, before
     study, settings = (
         start_study(*parts) if evaluate is None else start_evaluation(*parts, evaluate)
     )
+    settings = replace(settings, **idle)
     held = study.pool.training_labels(owned)
     spellings = [plain(classes.by_code[code]) for code in (0, 1) if code in held]
     note = f"{table.n_rows} rows, budget {settings.budget}"
@@ -107,11 +113,9 @@ def _go_on_from(carried: Carried, draft: Draft) -> None:
             f"A row that {carried.name} has asked about now has an infinite price. Give it "
             "the price that was paid."
         )
-    rounds = None if budget.rounds is None else budget.rounds + ledger.n_rounds
     budget = replace(
         budget,
         labels=budget.labels and max(budget.labels, ledger.n_charged),
-        rounds=rounds,
         max_cost=budget.max_cost and max(budget.max_cost, ledger.spent or 0.0),
     )
     study.ledger = replace(ledger, budget=budget, n_before_extension=ledger.row.size)

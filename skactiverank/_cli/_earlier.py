@@ -1,25 +1,93 @@
-"""`init --from`: the labels of an earlier campaign, for a new table."""
+"""`init --from`: the settings and labels of an earlier campaign, for a new table."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from skactiverank._campaign._carry import NO_MATCH, Carried, count_namesakes
+from skactiverank._campaign._carry import NO_MATCH, NO_PROOF, Carried, count_namesakes
 from skactiverank._cli._sheets import label_values
 from skactiverank._cli._source import Labels
 from skactiverank._cli._terminal import say
 from skactiverank._files import FileError, LoadedTable
 from skactiverank._files._names import matches
+from skactiverank._sampling import MOST_LABELS_TO_RECUT
+from skactiverank._sampling._partition_choice import choose_partition
 from skactiverank._storage import CampaignFile
 from skactiverank._study import NO_LABEL
 from skactiverank._table._join import joined_frames
 from skactiverank._table._vectors import vector_length
+from skactiverank.policies import Adaptive
 
 # If more columns differ, the ids were simply given to other rows.
 _FEW_DIFFERING = 3
 
 
+def settings_from(
+    earlier: CampaignFile, given: dict[str, Any], scored: pd.DataFrame
+) -> dict[str, Any]:
+    """Return every setting of the earlier campaign, under those that are `given`."""
+    settings, pool = dict(earlier.read_stored().settings), earlier.stored.pool
+    name, cells = earlier.path.name, settings["partition"]
+    if earlier.stored.sheet is not None and cells != "learned":
+        # The file has the cells that "auto" chose, and it should choose for this table.
+        automatic = choose_partition("auto", None, pool, settings["budget"] or 0, False)
+        settings["partition"] = "auto" if repr(automatic) == repr(cells) else cells
+    if settings.get("goal", "rank") == "evaluate":
+        settings["goal"] = "rank"
+    if given.get("goal") not in (None, settings.get("goal", "rank")):
+        # These mean something else, or nothing, under the other goal.
+        settings |= NO_PROOF | {"partition": "auto"}
+    if (column := pool.prior_column) is not None and "prior_score" not in given:
+        settings["prior_score"] = next(iter(matches(list(scored), column.name)), None)
+        if settings["prior_score"] is None:
+            say(
+                f"The score of {name}, {column.name!r}, is not here. --score names one."
+            )
+    if isinstance(settings["estimator"], str):
+        say(f"The scorer of {name} is code of your own, which cannot be carried over.")
+        settings["estimator"] = None
+    return settings | given
+
+
+def can_go_on(
+    settings: dict[str, Any], given: dict[str, Any], carried: Carried
+) -> bool:
+    """Say whether these settings could use labels with known chances."""
+    if settings.get("goal") == "find":
+        return True
+    asks_for_proof = (
+        settings["holdout"] != "auto"
+        or not settings["refit"]
+        or settings["policy"] not in ("adaptive", Adaptive())
+        or settings["stop"] in ("posterior", "policy")
+    )
+    # Draws that were made for a proof cannot give another, but they give an estimate.
+    is_spent = carried.was_certifying and "holdout" not in given
+    return (
+        settings["partition"] in ("auto", "learned")
+        and (is_spent or not asks_for_proof)
+        and bool(settings["budget"] or settings.get("max_cost"))
+        and (settings["budget"] or 0) <= MOST_LABELS_TO_RECUT
+    )
+
+
+def by_row(carried: Carried, values: Any, flag: str) -> Any:
+    """Return the groups or prices that came from Python, and so have no column."""
+    if values is not None and (carried.old_row == NO_MATCH).any():
+        raise FileError(
+            f"Each row of {carried.name} has a {flag}, and this table has new rows. Name "
+            f"the column that holds it with --{flag}."
+        )
+    return None if values is None else values[carried.old_row]
+
+
 def columns_left_out(
-    earlier: CampaignFile, table: LoadedTable, label: str | None, drop: list[str] | None
+    earlier: CampaignFile,
+    table: LoadedTable,
+    label: str | None,
+    drop: list[str] | None,
+    *roles: str | None,
 ) -> tuple[str | None, list[str]]:
     """Return `--label` and `--drop`, so that no outcome that was kept out now gets in."""
     sheet, names, drop = earlier.stored.sheet, list(table.frame), list(drop or ())
@@ -32,9 +100,13 @@ def columns_left_out(
         ]
 
     label = label or next(iter(present(sheet.label_column)), None)
-    given = present(label, *drop, sheet.id_column, sheet.group_column)
+    given = present(label, *drop, *roles)
     dropped = [
-        name for name in present(*sheet.extra, sheet.label_column) if name not in given
+        name
+        for name in dict.fromkeys(
+            present(*sheet.extra, sheet.label_column, sheet.id_column)
+        )
+        if name not in given
     ]
     if dropped:
         say(
@@ -76,11 +148,11 @@ def spellings(
 
 
 def take_labels(
-    carried: Carried, labels: Labels, table: LoadedTable, can_go_on: bool
+    carried: Carried, labels: Labels, table: LoadedTable, goes_on: bool
 ) -> tuple[Labels, Carried | None]:
     """Return the labels to own, and the ledger to go on from if the pool is the same.
 
-    `can_go_on` says whether the new settings could use labels with known chances.
+    `goes_on` says whether the new settings could use labels with known chances.
     """
     spelled = _spelled(carried, labels)
     values = spelled[carried.labels]
@@ -101,9 +173,10 @@ def take_labels(
             f"Rows of one id differ in {', '.join(map(repr, carried.differing))}. "
             "To match without a column, give it to --drop."
         )
-    if can_go_on and carried.same_pool and not (has_typed & ~has_carried).any():
+    if goes_on and carried.same_pool and not (has_typed & ~has_carried).any():
         say(
             "The pool is the same, so they keep their chances and the estimate goes on."
+            + " No new certificate is begun." * carried.was_certifying
         )
         was_owned = carried.ledger.owned[carried.old_row] != NO_LABEL
         return Labels(

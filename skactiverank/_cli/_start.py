@@ -6,14 +6,17 @@ from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from typer import Option
+from typer import BadParameter, Option
 
 from skactiverank._campaign._carry import Carried
 from skactiverank._campaign._create import create_file
 from skactiverank._cli import _options as shared
 from skactiverank._cli._earlier import (
+    by_row,
+    can_go_on,
     columns_left_out,
     rows_left_behind,
+    settings_from,
     spellings,
     take_labels,
     warn_of_namesakes,
@@ -43,10 +46,16 @@ from skactiverank._cli._source import (
 from skactiverank._cli._terminal import say, working
 from skactiverank._estimators import ActiveBipartiteRanker
 from skactiverank._files import FileError, ReadOptions, counted, find_column
-from skactiverank._sampling import MOST_LABELS_TO_RECUT
+from skactiverank._files._names import matches
 from skactiverank._storage import CampaignFile, refuse_existing
 
 _BUDGET = 1000
+
+
+def _holdout(text: str) -> int | str:
+    if text != "auto" and not text.isdecimal():
+        raise BadParameter(f"{text!r} is neither a number of labels nor auto.")
+    return text if text == "auto" else int(text)
 
 
 def init(
@@ -105,35 +114,39 @@ def init(
         Option(
             "--from",
             metavar="CAMPAIGN",
-            help="An earlier campaign whose labels to keep.",
+            help="An earlier campaign whose labels and settings to keep.",
         ),
     ] = None,
     holdout: Annotated[
-        int | None,
+        str | None,
         Option(
-            min=0,
-            metavar="N",
+            parser=_holdout,
+            metavar="N|auto",
             help="Keep N labels of the budget to certify the order of the cells. With "
             "--goal find, draw N at random to count the events left.",
         ),
     ] = None,
     goal: Annotated[
-        str,
+        str | None,
         Option(
             metavar="rank|find",
-            help="Spend the labels on the whole ranking, or on finding events.",
+            help="Spend the labels on the whole ranking, or on finding events. "
+            "Default: rank.",
         ),
-    ] = "rank",
+    ] = None,
     evaluate: Evaluate = None,
     cost: Cost = None,
     max_cost: MaxCost = None,
     scorecard: UseScorecard = None,
     increasing: Increasing = None,
     decreasing: Decreasing = None,
-    epsilon: Annotated[float, Option(help="The regret to certify.")] = 0.05,
+    epsilon: Annotated[
+        float | None, Option(help="The regret to certify. Default: 0.05.")
+    ] = None,
     delta: Annotated[
-        float, Option(help="The chance that the certificate is wrong.")
-    ] = 0.05,
+        float | None,
+        Option(help="The chance that the certificate is wrong. Default: 0.05."),
+    ] = None,
     separator: shared.Separator = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = None,
@@ -152,7 +165,7 @@ def init(
                 "--from": source,
                 "--score": score,
                 "--holdout": holdout,
-                "--goal": goal != "rank",
+                "--goal": goal not in (None, "rank"),
                 "--cost": cost,
                 "--max-cost": max_cost,
                 "--scorecard": scorecard,
@@ -169,24 +182,16 @@ def init(
         if before is not None:
             group, cost = group or before.group_column, cost or before.cost_column
         conventions = None if before is None else before.conventions
+        unscored = [] if before is None else matches(list(before.extra), "id")
         loaded, id_column = read_with_ids(
-            table, options, id_name, drop, conventions, group
+            table, options, id_name, [*(drop or ()), *unscored], conventions, group
         )
     say(loaded.describe())
     frame = loaded.frame
     if id_column is not None:
         check_ids(loaded, id_column, table)
-    inherited: dict[str, Any] = {}
     if earlier is not None:
-        label, drop = columns_left_out(earlier, loaded, label, drop)
-        inherited = earlier.read_stored().settings
-    if max_cost is not None and cost is None:
-        raise FileError("--max-cost needs --cost, the column of each label's price.")
-    if max_cost is None and cost is not None:
-        max_cost = inherited.get("max_cost")
-    budget = (
-        budget or inherited.get("budget") or (_BUDGET if max_cost is None else None)
-    )
+        label, drop = columns_left_out(earlier, loaded, label, drop, id_column, group)
     cost_column = None if cost is None else find_column(frame, cost)
     label_column = None if label is None else find_column(frame, label)
     group_column = None if group is None else find_column(frame, group)
@@ -196,50 +201,70 @@ def init(
     if judged is None:
         refuse_outcomes_as_features(frame, features, table)
     ids = None if id_column is None else frame[id_column]
-    carried = old_rows = None
+    options_given = {
+        "budget": budget,
+        "holdout": holdout,
+        "n_rounds": rounds,
+        "epsilon": epsilon,
+        "delta": delta,
+        "prior_score": score and find_column(frame[features], score),
+        "random_state": seed,
+        "goal": goal,
+        "max_cost": max_cost,
+    }
+    given: dict[str, Any] = {k: v for k, v in options_given.items() if v is not None}
+    settings: dict[str, Any] = {"budget": _BUDGET if max_cost is None else None} | given
+    carried = old_rows = prices = None
     if earlier is not None:
         carried = Carried.match(
             earlier, frame[features], frame.index if ids is None else pd.Index(ids)
         )
         positive, negative = spellings(earlier, positive, negative)
+        settings = settings_from(earlier, given, frame[features])
     labels = read_labels(loaded, label_column, positive, negative)
     if earlier is not None and carried is not None:
-        can_go_on = goal == "find" or (
-            holdout is None and (budget or 0) <= MOST_LABELS_TO_RECUT
-        )
+        if groups is None:
+            groups = by_row(carried, earlier.stored.pool.groups, "group")
+        if cost is None:
+            prices = by_row(carried, earlier.stored.prices, "cost")
         old_rows = rows_left_behind(earlier, carried, labels, frame[features], loaded)
         if ids is not None:
             warn_of_namesakes(earlier, carried, pd.Index(ids))
-        labels, carried = take_labels(carried, labels, loaded, can_go_on)
-    prices = (
-        None if cost_column is None else read_prices(loaded, cost_column, labels.values)
-    )
+        goes_on = can_go_on(settings, given, carried)
+        labels, carried = take_labels(carried, labels, loaded, goes_on)
+    if cost_column is not None:
+        prices = read_prices(loaded, cost_column, labels.values)
+    if max_cost is not None and prices is None:
+        raise FileError("--max-cost needs --cost, the column of each label's price.")
     if prices is not None and cost_column in features and np.isinf(prices).any():
         raise FileError(
             f"Column {cost_column!r} holds inf, so it cannot be scored on. Give it to "
             "--drop too. To score on the amount, keep that in a column of its own."
         )
-    ranker = ActiveBipartiteRanker(
-        partition="auto" if carried is None else "learned",
-        budget=budget,
-        holdout="auto" if holdout is None else holdout,
-        n_rounds=rounds,
-        epsilon=epsilon,
-        delta=delta,
-        prior_score=None if score is None else find_column(frame[features], score),
-        classes=[labels.other, labels.event],
-        pos_label=None if positive is None and labels.other == -1 else labels.event,
-        random_state=seed,
-        goal=goal,
-        max_cost=max_cost,
-        estimator=scorecard_for(
+    settings |= {
+        "classes": [labels.other, labels.event],
+        "pos_label": None if positive is None and labels.other == -1 else labels.event,
+        "estimator": scorecard_for(
             frame[features],
             scorecard,
             increasing,
             decreasing,
-            inherited.get("estimator"),
+            settings.get("estimator"),
         ),
-    )
+    }
+    needs_scorer = (carried, old_rows, groups, settings["estimator"], score)
+    if holdout not in (None, "auto") or any(part is not None for part in needs_scorer):
+        if settings.get("partition", "auto") not in ("auto", "learned"):
+            say(
+                "The cells are now learned: fixed ones cannot use these rows or options."
+            )
+        settings["partition"] = "learned"
+    if carried is not None and settings["n_rounds"] is not None:
+        # As with `extend`, more to spend comes with a round to spend it in.
+        more = rounds or int(bool(budget or max_cost))
+        total = carried.ledger.n_rounds + more
+        settings["n_rounds"] = total if rounds else max(total, settings["n_rounds"])
+    ranker = ActiveBipartiteRanker(**settings)
     layout = sheet_for(
         frame,
         id_column or "id",
@@ -248,6 +273,9 @@ def init(
         loaded.conventions,
         group_column,
     )
+    if id_column is None and "id" in frame:
+        # Kept, so that `append` and `--from` do not take a dropped column for the ids.
+        layout = replace(layout, extra=layout.extra.assign(id=frame["id"]))
     with working("Writing the campaign"):
         created = create_file(
             campaign,
@@ -288,9 +316,8 @@ def _say_created(
     say(f"\nCreated {name}: {pool.n_rows:,} rows, {use}.")
     say(f"Ids: column {id_column!r}." if id_column else "Ids: row numbers from 0.")
     if pool.groups is not None:
-        say(
-            f"Groups: {pd.unique(pool.groups).size:,}, in column {sheet.group_column!r}."
-        )
+        where = f", in column {sheet.group_column!r}" if sheet.group_column else ""
+        say(f"Groups: {pd.unique(pool.groups).size:,}{where}.")
     if stored.settings["estimator"] is not None:
         say(f"Scorer: {stored.settings['estimator']!r}.")
     limit = "no limit on labels" if budget.labels is None else f"{budget.labels:,}"
@@ -304,7 +331,8 @@ def _say_created(
         cap = "" if budget.max_cost is None else f" Cap: {budget.max_cost:,.2f}."
         n_barred = ledger.n_unlabelled - int(ledger.askable.sum())
         barred = f" Rows that may never be asked: {n_barred:,}." if n_barred else ""
-        say(f"Prices: column {sheet.cost_column!r}.{cap}{barred}")
+        where = f"column {sheet.cost_column!r}" if sheet.cost_column else "as before"
+        say(f"Prices: {where}.{cap}{barred}")
     n_owned = pool.n_rows - ledger.n_unlabelled
     if n_owned or sheet.label_column is not None:
         say(f"Already labelled: {n_owned:,} rows, which are free.")

@@ -82,4 +82,32 @@ def test_rows_without_ids_go_on_from_the_last_number(credit, run):
     credit[0][:200].to_csv("first.csv", index=False)
     credit[0][200:300].to_csv("second.csv", index=False)
     run("init c first.csv")
-    assert "with the ids 200 to 299" in run("append c second.csv")
+    assert "Added 100 rows to c, with the ids 200 to 299" in run("append c second.csv")
+    assert "Passed over 100 rows already in c" in run("append c second.csv")
+    assert "Passed over 200 rows" in run("append c first.csv")
+    assert Campaign.open("c").log()["note"].tolist()[1:] == ["100 rows"]
+
+
+@pytest.mark.parametrize("first_ids", [np.arange(60), None])
+def test_appended_rows_keep_the_ids_given(first_ids, credit, run):
+    X = credit[0][["age", "amount"]]
+    Campaign.create("c", X[:60], sample_ids=first_ids)
+    X[60:80].assign(id=range(5000, 5020)).to_csv("more.csv", index=False)
+    run("append c more.csv")
+    assert "Passed over 20 rows" in run("append c more.csv")
+    rows = Campaign.open("c").ask(80).sort_index()
+    assert rows.index.tolist() == [*range(60), *range(5000, 5020)]
+    assert np.array_equal(rows, X[:80])
+
+
+@pytest.mark.parametrize("name", ["id", "ID"])
+def test_a_dropped_id_column_names_no_rows_later(name, credit, run):
+    X = credit[0][["age", "amount"]].assign(**{name: 7})
+    X[:60].to_csv("first.csv", index=False)
+    X[60:80].to_csv("second.csv", index=False)
+    X[60:80].assign(**{name: 8}).to_csv("third.csv", index=False)
+    run("init c first.csv --drop id")
+    assert "ids 60 to 79" in run("append c second.csv")
+    assert "ids 80 to 99" in run("append c third.csv")
+    run("ask c --out batch.csv")
+    assert "scored on 2 columns.\nIds: row numbers" in run("init d first.csv --from c")
