@@ -1,4 +1,7 @@
-"""Write a file so that it appears whole or not at all, even after a power cut."""
+"""Write a file so that it appears whole or not at all, even after a power cut.
+
+At no moment may it be read by someone who may not read the files that it is made from.
+"""
 
 import errno
 import glob
@@ -7,6 +10,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 if sys.platform != "win32":
@@ -15,14 +19,38 @@ if sys.platform != "win32":
 # Leaves room for the rest of a draft's name within the usual 255 bytes.
 _NAME_CHARACTERS = 50
 _LOCK = "lock"
+_OWNER, _GROUP, _OTHERS = 0o700, 0o070, 0o007
+_SOURCES: ContextVar[tuple[Path, ...]] = ContextVar("sources", default=())
 
 
 @contextmanager
-def written_whole(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Path]:
+def made_from(*sources: Path | None) -> Iterator[None]:
+    """Make whatever the block writes no more readable than any of these files."""
+    token = _SOURCES.set(tuple(filter(None, sources)))
+    try:
+        yield
+    finally:
+        _SOURCES.reset(token)
+
+
+def keep_as_private(path: Path, source: Path) -> bool:
+    """Close a file to those who may not read `source`; say whether there were any."""
+    status = path.stat()
+    closed = status.st_mode & 0o777 & ~_allowed(source, path.resolve(), status.st_gid)
+    if closed:
+        path.chmod(status.st_mode & ~closed)
+    return bool(closed)
+
+
+@contextmanager
+def written_whole(
+    path: str | os.PathLike[str], overwrite: bool, private: bool = False
+) -> Iterator[Path]:
     """Yield an empty draft to fill and close, then put it at `path`.
 
     If the block raises, `path` is left as it was. A replaced file keeps its
-    permissions, and a symbolic link is followed.
+    permissions as far as `made_from` allows, and a symbolic link is followed. A `private`
+    file that is made from no other is for its owner alone.
 
     Raises
     ------
@@ -33,8 +61,13 @@ def written_whole(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Pat
     with _draft_folder(target) as folder:
         draft = folder / "draft"
         draft.touch()
-        with suppress(FileNotFoundError):
-            draft.chmod(target.stat().st_mode & 0o777 | 0o600)
+        own = draft.stat()
+        mode = (target.stat() if target.exists() else own).st_mode & 0o777 | 0o600
+        for source in (sources := _SOURCES.get()):
+            mode &= _allowed(source, target, own.st_gid)
+        # A drive that keeps no permissions, such as a memory stick, may refuse.
+        with suppress(OSError):
+            draft.chmod(mode & _OWNER if private and not sources else mode)
         yield draft
         _sync(draft, os.O_RDWR)
         if overwrite:
@@ -46,18 +79,47 @@ def written_whole(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Pat
         _sync(target.parent, os.O_RDONLY)
 
 
+def _allowed(source: Path, target: Path, group: int) -> int:
+    """Return the permissions that open a target of this group to no new reader."""
+    if sys.platform == "win32":  # the folder decides there
+        return 0o777
+    allowed, path = 0o777, source.resolve()
+    # A closed folder protects the source, and the target only if that is in it too.
+    for step in (path, *(set(path.parents) - set(target.parents))):
+        try:
+            status = step.stat()
+        except OSError:  # a pipe, or a file that is gone
+            return _OWNER
+        needed = 0o4 if step == path else 0o1
+        members, others = status.st_mode >> 3 & needed, status.st_mode & needed
+        if status.st_gid != group or _has_access_list(step):
+            members = others = members & others
+        allowed &= _OWNER | _GROUP * bool(members) | _OTHERS * bool(others)
+    return allowed
+
+
+def _has_access_list(path: Path) -> bool:
+    """Say whether the group's permissions are only the most that a named user has."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            return "system.posix_acl_access" in os.listxattr(path)
+    return False
+
+
 @contextmanager
 def _draft_folder(target: Path) -> Iterator[Path]:
     """Yield a hidden folder beside the target, locked while this process lives.
 
     The lock is a file of its own, since SQLite locks a draft itself. A folder also
-    takes in whatever a writer puts beside its draft, such as a journal.
+    takes in whatever a writer puts beside its draft, such as a journal, and keeps it
+    from other users.
     """
     prefix = f".{target.name[:_NAME_CHARACTERS]}."
     for earlier in target.parent.glob(f"{glob.escape(prefix)}{'[0-9a-f]' * 12}.part"):
         _clear_if_abandoned(earlier)
     folder = target.with_name(f"{prefix}{os.urandom(6).hex()}.part")
-    folder.mkdir()
+    # On Windows a mode would replace the rights that the draft should inherit.
+    folder.mkdir(0o777 if sys.platform == "win32" else _OWNER)
     try:
         with (folder / _LOCK).open("wb", buffering=0) as lock:
             # Only a lock that was once held is marked, and only that can be abandoned.

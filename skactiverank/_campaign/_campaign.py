@@ -75,7 +75,7 @@ class Campaign:
         Parameters
         ----------
         path : str or path-like
-            Where to create the file.
+            Where to create the file. Only its owner may read it.
         X : table of shape (n_rows, n_columns)
             The pool. It is copied into the file.
         y : array-like of shape (n_rows,), optional

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+from skactiverank._atomic import made_from
 from skactiverank._campaign import Campaign
 from skactiverank._campaign._frames import rows_by_id
 from skactiverank._campaign._handouts import rows_for_sheet
@@ -78,7 +79,10 @@ def ask(
         return
     try:
         table = question_table(stored, rows)
-        write_table(table, out, text_columns=[id_column(stored)], overwrite=overwrite)
+        with made_from(campaign):
+            write_table(
+                table, out, text_columns=[id_column(stored)], overwrite=overwrite
+            )
     except (FileError, OSError) as error:
         raise FileError(
             f"{error} The rows stay open: list them again with --pending."

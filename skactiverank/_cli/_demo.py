@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from typer import Option
 
+from skactiverank._atomic import made_from
 from skactiverank._campaign import Campaign
 from skactiverank._campaign._create import create_file
 from skactiverank._cli._rank import rank
@@ -67,9 +68,10 @@ def demo(
 
     ranker = ActiveBipartiteRanker(budget=_BUDGET, random_state=0)
     layout = sheet_for(loans, "loan", list(pool), None, {})
-    campaign = Campaign(
-        create_file(campaign_path, pool, None, loans["loan"], ranker, sheet=layout)
-    )
+    with made_from(table_path):
+        campaign = Campaign(
+            create_file(campaign_path, pool, None, loans["loan"], ranker, sheet=layout)
+        )
     with progress_bar(True, _BUDGET, "labels") as show:
         n_labels = 0
         while len(rows := campaign.ask()):

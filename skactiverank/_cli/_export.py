@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+from skactiverank._atomic import made_from
 from skactiverank._cli import _options as shared
 from skactiverank._cli._queue import ranker_so_far, unfinished_note
 from skactiverank._cli._sheets import id_column
@@ -37,7 +38,8 @@ def export(
         group_column=None if sheet is None else sheet.group_column,
         conventions=None if sheet is None else sheet.conventions,
     )
-    write_model(model, out, overwrite)
+    with made_from(campaign):
+        write_model(model, out, overwrite)
     say(
         f"Wrote the model from {ranker.n_labels_:,} labels to {out} "
         f"({out.stat().st_size / 1000:,.0f} kB).{unfinished_note(ranker)}"

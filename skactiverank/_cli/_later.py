@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from skactiverank._atomic import keep_as_private
 from skactiverank._campaign._append import append_rows
 from skactiverank._cli import _options as shared
 from skactiverank._cli._like_pool import read_like
@@ -93,6 +94,14 @@ def append(
             )
         if layout.cost_column is not None:
             prices = read_prices(loaded, find_column(frame, layout.cost_column))
+    try:
+        if keep_as_private(campaign, table):
+            say(f"{campaign} is now closed to those who may not read {table}.")
+    except PermissionError:
+        raise FileError(
+            f"More people may read {campaign} than {table}, and only its owner can change "
+            "that. Open the table to them with chmod, or let the owner append it."
+        ) from None
     with working("Adding the rows"):
         added, n_new = append_rows(opened, X, ids, groups, extra, prices)
     numbered = (

@@ -6,6 +6,7 @@ from typing import Annotated
 import pandas as pd
 from typer import Argument, Option
 
+from skactiverank._atomic import made_from
 from skactiverank._cli import _options as shared
 from skactiverank._cli._queue import from_campaign, from_model, unfinished_note
 from skactiverank._cli._remarks import reason_columns, say_what_moved
@@ -108,7 +109,10 @@ def rank(
         ranking = pd.concat(parts, axis=1)
     if with_columns:
         ranking = beside_source(ranking, queue.own_columns(kept))
-    write_table(ranking, out, text_columns=[ranking.columns[0]], overwrite=overwrite)
+    with made_from(campaign, table):
+        write_table(
+            ranking, out, text_columns=[ranking.columns[0]], overwrite=overwrite
+        )
     midway = "" if is_model else unfinished_note(ranker)
     say(
         f"Wrote {counted(len(ranking), 'row')} to {out}, most likely events first.{midway}"

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
+from skactiverank._atomic import made_from
 from skactiverank._campaign import Campaign
 from skactiverank._campaign._frames import log_table
 from skactiverank._cli import _options as shared
@@ -60,7 +61,8 @@ def labels(
     check_output(out, overwrite)
     name = id_column(opened)
     held = Campaign(opened).labels().rename_axis(name).reset_index(name=LABEL)
-    write_table(held, out, text_columns=[name], overwrite=overwrite)
+    with made_from(campaign):
+        write_table(held, out, text_columns=[name], overwrite=overwrite)
     say(f"Wrote {counted(len(held), 'label')} to {out}.")
 
 
@@ -78,7 +80,7 @@ def report(
 
     opened = CampaignFile.open(campaign)
     check_output(out, overwrite, suffixes=(".html", ".htm"))
-    with working("Writing the report"):
+    with working("Writing the report"), made_from(campaign):
         draft, log = opened.read_with_log()  # labellers may be answering meanwhile
         if draft.settings.goal == "evaluate":
             title = title or f"Score evaluation: {campaign.name}"

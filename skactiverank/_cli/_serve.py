@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from skactiverank._atomic import made_from
 from skactiverank._campaign import HOLD_MINUTES, Campaign, Desk
 from skactiverank._cli import _options as shared
 from skactiverank._cli._rank import rank
@@ -149,4 +150,5 @@ def _announce(site: "Site", campaign: Path, share: float) -> None:
 
 def _log(campaign: Path, out: Path) -> None:
     log = Campaign(CampaignFile.open_for_labels(campaign)).log()
-    write_table(log.astype("string"), out, text_columns=["id"])
+    with made_from(campaign):
+        write_table(log.astype("string"), out, text_columns=["id"])

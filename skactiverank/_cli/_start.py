@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from typer import BadParameter, Option
 
+from skactiverank._atomic import made_from
 from skactiverank._campaign._carry import Carried
 from skactiverank._campaign._create import create_file
 from skactiverank._cli import _options as shared
@@ -276,7 +277,7 @@ def init(
     if id_column is None and "id" in frame:
         # Kept, so that `append` and `--from` do not take a dropped column for the ids.
         layout = replace(layout, extra=layout.extra.assign(id=frame["id"]))
-    with working("Writing the campaign"):
+    with working("Writing the campaign"), made_from(table, source):
         created = create_file(
             campaign,
             frame[features],

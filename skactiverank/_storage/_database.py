@@ -226,7 +226,7 @@ def new_file(path: Path) -> Iterator[Transaction]:
     """Fill a campaign under a hidden name, so that `path` is whole or absent."""
     try:
         with (
-            written_whole(path, overwrite=False) as draft,
+            written_whole(path, overwrite=False, private=True) as draft,
             _explained(path),
             sqlite_transaction(draft, write=True) as db,
         ):
