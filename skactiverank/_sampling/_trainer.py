@@ -11,7 +11,7 @@ from skactiverank._estimate import on_final_scale
 from skactiverank._ranking import DefaultModel, Model, UserModel
 from skactiverank._ranking._models import event_column
 from skactiverank._sampling._scorecard_trainer import ScorecardTrainer
-from skactiverank._scorecard import Scorecard
+from skactiverank._scorecard import Scorecard, refuse_wrapped_scorecard
 from skactiverank._scorer import LogisticFit, fit_scorer, make_folds
 from skactiverank._streams import Stream
 from skactiverank._study import LabelledRows, Pool, Settings
@@ -78,6 +78,7 @@ class ScorerTrainer:
         elif isinstance(self.estimator, Scorecard):
             ScorecardTrainer.check(self.estimator, pool, self.event)
         else:
+            refuse_wrapped_scorecard(self.estimator)
             self._rehearse(pool, pool.table)
 
     def trial_scores(self, pool: Pool) -> Floats:

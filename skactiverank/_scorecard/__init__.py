@@ -1,7 +1,12 @@
 """A binned, additive model that can be read as a table of points or run as SQL."""
 
 from skactiverank._scorecard._card import Card
-from skactiverank._scorecard._estimator import Scorecard, as_scorecard, card_of
+from skactiverank._scorecard._estimator import (
+    Scorecard,
+    as_scorecard,
+    card_of,
+    refuse_wrapped_scorecard,
+)
 from skactiverank._scorecard._fit import fit_card
 from skactiverank._scorecard._layout import Layout
 from skactiverank._scorecard._model import ScorecardModel
@@ -16,4 +21,5 @@ __all__ = [
     "card_of",
     "fit_card",
     "objections",
+    "refuse_wrapped_scorecard",
 ]

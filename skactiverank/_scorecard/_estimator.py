@@ -256,6 +256,28 @@ def as_scorecard(
     return scorecard
 
 
+def refuse_wrapped_scorecard(estimator: Any) -> None:
+    """Raise if a ranker's estimator only passes on the scores of a scorecard within."""
+    if _wraps_scorecard(estimator):
+        raise ValueError(
+            f"estimator is a Scorecard inside a {type(estimator).__name__}, where the "
+            "ranker cannot calibrate its points, so they and its SQL would not give the "
+            "ranker's probabilities. Pass estimator=Scorecard(...) itself, and put any "
+            "other steps before the ranker. To build on a card that is already fitted, add "
+            "its score to X and name that column as prior_score."
+        )
+
+
+def _wraps_scorecard(part: Any) -> bool:
+    if isinstance(part, Scorecard):
+        return True
+    # No one takes the points of one member for an ensemble's.
+    if isinstance(part, BaseEstimator) and "sklearn.ensemble" not in part.__module__:
+        part = part.get_params(deep=False)
+    members = list(part.values()) if isinstance(part, dict) else part
+    return isinstance(members, list | tuple) and any(map(_wraps_scorecard, members))
+
+
 def _checked_labels(y: Any, table: Table) -> NDArray[Any]:
     if y is None:
         raise ValueError("Scorecard requires y to be passed, but the target y is None.")
