@@ -12,8 +12,6 @@ from skactiverank._table import Table
 from skactiverank._table._vectors import is_sequence
 
 _LONGEST_VALUE, _MOST_LISTED = 60, 15
-# Below this, a contribution is only rounding.
-_NOTHING = 1e-8
 
 
 def reason_columns(ranking: Ranking, rows: Table, top: int) -> pd.DataFrame:
@@ -24,10 +22,11 @@ def reason_columns(ranking: Ranking, rows: Table, top: int) -> pd.DataFrame:
     reasons = ranking.explain(rows, top)
     lines = zip(*(reasons[c] for c in ("column", "value", "contribution")), strict=True)
     reasons["text"] = [
-        f"{column}{_holding(value)} ({size:+.2f})" if size > _NOTHING else None
-        for column, value, size in lines
+        f"{column}{_holding(value)} ({size:+.2f})" for column, value, size in lines
     ]
-    return reasons.pivot(index="row", columns="reason", values="text").add_prefix(
+    texts = reasons.pivot(index="row", columns="reason", values="text")
+    numbers = range(1, min(top, rows.n_columns) + 1)
+    return texts.reindex(index=range(rows.n_rows), columns=numbers).add_prefix(
         "reason_"
     )
 

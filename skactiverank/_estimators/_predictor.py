@@ -168,7 +168,8 @@ class Predictor(ClassifierMixin, BaseEstimator):
             Rows with the pool's columns. A Dask frame gives a lazy result, after one
             pass to count its rows.
         top : int or None, default=4
-            How many reasons to give for each row. None gives every column.
+            The most reasons to give for each row. Only a column that raises the risk is
+            one, so a safe row may have none. None gives every column, whatever its sign.
 
         Returns
         -------

@@ -10,12 +10,14 @@ from skactiverank._table import Table
 _PROJECTION = "(all columns together)"
 # The last bits of a matrix product follow the batch, and must not reorder ties.
 _TIE_DECIMALS = 10
+# Below this, a part is only rounding.
+_NOTHING = 1e-8
 
 
 def list_reasons(
     table: Table, positions: Ints, parts: Floats, top: int | None
 ) -> pd.DataFrame:
-    """Return each row's `top` parts, the highest first.
+    """Return each row's parts, the highest first: all, or the `top` that raise it.
 
     `positions` holds the place in the table of each column of `parts`, or -1.
     """
@@ -24,11 +26,11 @@ def list_reasons(
     chosen = order.ravel()
     names = [_PROJECTION if j < 0 else table.name(j) for j in positions.tolist()]
     values = np.full(chosen.size, None, dtype=object)
-    for number, lines in pd.Series(chosen).groupby(chosen).indices.items():
+    for number, at in pd.Series(chosen).groupby(chosen).indices.items():
         if positions[number] >= 0:
-            cells = table.column(positions[number]).iloc[rows[lines]]
-            values[lines] = cells.astype(object).to_numpy()
-    return pd.DataFrame(
+            cells = table.column(positions[number]).iloc[rows[at]]
+            values[at] = cells.astype(object).to_numpy()
+    lines = pd.DataFrame(
         {
             "row": rows,
             "reason": places + 1,
@@ -37,3 +39,4 @@ def list_reasons(
             "contribution": parts[rows, chosen],
         }
     )
+    return lines if top is None else lines[lines["contribution"] > _NOTHING]

@@ -89,6 +89,8 @@ class Baseline:
         parts, base = raw._contributions(rule, raw._splitter(rule), sample)
         # Sampling leaves a little between the means' sum and the pool's true mean.
         means, spreads = parts.mean(axis=0), parts.std(axis=0)
+        if isinstance(rule.model, ScorecardModel):  # its points are centred on the pool
+            means = np.zeros_like(means)
         lacking = mean - base - means.sum()
         return replace(raw, offsets=means + lacking * spreads / (spreads.sum() or 1))
 
@@ -98,13 +100,16 @@ class Baseline:
         found = rule.partition.apply(sample_rows(pool, _CELL_ROWS))
         counts = np.bincount(found[found >= 0], minlength=rule.partition.n_cells_)
         sizes = np.maximum(counts, _UNSAMPLED)
-        cut = [c.axis.column.position for c in coordinates(rule.partition)]
-        positions = np.union1d(_listed(schema), cut)
+        varies = {
+            c.axis.column.position: np.ptp(c.bins) for c in coordinates(rule.partition)
+        }
+        positions = np.union1d(_listed(schema), list(varies))
+        cut = np.isin(positions, [j for j in varies if varies[j]])
         # These parts average zero as they are, but for sampling.
         lacking = mean - np.average(
             rule.of_numbers(np.arange(sizes.size)), weights=sizes
         )
-        return cls(positions, np.isin(positions, cut) * lacking / len(cut), None, sizes)
+        return cls(positions, cut * lacking / max(cut.sum(), 1), None, sizes)
 
     def explain(self, rule: Rule, table: Table, top: int | None) -> pd.DataFrame:
         """Return the reasons for each row."""

@@ -86,7 +86,7 @@ def _queue(
     queue = [QueuedRow(row, float(expit(scores[row])), []) for row in rows.tolist()]
     if rows.size and ranking.baseline is not None:
         reasons = ranking.explain(table.take(rows), _N_REASONS)
-        for reason in reasons[reasons["contribution"] > 0].itertuples():
+        for reason in reasons.itertuples():
             queue[reason.row].reasons.append(
                 (str(reason.column), as_text(reason.value))
             )

@@ -43,7 +43,8 @@ def simulated_loans():
 
 def facts(ranker, X):
     """What a model says, as numbers and as text."""
-    reasons, stability = ranker.explain(X, top=2), ranker.stability(X)
+    reasons = ranker.explain(X, top=None).query("reason <= 2")
+    stability = ranker.stability(X)
     return {
         "numbers": {
             "probabilities": ranker.predict_proba(X)[:, 0].tolist(),

@@ -99,6 +99,16 @@ def test_reasons_are_those_of_explain_and_the_file_can_be_told(folder):
     assert Campaign.open("copy.db").labels()[queue["loan"]].tolist() == [1, 0, 1, 0, 1]
 
 
+def test_rows_with_no_reason_keep_their_blank_columns(fitted, folder):
+    ranker, _, later = fitted("bins")
+    ranker.save("bins.model")
+    safest = later[ranker.predict_rank(later) == ranker.predict_rank(later).max()]
+    safest.to_parquet("safe.parquet")
+    run("rank bins.model safe.parquet --reasons 2 --out safe.csv")
+    reasons = pd.read_csv("safe.csv")[["reason_1", "reason_2"]]
+    assert reasons.isna().sum().tolist() == [len(safest)] * 2
+
+
 def test_a_table_may_name_its_ids_otherwise_but_not_lack_a_column(folder):
     text = (folder / "later.csv").read_text()
     (folder / "renamed.csv").write_text(text.replace("loan", "case"))

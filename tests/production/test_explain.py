@@ -8,7 +8,7 @@ import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from skactiverank import ActiveBipartiteRanker, PassiveRanker
+from skactiverank import ActiveBipartiteRanker, PassiveRanker, Scorecard, datasets
 from skactiverank._explain import Background, ScorerParts
 from skactiverank._scorer import Features, fit_scorer
 
@@ -50,8 +50,8 @@ def test_reasons_add_up_to_the_distance_from_the_pools_mean(case):
         rtol=0,
         atol=1e-10,
     )
-    alone = ranker.explain(later[7:8], top=2)
-    among = reasons[(reasons["row"] == 7) & (reasons["reason"] <= 2)]
+    alone = ranker.explain(later[7:8], top=None)
+    among = reasons[reasons["row"] == 7]
     assert alone["column"].tolist() == among["column"].tolist()
     np.testing.assert_allclose(alone["contribution"], among["contribution"], atol=1e-12)
 
@@ -59,13 +59,13 @@ def test_reasons_add_up_to_the_distance_from_the_pools_mean(case):
 @pytest.mark.slow
 def test_the_table_lists_the_users_own_columns_and_values_highest_first(fitted):
     ranker, pool, later = fitted("default")
-    reasons = ranker.explain(later[:30], top=99)
+    reasons = ranker.explain(later[:30], top=None)
     assert list(reasons) == ["row", "reason", "column", "value", "contribution"]
     for row, lines in reasons.groupby("row"):
         assert lines["reason"].tolist() == list(range(1, pool.shape[1] + 1))
         assert lines["contribution"].is_monotonic_decreasing
         assert lines.set_index("column")["value"][list(pool)].equals(later.iloc[row])
-    assert len(ranker.explain(later)) == 4 * len(later)
+    assert ranker.explain(later)["reason"].max() == 4
     assert contributions(ranker, pool).mean().abs().max() < 1e-9
     with pytest.raises(ValueError, match="top"):
         ranker.explain(later, top=0)
@@ -154,7 +154,8 @@ def test_derived_inputs_are_credited_to_their_column(fitted, name, strongest):
 
 def test_a_flat_ranking_has_no_reason_to_give(fitted):
     ranker, _, later = fitted("flat")
-    assert not ranker.explain(later)["contribution"].any()
+    assert ranker.explain(later).empty
+    assert not ranker.explain(later, top=None)["contribution"].any()
 
 
 class Sign:
@@ -191,8 +192,9 @@ def test_a_long_narrow_table_takes_little_memory():
     finally:
         tracemalloc.stop()
     assert peak < 1000 * len(X)
-    last = ranker.explain(X[-5:], top=1)["contribution"]
-    np.testing.assert_allclose(reasons["contribution"][-5:], last, atol=1e-9)
+    last = ranker.explain(X[-9:], top=1)["contribution"]
+    among = reasons["contribution"][reasons["row"] >= len(X) - 9]
+    np.testing.assert_allclose(among, last, atol=1e-9)
 
 
 @pytest.mark.slow
@@ -226,6 +228,44 @@ def test_a_dask_frame_is_never_all_in_memory(fitted):
     read.__dask_tokenize__ = lambda: "read"
     with config.set({"scheduler": "synchronous", "dataframe.convert-string": False}):
         frame = dd.from_map(read, range(12), meta=later[:0], enforce_metadata=False)
-        assert ranker.explain(frame, top=1).compute()["row"].tolist() == [*range(120)]
+        rows = ranker.explain(frame, top=None).compute()["row"]
+        assert rows.unique().tolist() == [*range(120)]
         ranker.stability(frame)
     assert max(counts) <= 3
+
+
+@pytest.mark.parametrize("name", ["default", "scorecard", "grid", "bins", "flat"])
+def test_with_top_only_columns_that_raise_the_risk_are_reasons(fitted, name):
+    ranker, _, later = fitted(name)
+    every = ranker.explain(later, top=None)
+    raising = every[every["contribution"] > 1e-6].groupby("row").head(3)
+    pd.testing.assert_frame_equal(
+        ranker.explain(later, top=3), raising.reset_index(drop=True)
+    )
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"estimator": Scorecard()}, {"partition": "segments"}],
+    ids=["default", "scorecard", "segments"],
+)
+def test_a_column_that_cannot_move_the_score_is_never_a_reason(settings):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"arrears": rng.integers(2, size=60_000), "country": "FR"})
+    y = rng.random(len(X)) < 0.1 + 0.6 * X["arrears"]
+    for labels in (y, ~y):
+        ranker = ActiveBipartiteRanker(
+            budget=99, n_rounds=1, random_state=0, **settings
+        )
+        reasons = ranker.fit(X, labels).explain(X[:20])
+        assert set(reasons["column"]) == {"arrears"}
+
+
+def test_a_scorecards_reasons_are_its_points():
+    X, y = datasets.make_credit(5000, random_state=0)
+    ranker = PassiveRanker(estimator=Scorecard(), budget=300, random_state=0)
+    points = ranker.fit(X[["utilisation", "late_payments"]], y).estimator_.points()
+    reasons = ranker.explain(X[["utilisation", "late_payments"]])
+    lost = -points["points"].to_numpy() * np.log(2) / 20
+    gaps = np.abs(reasons["contribution"].to_numpy()[:, None] - lost[lost > 0])
+    assert gaps.min(axis=1).max() < 1e-9
