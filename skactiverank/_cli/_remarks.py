@@ -48,7 +48,8 @@ def say_what_moved(ranking: Ranking, rows: Table, log_odds: Floats) -> None:
     else:
         say("No column has clearly moved from the pool, but the rows are few.")
     # A mistyped category or two move no index, but they do change those rows' scores.
-    unseen = table.loc[~has_moved & (table["unseen"] > 0), "unseen"] * rows.n_rows
+    unseen = (table.loc[~has_moved, "unseen"] * rows.n_rows).round()
+    unseen = unseen[unseen > 0]
     if counts := [
         f"{n:,.0f} in {name!r}" for name, n in unseen.nlargest(_MOST_LISTED).items()
     ]:

@@ -210,10 +210,11 @@ class Predictor(ClassifierMixin, BaseEstimator):
         -------
         pandas.DataFrame
             A first row `(score)`, then one for each column. `psi` is the population
-            stability index. `missing`, `missing_in_pool` and `unseen`, for categories
-            that the pool lacked, are shares of the rows. `verdict` is "stable" under
-            0.1, "shifting" under 0.25 and "moved" from there; or "too few rows", where
-            chance alone could have given so high an index.
+            stability index. `missing` and `missing_in_pool` are shares of the rows. So
+            is `unseen`, for categories that were rare or absent in the pool, beyond the
+            share to expect. `verdict` is "stable" under 0.1, "shifting" under 0.25 and
+            "moved" from there; or "too few rows", where chance alone could have given so
+            high an index.
 
         Examples
         --------
@@ -231,7 +232,8 @@ class Predictor(ClassifierMixin, BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `skactiverank.load` reads from now on.
 
-        The file holds no code, id or row of the pool, and does not grow with the pool.
+        The file holds no code, id or row of the pool, and no category or word that under
+        five rows hold. It does not grow with the pool.
         It appears whole or not at all, and replaces any file but a campaign.
 
         Parameters

@@ -55,9 +55,7 @@ def write_profile(profile: Profile, listed: ColumnList) -> dict[str, Any]:
         for u in profile.columns
     ]
     return {
-        "columns": [
-            listed.number(usual.column.shortened()) for usual in profile.columns
-        ],
+        "columns": [listed.number(usual.column) for usual in profile.columns],
         "missing_unseen_low_high_tiny_share": np.array(figures, float).reshape(-1, 6),
         "follows_respelling": profile.respelled,
     }

@@ -124,7 +124,7 @@ class Ranking:
         return replace(
             self,
             profile=Profile.learn(pool, columns, respelled=ours),
-            reference=Reference.learn(scores.levels, scores.counts, pool, schema),
+            reference=Reference.learn(scores.levels, scores.counts, pool, schema, ours),
             baseline=baseline,
         )
 

@@ -34,13 +34,15 @@ class Reference:
     """For reading files: one for each column of a data frame, and none for an array."""
 
     @classmethod
-    def learn(cls, scores: Floats, n_rows: Ints, pool: Table, schema: Schema) -> Self:
+    def learn(
+        cls, scores: Floats, n_rows: Ints, pool: Table, schema: Schema, respelled: bool
+    ) -> Self:
         """Describe the pool, given its distinct scores and the rows at each."""
         sample = sample_rows(pool, POOL_ROWS)
         columns = sample.data.items() if isinstance(sample.data, pd.DataFrame) else ()
         return cls(
             Histogram.of_tally(scores, n_rows),
-            distributions(sample, schema),
+            distributions(sample, schema, respelled),
             tuple(Outline.of(values) for _, values in columns),
         )
 
@@ -51,9 +53,10 @@ class Reference:
 
     def stability(self, parts: Iterable[list[Tally]]) -> pd.DataFrame:
         """Return the table of `stability` from the tallies of a table's parts."""
-        totals = (reduce(add, column) for column in zip(*parts, strict=True))
-        usual = [(self.score,), *(d.histograms for d in self.columns)]
+        score, *totals = (reduce(add, column) for column in zip(*parts, strict=True))
+        lines = map(Distribution.compared, self.columns, totals)
         names = [SCORE, *(d.column.name for d in self.columns)]
         return pd.DataFrame(
-            map(compared, usual, totals), index=pd.Index(names, name="column")
+            [compared([self.score], score), *lines],
+            index=pd.Index(names, name="column"),
         )

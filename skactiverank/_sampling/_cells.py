@@ -58,14 +58,15 @@ def over_whole_pool(cells: Cells, table: Table, owned: Ints) -> Cells:
     )
 
 
-def fixed_cells(partition: Partition, table: Table, owned: Ints) -> Cells:
+def fixed_cells(partition: Partition, table: Table, owned: Ints, repeat: bool) -> Cells:
     """Fit a partition on the pool, and sort the rows into its cells.
 
     `owned` holds each row's known label, or `NO_LABEL`. Those labels may be biased, so they
-    only hint at the order.
+    only hint at the order. With `repeat` a row is a source of labels and not a person,
+    so it may have a cell to itself.
     """
     if isinstance(partition, ProductPartition):
-        numbers = partition._fit_apply(table, Column.learn)
+        numbers = partition._fit_apply(table, Column.learn, to_save=not repeat)
     else:
         partition.fit(table.raw)
         numbers = apply_partition(partition, table)

@@ -46,7 +46,7 @@ class FixedCells(CellDraws):
         cls, partition: Partition, rules: DrawingRules, pool: Pool, ledger: Ledger
     ) -> Self:
         """Fit the partition, and shuffle the rows of each cell."""
-        cells = fixed_cells(partition, pool.table, ledger.owned)
+        cells = fixed_cells(partition, pool.table, ledger.owned, ledger.budget.repeat)
         warn_if_one_cell(cells.keys.size)
         return cls(*shuffled(cells, ledger.free(), ledger, rules))
 

@@ -102,7 +102,7 @@ class Characteristic:
     def level_groups(self) -> list[list[int]]:
         """Return the slots of the levels, with those that add the same together."""
         groups: dict[float, list[int]] = {}
-        for slot in range(self.n_bins, self.n_slots + UNSEEN):
+        for slot in range(self.n_bins, self.n_bins + len(self.column.common_levels)):
             groups.setdefault(self.log_odds[slot], []).append(slot)
         if self.column.kind == "ordered":
             return list(groups.values())

@@ -7,6 +7,7 @@ from decimal import Decimal
 import numpy as np
 
 from skactiverank._arrays import Floats
+from skactiverank._table._rounding import blurred
 
 # Narrower in the tails, where rare events live.
 _QUANTILES = np.r_[0.005, 0.015, 0.03, np.linspace(0.05, 0.95, 19), 0.97, 0.985, 0.995]
@@ -38,7 +39,8 @@ def candidate_edges(numbers: Floats, is_date: bool) -> Floats:
     edges = np.unique(
         [roundest(*pair) for pair in zip(values[first], values[last + 1], strict=True)]
     )
-    return edges[np.unique(np.searchsorted(values, edges), return_index=True)[1]]
+    edges = blurred(edges, values, counts)
+    return np.ceil(edges) if is_date else edges
 
 
 def _roundest(low: float, high: float) -> float:

@@ -13,14 +13,16 @@ from skactiverank._scorecard._constraints import read_signs
 from skactiverank._scorecard._edges import candidate_edges
 from skactiverank._scorecard._shapes import Shapes
 from skactiverank._table import Column, Schema, Table
-from skactiverank._table._columns import _DURATIONS, _inferred
+from skactiverank._table._columns import _DURATIONS, RARE, _inferred
 from skactiverank._table._profile import sample_rows
+from skactiverank._table._rounding import FEWEST_ROWS
+from skactiverank._table._schema import THIN_SCALE
 from skactiverank.exceptions import RankingWarning
 
 _MOST_COLUMNS = 250
 _SAMPLE_ROWS = 20_000
 _MOST_LEVELS, _MOST_ORDERED_LEVELS = 64, 500
-# A rarer category says little and may name a person. In a tiny table the share will do.
+# A rarer category says little and may name a person. In a small table the share will do.
 _LEVEL_ROWS, _LEVEL_SHARE = 10, 0.05
 _LEFT_OUT = {
     "text": "free text",
@@ -63,18 +65,24 @@ class Layout:
             Shapes.of(part, signs.get(part.column.position, 0), len(parts))
             for part in parts
         )
-        left_out = (column for column in columns if column.kind in _LEFT_OUT)
+        left_out = (
+            c
+            for c in columns
+            if c.kind in _LEFT_OUT or (c.kind == "ordered" and RARE in c.levels)
+        )
         return cls(tuple(parts), tuple(shapes), tuple(left_out), signs)
 
     def warn_of_losses(self) -> None:
-        """Name the columns that cannot be binned."""
+        """Name the columns that cannot be binned, or only in part."""
         for column in self.left_out:
+            loss = (
+                f"holds {_LEFT_OUT[column.kind]}, which a scorecard cannot bin, so it is "
+                "left out. Drop it, or turn it into numbers or categories first."
+                if column.kind in _LEFT_OUT
+                else THIN_SCALE
+            )
             warnings.warn(
-                f"Column {column.name!r} holds {_LEFT_OUT[column.kind]}, which a scorecard "
-                "cannot bin, so it is left out. Drop it, or turn it into numbers or "
-                "categories first.",
-                RankingWarning,
-                stacklevel=3,
+                f"Column {column.name!r} {loss}", RankingWarning, stacklevel=3
             )
 
     def slots(self, table: Table) -> Ints:
@@ -89,13 +97,16 @@ def _binned(column: Column, values: pd.Series) -> Characteristic:
     edges: Floats = np.empty(0)
     if column.kind in ("number", "date"):
         edges = candidate_edges(column.encode(values), column.kind == "date")
+        column = column.hidden()
     elif column.kind == "category":
         column = replace(column, levels=_common_levels(column, values))
-    elif len(column.levels) > _MOST_ORDERED_LEVELS:
+    elif (n_steps := max(len(column.levels), values.nunique())) > _MOST_ORDERED_LEVELS:
         raise ValueError(
-            f"Column {column.name!r} has {len(column.levels):,} ordered categories, and a "
+            f"Column {column.name!r} has {n_steps:,} ordered categories, and a "
             f"scorecard lists at most {_MOST_ORDERED_LEVELS}. Turn it into numbers."
         )
+    else:
+        column = replace(column, levels=column.common_levels)
     part = Characteristic(column, _form(column, values), edges, edges, edges)
     counts = np.bincount(part.slots(values), minlength=part.n_slots)
     return replace(part, log_odds=np.zeros(part.n_slots), shares=counts / counts.sum())
@@ -104,7 +115,7 @@ def _binned(column: Column, values: pd.Series) -> Characteristic:
 def _common_levels(column: Column, values: pd.Series) -> tuple[str, ...]:
     codes = column.encode(values)
     counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))[:_MOST_LEVELS]
-    enough = min(_LEVEL_ROWS, _LEVEL_SHARE * codes.size)
+    enough = np.clip(_LEVEL_SHARE * codes.size, FEWEST_ROWS, _LEVEL_ROWS)
     return tuple(column.levels[code] for code in np.flatnonzero(counts >= enough))
 
 

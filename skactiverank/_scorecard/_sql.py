@@ -7,6 +7,7 @@ from typing import Any
 
 from skactiverank._scorecard._card import Card
 from skactiverank._scorecard._characteristic import MISSING, UNSEEN, Characteristic
+from skactiverank._table._columns import RARE
 
 _TEXT_LENGTH = 255
 
@@ -77,6 +78,10 @@ def _level_tests(part: Characteristic, value: str) -> Iterator[tuple[str, int]]:
 def _number_tests(part: Characteristic, value: str) -> Iterator[tuple[str, int]]:
     if part.form == "text":
         yield f"LOWER(CAST({value} AS VARCHAR({_TEXT_LENGTH}))) LIKE '%nan%'", MISSING
+    if RARE in part.column.levels:  # stray words, which the card does not list
+        text = f"CAST({value} AS VARCHAR({_TEXT_LENGTH}))"
+        yield f"LTRIM({text}, '0123456789+-.eE ') <> ''", MISSING
+        yield f"LTRIM({text}, '+-.eE ') = ''", MISSING
     number = (
         f"CAST({value} AS {'INTEGER' if part.form == 'flag' else 'DOUBLE PRECISION'})"
     )

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from skactiverank._arrays import Bools, Floats, Ints
+from skactiverank._table._rounding import cuts
 
 N_CODES = 256
 MISSING = 0
@@ -105,16 +106,14 @@ def _leading_bits(values: Floats) -> Ints:
 
 
 def _quantile_edges(column: Floats) -> Floats:
-    """Return edges that lie between distinct values, near the target quantiles."""
+    """Return round edges that lie between distinct values, near the target quantiles."""
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     gaps = np.arange(max(len(values) - 1, 0))
     if len(gaps) > _N_EDGES:
         below = np.cumsum(counts)[:-1] / counts.sum()
         # Taking the nearest gap puts an edge on both sides of a common value.
         gaps = np.unique(np.rint(np.interp(_LEVELS, below, gaps)).astype(np.intp))
-    lower, upper = values[gaps], values[gaps + 1]
-    middle = lower / 2 + upper / 2
-    return np.where((lower <= middle) & (middle < upper), middle, lower)
+    return cuts(values, counts, gaps)
 
 
 def _related_pairs(X: Floats, numeric: Bools) -> Ints:

@@ -13,6 +13,7 @@ from skactiverank._arrays import Bools, Floats, Ints
 from skactiverank._scorer import Features
 from skactiverank._streams import Stream
 from skactiverank._table import Column, Schema, Table, as_table
+from skactiverank._table._columns import RARE
 from skactiverank._table._join import joined
 
 _FEATURE_ROWS = 20_000
@@ -113,9 +114,8 @@ class Pool:
         for table in (self.table.take(slice(0, _GLANCE_ROWS)), self.table):
             for column in self.schema.columns:
                 codes = pd.Series(column.encode(table.column(column.position)))
-                if (own_code and column.kind == "unique") or codes.nunique(
-                    dropna=False
-                ) > 1:
+                unread = column.kind == "unique" or RARE in column.levels
+                if (own_code and unread) or codes.nunique(dropna=False) > 1:
                     return
         names = [column.name for column in self.schema.columns]
         raise ValueError(

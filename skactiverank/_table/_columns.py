@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from pandas.api import types
 
 from skactiverank._arrays import Bools, Floats, Ints
 from skactiverank._table._free_text import text_lengths
+from skactiverank._table._rounding import FEWEST_ROWS
 from skactiverank._table._spelling import (
     find_hashed_levels,
     find_levels,
@@ -33,10 +35,13 @@ Kind = Literal[
     "vector",
 ]
 
+RARE = "\uffff"
+"""The level that stands in for those of too few rows. No text holds this character."""
+
 # With more values than this, text is probably numbers, dates or ids in disguise.
 _FEW_LEVELS = 64
 _FEW_PLACEHOLDERS = 5
-_REMEMBERED_LEVELS = 1000
+REMEMBERED_LEVELS = 1000
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
 _DATES = {"date", "datetime", "datetime64", "period"}
 _DURATIONS = {"timedelta", "timedelta64"}
@@ -53,7 +58,8 @@ class Column:
     """Categories, most frequent first; or in their own order, if they have one.
 
     In a column of numbers: the words, such as "n/a", that stand in for a number.
-    A second column of the kind "words" may tell those apart.
+    A second column of the kind "words" may tell those apart. Words after `RARE` are for
+    messages, and reach no model file.
     """
 
     @classmethod
@@ -85,6 +91,8 @@ class Column:
             return np.append(np.where(known < 0, np.nan, known), np.nan)[codes]
         if self.levels:
             values = values.astype(object).mask(values.isin(self.levels))
+        if RARE in self.levels:  # the pool had stray words, which a model does not list
+            values = values.mask(pd.to_numeric(values, errors="coerce").isna())
         try:
             numbers = _as_days(values) if self.kind == "date" else _as_numbers(values)
         except (TypeError, ValueError, OverflowError) as error:
@@ -104,16 +112,45 @@ class Column:
         codes, names = _factorize(values)
         return np.append(self._as_levels(names).isin(self.levels), False)[codes]
 
+    def without_rare(self, values: pd.Series) -> "Column":
+        """Put `RARE` after the levels that enough rows hold, and forget rare categories.
+
+        A scale given by hand keeps its thin steps, which would lose their place in the
+        order. Where most steps are thin, it is a list of names and no scale.
+        """
+        if not self.levels:
+            return self
+        counts = rows_by_name(values).reindex(self.levels, fill_value=0)
+        rare = counts < FEWEST_ROWS
+        if rare.mean() <= (0.5 if self.kind == "ordered" else 0):
+            return self
+        words = counts.index[rare] if self.kind == "number" else ()
+        return replace(self, levels=(*counts.index[~rare], RARE, *words))
+
+    @property
+    def common_levels(self) -> tuple[str, ...]:
+        """The levels before `RARE`."""
+        return tuple(takewhile(RARE.__ne__, self.levels))
+
+    def commonest(self, values: pd.Series) -> "Column":
+        """Return the column with only the categories that are common among these rows."""
+        if self.kind != "category":
+            return self
+        counts = rows_by_name(values)[:REMEMBERED_LEVELS]
+        return replace(self, levels=tuple(counts.index[counts >= FEWEST_ROWS]))
+
     def shortened(self) -> "Column":
         """Forget all but the most frequent categories, which keep their codes."""
-        if self.kind != "category" or len(self.levels) <= _REMEMBERED_LEVELS:
+        if self.kind != "category" or len(self.levels) <= REMEMBERED_LEVELS:
             return self
         return replace(
-            self, levels=first_and_their_rivals(self.levels, _REMEMBERED_LEVELS)
+            self, levels=first_and_their_rivals(self.levels, REMEMBERED_LEVELS)
         )
 
     def hidden(self) -> "Column":
         """Return a column that encodes alike, but holds no category's name."""
+        if self.kind == "number" and RARE in self.levels:
+            return replace(self, levels=(*self.common_levels, RARE))
         if self.kind not in ("category", "ordered"):
             return self
         levels = tuple(map(hashed, self.levels))
@@ -134,6 +171,8 @@ class Column:
             return str(np.datetime_as_string(moment, unit="auto"))
         if self.kind != "number":
             return self.levels[int(np.ceil(number))]
+        if abs(number) >= 1e6 and number % 1:  # the whole number may be some row's
+            return f"{number:.1f}"
         if abs(number) >= 10**digits and abs(number) < 1e15:
             return f"{number:.0f}"
         return f"{number:.{digits}g}"
@@ -171,14 +210,9 @@ def _kind_and_levels(values: pd.Series) -> tuple[Kind, tuple[str, ...]]:
             return "date", ()
         if inferred in _NUMBERS | _DURATIONS | {"complex"}:
             return "number", ()
-    codes, names = _factorize(values)
-    counts = pd.Series(np.bincount(codes[codes >= 0], minlength=len(names)), names)
-    # Sorted by name first, so that the codes do not depend on the order of the rows.
-    levels = (
-        counts.groupby(level=0).sum().sort_values(ascending=False, kind="stable").index
-    )
+    levels = rows_by_name(values).index
     if len(levels) <= _FEW_LEVELS or (
-        len(levels) == (codes >= 0).sum() and levels.str.isdigit().all()  # ids
+        len(levels) == values.count() and levels.str.isdigit().all()  # ids
     ):
         return "category", tuple(levels)
     verdict = type_text(text_array(levels), np.ones(len(levels)), _PLAIN_READERS)
@@ -188,6 +222,14 @@ def _kind_and_levels(values: pd.Series) -> tuple[Kind, tuple[str, ...]]:
     if is_word is not None and is_word.sum() <= _FEW_PLACEHOLDERS:
         return "number", tuple(levels[is_word])
     return "category", tuple(levels)
+
+
+def rows_by_name(values: pd.Series) -> pd.Series:
+    """Count each category's rows, the most first."""
+    codes, names = _factorize(values)
+    counts = pd.Series(np.bincount(codes[codes >= 0], minlength=len(names)), names)
+    # Sorted by name first, so that the codes do not depend on the order of the rows.
+    return counts.groupby(level=0).sum().sort_values(ascending=False, kind="stable")
 
 
 def _inferred(values: pd.Series) -> str:

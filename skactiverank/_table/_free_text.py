@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._table._rounding import FEWEST_ROWS
 
 # Thai, Lao, Myanmar, Khmer, Japanese and Chinese put no spaces between words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -72,7 +73,7 @@ def text_lengths(values: pd.Series) -> Floats:
 class TextEmbedding:
     """The leading singular directions of a column's TF-IDF matrix.
 
-    Terms are kept as hashes, so no word of the pool is stored.
+    Terms are kept as hashes, and only those that several rows hold.
 
     Attributes
     ----------
@@ -93,9 +94,16 @@ class TextEmbedding:
         from sklearn.feature_extraction.text import TfidfTransformer
 
         # Without its copies, a stock phrase cannot take a direction for itself.
-        texts = _read(values).drop_duplicates()
-        counts = _count_terms(texts[texts.map(len).cumsum() <= _SAMPLE_CHARACTERS])
-        buckets, n_texts = np.unique(counts.indices, return_counts=True)
+        copies = _read(values).value_counts(sort=False)
+        copies = copies[np.cumsum(copies.index.map(len)) <= _SAMPLE_CHARACTERS]
+        counts = _count_terms(copies.index)
+        buckets, term, n_texts = np.unique(
+            counts.indices, return_inverse=True, return_counts=True
+        )
+        n_rows = np.bincount(term, copies.to_numpy().repeat(np.diff(counts.indptr)))
+        n_texts[n_rows < FEWEST_ROWS] = 0
+        if not n_texts.any():
+            return cls(np.zeros(1, np.int64), np.ones(1), np.zeros((1, 1), np.float32))
         common = np.argsort(-n_texts, kind="stable")[:_MAX_TERMS]
         buckets = buckets[np.sort(common[n_texts[common] >= min(2, n_texts.max())])]
         counts = counts[:, buckets]

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtrc, xlogy
+from scipy.special import betainc, chdtrc, xlogy
 
-from skactiverank._arrays import Floats, Ints
+from skactiverank._arrays import Bools, Floats, Ints
+from skactiverank._table._columns import REMEMBERED_LEVELS
+from skactiverank._table._rounding import FEWEST_ROWS, between, cuts, is_long
 
 _N_BINS = 10
-_MOST_CATEGORIES = 20
+# So many categories, of so many rows or more, always have a bin each.
+_MOST_CATEGORIES, _CATEGORY_ROWS = 20, 20
 # The usual marks in credit scoring.
 SHIFTING_PSI, MOVED_PSI = 0.1, 0.25
 # Small enough that a table of a hundred columns raises one false alarm in a hundred.
@@ -37,17 +40,74 @@ class Histogram:
         if distinct.size > _N_BINS:
             deciles = through[-1] * np.arange(1, _N_BINS) / _N_BINS
             gaps = np.unique(np.interp(deciles, through[:-1], gaps).round().astype(int))
-        edges = distinct[gaps]
+        edges = cuts(distinct, counts, gaps)
         if distinct.size == 1:  # any other value is news
             edges = np.r_[np.nextafter(distinct, -np.inf), distinct]
+            if counts[0] < FEWEST_ROWS or is_long(distinct)[0]:
+                near = distinct + abs(distinct) * np.array([-0.01, 0, 0.01])
+                edges = between(near[:2], near[1:])
         inside = np.bincount(np.searchsorted(edges, distinct), counts, edges.size + 1)
         return cls(edges, np.append(inside, n_missing).astype(np.int64))
 
     @classmethod
     def of_categories(cls, codes: Floats, n_levels: int) -> Self:
-        """Give the first categories a bin each, and one more to all higher codes."""
-        edges = np.arange(min(n_levels, _MOST_CATEGORIES), dtype=float)
+        """Give each listed category a bin, and one more to all the others."""
+        edges = np.arange(n_levels, dtype=float)
         return cls(edges, _count(edges, codes))
+
+    @property
+    def _rows_to_be_listed(self) -> int:
+        is_full = self.edges.size >= REMEMBERED_LEVELS
+        return int(self.counts[:-2].min()) + 1 if is_full else FEWEST_ROWS
+
+    @property
+    def n_unlisted(self) -> int:
+        """Of a histogram of categories: the unlisted rows in a fresh sample as large.
+
+        Leave one row out, and a category that was only just listed would not be.
+        """
+        listed, unlisted = self.counts[:-2], int(self.counts[-2])
+        return unlisted + bool(unlisted) * int(
+            listed[listed <= self._rows_to_be_listed].sum()
+        )
+
+    def grouped(self, counts: Ints, unlisted: Ints) -> tuple[Self, Ints]:
+        """Merge the pool's and the later counts of categories into a few bins.
+
+        Hundreds of thin bins would turn noise into an index, and one bin for them all
+        would hide a flood into one of them. So the largest categories, and those that
+        have changed beyond chance, keep their bins. `unlisted` holds the later rows of
+        single categories that the pool had too few of to list.
+        """
+        before, after, n_rare = self.counts[:-2], counts[:-2], self.counts[-2]
+        if before.size <= _MOST_CATEGORIES and not n_rare:
+            return self, counts
+        n, m = self.counts.sum(), counts.sum()
+        most = min(self._rows_to_be_listed - 1, n_rare)
+        # Each rare row of the pool may be a category that has not come again.
+        unlisted = np.pad(unlisted, (0, max(n_rare - unlisted.size, 0)))
+        apart, flooded = np.split(
+            _changed(
+                np.r_[before, np.full(unlisted.size, most)],
+                np.r_[after, unlisted],
+                m / (n + m),
+                self._rows_to_be_listed,
+            ),
+            [before.size],
+        )
+        apart[:_MOST_CATEGORIES] |= before[:_MOST_CATEGORIES] >= _CATEGORY_ROWS
+        trickle, flood = min(most * flooded.sum(), n_rare), unlisted[flooded].sum()
+        rest, rare, later = before[~apart].sum(), n_rare - trickle, counts[-2] - flood
+        # More rows may be unlisted than in the pool: as many as in a fresh sample of it,
+        # or all where most already were, as ids are.
+        are_ids = 2 * self.n_unlisted > n - self.counts[-1]
+        room = rest if are_ids else min(self.n_unlisted - n_rare, rest)
+        shift = np.clip(round(later / m * n) - rare, 0, room)
+        ours = np.r_[
+            before[apart], rest - shift, trickle, rare + shift, self.counts[-1]
+        ]
+        theirs = np.r_[after[apart], after[~apart].sum(), flood, later, counts[-1]]
+        return type(self)(np.arange(ours.size - 2.0), ours), theirs
 
     def count(self, values: Floats) -> Ints:
         """Return how many of some other values fall in each bin."""
@@ -77,6 +137,23 @@ class Histogram:
         if chdtrc(seen.shape[1] - 1, 2 * xlogy(seen, seen / expected).sum()) > _LUCK:
             return "too few rows"
         return "shifting" if psi < MOVED_PSI else "moved"
+
+
+def _changed(before: Ints, after: Ints, share: float, given: int) -> Bools:
+    """Say which categories' rows are not split as all rows are, `share` of them after.
+
+    Each gets a binomial test. The least likely count as changed as long as chance would
+    hardly give so many so unlikely (Berk and Jones), which finds one large change or
+    many small ones.
+    """
+    # A category was listed for having the `given` rows, so those are no sign of a fall.
+    spare = np.maximum(before - given, 0)
+    rise = np.where(after > 0, betainc(after.clip(1), before + 1, share), 1)
+    fall = np.where(spare > 0, betainc(spare.clip(1), after + 1, 1 - share), 1)
+    chances = np.minimum(2 * np.minimum(rise, fall), 1)
+    rising, ranks = np.sort(chances), np.arange(1, chances.size + 1)
+    beyond = betainc(ranks, ranks[::-1], rising) * chances.size < _LUCK
+    return np.asarray(chances <= rising[beyond & (rising < 0.05)].max(initial=-1))
 
 
 def _count(edges: Floats, values: Floats) -> Ints:

@@ -11,6 +11,7 @@ from scipy.special import bdtrc
 
 from skactiverank._arrays import Bools
 from skactiverank._table._columns import Column, category_name
+from skactiverank._table._rounding import between
 from skactiverank._table._source import Table, sample_rows
 
 _POOL_ROWS, _LATER_ROWS = 50_000, 5_000
@@ -42,9 +43,11 @@ class _Usual:
     """Numbers of less than this size are near zero, and so many of the pool's were."""
 
     @classmethod
-    def learn(cls, column: Column, values: pd.Series) -> Self:
-        column = column.shortened()
+    def learn(cls, column: Column, values: pd.Series, respelled: bool) -> Self:
+        column = column.commonest(values)
         codes = column.encode(values)
+        if column.kind in ("category", "ordered") and not respelled:
+            codes[~column.spells(values)] = np.nan
         present = codes[~np.isnan(codes)]
         if column.kind in ("category", "ordered"):
             seen_once = np.sum(np.bincount(present.astype(np.int64)) == 1)
@@ -61,8 +64,15 @@ class _Usual:
         if column.kind == "date":
             reach = max(reach, _DECADE_DAYS)
         tiny = float(np.quantile(np.abs(present), 0.5, method="lower")) / _SHRUNK
+        # Rounded, or the pool's median and extremes could be worked out from them.
+        tiny, ends = float(f"{tiny:.2g}"), np.array([low - reach, high + reach])
+        if np.isfinite(ends).all():
+            with np.errstate(over="ignore", invalid="ignore"):
+                ends = between(ends - reach / 10, ends + reach / 10)
         tiny_share = float(np.mean(np.abs(codes) < tiny))
-        return cls(column, missing, 0.0, low - reach, high + reach, tiny, tiny_share)
+        return cls(
+            column, missing, 0.0, float(ends[0]), float(ends[1]), tiny, tiny_share
+        )
 
     def misfits(self, values: pd.Series, respelled: bool) -> Iterator[str]:
         column = self.column
@@ -118,7 +128,7 @@ class Profile:
         sample = sample_rows(table, _POOL_ROWS)
         kinds = ("number", "date", "category", "ordered", "text", "vector")
         usual = (
-            _Usual.learn(c, sample.column(c.position))
+            _Usual.learn(c, sample.column(c.position), respelled)
             for c in columns
             if c.kind in kinds
         )

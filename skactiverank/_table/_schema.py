@@ -9,9 +9,10 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._table._columns import Column
+from skactiverank._table._columns import RARE, Column
 from skactiverank._table._embeddings import Embeddings, learn_embeddings, shuffled_cells
 from skactiverank._table._free_text import is_free_text
+from skactiverank._table._rounding import FEWEST_ROWS
 from skactiverank._table._source import Table
 from skactiverank._table._vectors import check_vectors, vector_length
 from skactiverank.exceptions import RankingWarning
@@ -25,6 +26,10 @@ _TEXT_SAMPLE = 50_000
 _MAX_SPARSE_COLUMNS = 200
 _N_COMPONENTS = 50
 _PROJECTION_ROWS = 20_000
+THIN_SCALE = (
+    f"has ordered categories that mostly hold under {FEWEST_ROWS} rows. No model keeps "
+    "those, so they have no place in the order. Turn it into numbers, with .cat.codes."
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,9 @@ class Schema:
             return cls._learn_sparse(table, keep)
         columns = [_learn_column(table, j) for j in range(table.n_columns)]
         words = [
-            replace(c, kind="words") for c in columns if _has_distinct_gaps(c, table)
+            replace(c, kind="words", levels=c.common_levels)
+            for c in columns
+            if _has_distinct_gaps(c, table)
         ]
         embeddings = learn_embeddings(table, columns)
         return cls((*columns, *words), None, _MAX_LEVELS, embeddings, _SHAREABLE)
@@ -82,10 +89,13 @@ class Schema:
                     "or turn it into numbers or categories first."
                 )
             elif column.kind == "number" and column.levels:
+                words = [word for word in column.levels if word != RARE]
                 loss = (
-                    f"holds numbers and {list(column.levels)}. Each such word is read as "
-                    "missing in a way of its own. Replace it yourself to silence this."
+                    f"holds numbers and {words}. Each such word is read as missing, a "
+                    "common one in a way of its own. Replace it yourself to silence this."
                 )
+            elif column.kind == "ordered" and RARE in column.levels:
+                loss = THIN_SCALE
             else:
                 continue
             warnings.warn(
@@ -188,12 +198,17 @@ def _learn_column(table: Table, position: int) -> Column:
             return Column(position, name, "text")
         if n_levels >= _UNIQUE_SHARE * part.count():
             return Column(position, name, "unique")
-    return column
+    column = column.without_rare(values)
+    if column.kind != "category" or RARE not in column.levels:
+        return column
+    # With more levels than codes, unlisted categories get the last code and not NaN.
+    spare = (f"{RARE}{code}" for code in range(len(column.levels), _MAX_LEVELS + 1))
+    return replace(column, levels=(*column.levels, *spare))
 
 
 def _has_distinct_gaps(column: Column, table: Table) -> bool:
     """Say whether words among numbers would be lost if they all counted as missing."""
-    if column.kind != "number" or not column.levels:
+    if column.kind != "number" or not column.common_levels:
         return False
     return len(column.levels) > 1 or bool(table.column(column.position).hasnans)
 

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.utils.extmath import randomized_svd
 
 from skactiverank._arrays import Bools, Floats
+from skactiverank._table._rounding import FEWEST_ROWS
 
 _SAMPLE_VALUES = 4_000_000
 _BLOCK_VALUES = 1_000_000
@@ -84,11 +85,14 @@ class VectorEmbedding:
         length = len(values.iloc[0])
         rows = _checked(name, values[: max(_SAMPLE_VALUES // length, 1)], length)
         gaps = np.isnan(rows)
-        centre = np.nansum(rows / np.maximum((~gaps).sum(axis=0), 1), axis=0)
+        counts = (~gaps).sum(axis=0)
+        centre = np.nansum(
+            rows / np.where(counts < FEWEST_ROWS, np.inf, counts), axis=0
+        )
         rows = np.where(gaps, 0, rows - centre)
         # A quantile, since one wild cell must not push the others under the grid.
         sizes = np.abs(rows[rows != 0])
-        unit = np.array(np.quantile(sizes, 0.75) if sizes.size else 1.0)
+        unit = np.array(float(f"{np.quantile(sizes, 0.75):.3g}") if sizes.size else 1.0)
         if length <= most:
             return cls(centre, unit, np.empty((length, 0)))
         n_components = min(most, _MAX_COMPONENTS)

@@ -1,12 +1,13 @@
 """Ways to cut one column into bins. Missing values get a bin of their own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._table import Column
+from skactiverank._table._rounding import FEWEST_ROWS, between, blurred, is_long
 
 # Beyond this many rows, quantiles come from a sample.
 _QUANTILE_ROWS = 1_000_000
@@ -89,6 +90,15 @@ class Values:
         return (
             f"{self.column.name} = {self.column.show(self.values[number], digits=12)}"
         )
+
+
+def at_round_quantiles(axis: Intervals, values: Floats) -> Intervals:
+    """Move each edge from `quantile_edges` off its value, unless that is a common one."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    at = np.searchsorted(distinct, edges := axis.edges)
+    telling = (counts[at] < FEWEST_ROWS) | is_long(edges)
+    edges = np.where(telling, between(distinct[at - 1], edges), edges)
+    return replace(axis, edges=blurred(edges, distinct, counts))
 
 
 def quantile_edges(values: Floats, levels: Floats) -> Floats:

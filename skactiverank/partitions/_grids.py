@@ -2,14 +2,22 @@
 
 import math
 import warnings
+from dataclasses import replace
 
 import numpy as np
 
 from skactiverank._arguments import check_count
 from skactiverank._arrays import Floats
 from skactiverank._table import Column, Table
+from skactiverank._table._rounding import between, clear_of
 from skactiverank.exceptions import RankingWarning
-from skactiverank.partitions._axes import Axis, Intervals, Values, quantile_edges
+from skactiverank.partitions._axes import (
+    Axis,
+    Intervals,
+    Values,
+    at_round_quantiles,
+    quantile_edges,
+)
 from skactiverank.partitions._product import ProductPartition
 
 
@@ -19,8 +27,8 @@ class _Grid(ProductPartition):
     def _axis(self, column: Column, table: Table) -> Axis:
         size = check_count("n_cells", self.n_cells)
         if column.kind == "category":
-            others = len(column.levels) > size
-            listed = size - 1 if others else len(column.levels)
+            others = (n_levels := len(column.common_levels)) > size
+            listed = size - 1 if others else n_levels
             return Values(column, np.arange(listed, dtype=float), others)
         values = column.encode(table.column(column.position))
         return Intervals(column, self._edges(values, np.arange(1, size) / size))
@@ -90,6 +98,15 @@ class UniformGrid(_Grid):
             np.unique(low * (1 - levels) + high * levels) if low < high else levels[:0]
         )
 
+    def _rounded(self, axis: Intervals, values: Floats) -> Axis:
+        if self.bounds is not None or not axis.edges.size:
+            return axis
+        # Exact edges would give the least and the greatest value away.
+        distinct = np.unique(values[~np.isnan(values)])
+        leeway = (distinct[-1] / 100 - distinct[0] / 100) / self.n_cells
+        edges = between(axis.edges - leeway, axis.edges + leeway)
+        return replace(axis, edges=np.unique(clear_of(edges, distinct)))
+
 
 class QuantileGrid(_Grid):
     """A K^d grid whose bins hold equal shares of each column.
@@ -119,3 +136,6 @@ class QuantileGrid(_Grid):
 
     def _edges(self, values: Floats, levels: Floats) -> Floats:
         return quantile_edges(values, levels)
+
+    def _rounded(self, axis: Intervals, values: Floats) -> Axis:
+        return at_round_quantiles(axis, values)

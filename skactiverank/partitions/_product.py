@@ -8,8 +8,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from skactiverank._arrays import Ints
+from skactiverank._arrays import Floats, Ints
 from skactiverank._table import Column, Table, as_table
+from skactiverank._table._columns import RARE
 from skactiverank.partitions._axes import Axis
 
 # Before keys could overflow, they are renumbered by the ones that occur.
@@ -39,12 +40,18 @@ class ProductPartition(BaseEstimator):
         self._fit_apply(as_table(X), Column.learn)
         return self
 
-    def _fit_apply(self, table: Table, learn: LearnColumn) -> Ints:
-        self.n_features_in_ = table.n_columns
-        self._axes = [
-            self._axis(learn(j, table.name(j), table.column(j)), table)
-            for j in self._positions(table)
-        ]
+    def _fit_apply(
+        self, table: Table, learn: LearnColumn, to_save: bool = False
+    ) -> Ints:
+        """Fit, and return each row's cell. Cells `to_save` keep no rare or long value."""
+        self.n_features_in_, self._axes = table.n_columns, []
+        for j in self._positions(table):
+            column = learn(j, table.name(j), values := table.column(j))
+            column = column.without_rare(values) if to_save else column
+            axis = self._axis(column, table)
+            if to_save and column.kind in ("number", "date"):
+                axis = self._rounded(axis, column.encode(values))
+            self._axes.append(axis)
         self._keys: list[pd.Index] = []
         cells = self._cells(table, learn=True)
         self.n_cells_ = len(self._keys[-1])
@@ -92,7 +99,9 @@ class ProductPartition(BaseEstimator):
         parts = []
         for axis, bins in zip(self._axes, self._bins, strict=True):
             text = {b: axis.describe(b) for b in np.unique(bins[bins < axis.size])}
-            missing = "" if not text else f"{axis.column.name} is missing"
+            rare = axis.column.kind != "number" and RARE in axis.column.levels
+            gap = "rare or missing" if rare else "missing"
+            missing = "" if not text else f"{axis.column.name} is {gap}"
             parts.append([text.get(b, missing) for b in bins])
         lines = (", ".join(filter(None, cell)) for cell in zip(*parts, strict=True))
         return [line or "all rows" for line in lines]
@@ -101,6 +110,10 @@ class ProductPartition(BaseEstimator):
         return range(table.n_columns)
 
     def _axis(self, column: Column, table: Table) -> Axis:
+        raise NotImplementedError
+
+    def _rounded(self, axis: Any, values: Floats) -> Axis:
+        """Return an axis of numbers without those that would give a row away."""
         raise NotImplementedError
 
     def _check_size(self, n_rows: int) -> None:

@@ -10,7 +10,12 @@ from numpy.typing import ArrayLike
 from skactiverank._arguments import check_count
 from skactiverank._arrays import Floats
 from skactiverank._table import Column, Table
-from skactiverank.partitions._axes import Axis, Intervals, quantile_edges
+from skactiverank.partitions._axes import (
+    Axis,
+    Intervals,
+    at_round_quantiles,
+    quantile_edges,
+)
 from skactiverank.partitions._product import ProductPartition
 
 
@@ -88,6 +93,9 @@ class ScoreBins(ProductPartition):
         return Intervals(
             column, quantile_edges(values, levels[(levels > 0) & (levels < 1)])
         )
+
+    def _rounded(self, axis: Intervals, values: Floats) -> Axis:
+        return at_round_quantiles(axis, values) if self.edges is None else axis
 
     def _band_numbers(self) -> Floats:
         """Return each cell's place along the score; NaN for the cell with no score."""

@@ -5,7 +5,9 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from skactiverank._arrays import Floats
 from skactiverank._table import Column, Table
+from skactiverank._table._rounding import FEWEST_ROWS
 from skactiverank.exceptions import RankingWarning
 from skactiverank.partitions._axes import Axis, Values
 from skactiverank.partitions._product import ProductPartition
@@ -13,6 +15,8 @@ from skactiverank.partitions._product import ProductPartition
 
 class Segments(ProductPartition):
     """Make each distinct row of X a cell, such as a grade, product and region.
+
+    In a ranker, a column's values that under five rows hold count as one.
 
     Attributes
     ----------
@@ -31,6 +35,10 @@ class Segments(ProductPartition):
     def _axis(self, column: Column, table: Table) -> Axis:
         distinct = pd.unique(column.encode(table.column(column.position)))
         return Values(column, np.sort(distinct[~np.isnan(distinct)]))
+
+    def _rounded(self, axis: Values, values: Floats) -> Axis:
+        common = np.bincount(axis.bins(values))[: axis.size] >= FEWEST_ROWS
+        return Values(axis.column, axis.values[common], others=not common.all())
 
     def _check_size(self, n_rows: int) -> None:
         if self.n_cells_ > max(n_rows / 2, 100):

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from skactiverank._arguments import check_choice
 from skactiverank._arrays import Ints
 from skactiverank._estimators import ActiveBipartiteRanker, ranking_of
+from skactiverank._table._columns import RARE
 from skactiverank.partitions import QuantileGrid, UniformGrid
 from skactiverank.partitions._axes import Axis, Intervals
 from skactiverank.partitions._fitted import coordinates
@@ -174,8 +175,8 @@ def _layout(axis: Axis, occupied: Ints) -> tuple[int, dict[float, str]]:
     """Return the number of bins, and ticks: numbers at edges, names in the middle."""
     column = axis.column
     ticks: dict[float, str] = {}
-    if column.levels:
-        bins = axis.bins(np.arange(len(column.levels), dtype=float))
+    if column.common_levels:
+        bins = axis.bins(np.arange(len(column.common_levels), dtype=float))
         for number in np.unique(bins).tolist():
             first, last = (
                 column.levels[i] for i in np.flatnonzero(bins == number)[[0, -1]]
@@ -189,9 +190,10 @@ def _layout(axis: Axis, occupied: Ints) -> tuple[int, dict[float, str]]:
         if column.kind == "date" and len({name[:10] for name in names}) == len(names):
             names = [name[:10] for name in names]
         ticks.update(enumerate(names, start=1))
+    gap = "rare or missing" if RARE in column.levels else "missing"
     if (occupied < axis.size).all():
         return axis.size, ticks
-    return axis.size + 1, ticks | {axis.size + 0.5: "missing"}
+    return axis.size + 1, ticks | {axis.size + 0.5: gap}
 
 
 def _thinned(ticks: Mapping[float, str]) -> tuple[list[float], list[str]]:

@@ -104,7 +104,7 @@ def test_a_loaded_model_checks_warns_and_is_kept_like_a_ranker(fitted, path, tmp
 def customers(n):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(n, 8)), columns=list("abcdefgh"))
-    X["customer"] = [f"Person-{k}" for k in rng.integers(n // 3, size=n)]
+    X["customer"] = [f"Person-{k}" for k in rng.permutation(n) // 5]
     return X, X["a"] + rng.normal(size=n) > 0
 
 

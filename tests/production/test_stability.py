@@ -1,9 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from skactiverank import ActiveBipartiteRanker
+from skactiverank import ActiveBipartiteRanker, load
 from skactiverank.partitions import ScoreBins
 from skactiverank.plots import StabilityDisplay
 
@@ -103,3 +105,54 @@ def test_the_plot_puts_the_score_first_and_draws_names_as_written():
     assert "3.00" in [text.get_text() for text in display.ax_.texts]
     with pytest.raises(TypeError, match="last step"):
         StabilityDisplay.from_estimator(object(), None)
+
+
+def branches(numbers):
+    names = [f"b{number}" for number in numbers]
+    return pd.DataFrame({"x": np.arange(len(names)) % 2, "branch": names})
+
+
+@pytest.mark.parametrize("n_pool", [600, 5000])
+@pytest.mark.parametrize("n_later", [200, 3000])
+def test_a_flood_into_one_of_many_categories_has_moved(n_pool, n_later, tmp_path):
+    rng = np.random.default_rng(0)
+    pool = branches([*rng.integers(200, size=n_pool), *[200] * 2, *[201] * 6])
+    banded(pool).save(tmp_path / "m")
+    model, fresh = load(tmp_path / "m"), rng.integers(200, size=n_later)
+    assert model.stability(branches(fresh))["verdict"]["branch"] == "stable"
+    for rare_or_new in (200, 201, 999):
+        later = branches(np.where(rng.random(n_later) < 0.4, rare_or_new, fresh))
+        assert model.stability(later)["verdict"]["branch"] == "moved"
+
+
+def test_so_has_a_flood_into_several_or_a_closure_of_many():
+    rng = np.random.default_rng(0)
+    ranker = banded(branches(rng.integers(200, size=5000)))
+    fresh, flooded = rng.integers(200, size=2000), rng.random(2000) < 0.4
+    for later in (
+        np.where(flooded, fresh % 30, fresh),
+        np.where(flooded, fresh + 1000, fresh),
+        fresh % 100,
+    ):
+        assert ranker.stability(branches(later))["verdict"]["branch"] == "moved"
+
+
+@pytest.mark.parametrize("n_values", [30, 300, 1000, 2000, 5000, 20_000])
+def test_fresh_rows_of_any_number_of_categories_raise_no_alarm(n_values):
+    rng = np.random.default_rng(0)
+    for power in (0, 1):
+        shares = 1 / np.arange(1, n_values + 1) ** power
+        draw = partial(rng.choice, n_values, p=shares / shares.sum())
+        ranker = banded(branches(draw(10_000)))
+        few, *many = (
+            ranker.stability(branches(draw(n)))["verdict"]["branch"]
+            for n in (30, 1000, 20_000)
+        )
+        assert few in ("stable", "too few rows")
+        assert many == ["stable", "stable"]
+
+
+def test_new_ids_are_no_news():
+    ids = np.random.default_rng(0).integers(1000, size=3000)
+    table = banded(branches(ids)).stability(branches(ids + 1000))
+    assert table["verdict"]["branch"] == "stable"
