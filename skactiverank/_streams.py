@@ -19,6 +19,7 @@ class Stream(IntEnum):
     REHEARSAL = 8
     DASK_SAMPLE = 10
     FOLDS = 11
+    PRESUMED = 12
 
     def generator(self, seed: int, *step: int) -> np.random.Generator:
         """Return this stream's generator for a seed and, if given, one step of it."""

@@ -98,6 +98,9 @@ class Carried:
             joined=None if ledger.joined is None else ledger.joined[self.old_row],
             row=new_row[ledger.row],
             label=recoded(ledger.label),
+            left_out_from={
+                int(new_row[row]): n for row, n in ledger.left_out_from.items()
+            },
             unasked={
                 int(new_row[row]): y ^ swapped for row, y in ledger.unasked.items()
             },

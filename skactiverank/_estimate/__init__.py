@@ -1,22 +1,25 @@
 """How good a ranking is, and the random draws that it takes to tell."""
 
+from skactiverank._estimate._account import Account
 from skactiverank._estimate._assessment import Assessment, assess
 from skactiverank._estimate._calibration import Calibration
-from skactiverank._estimate._cell_assessment import (
+from skactiverank._estimate._cell_account import (
     CellCounts,
     assess_cells,
     with_curve_of,
 )
 from skactiverank._estimate._cell_order import estimate_cell_order
-from skactiverank._estimate._chances import draw_chances, draw_systematic, n_to_draw
+from skactiverank._estimate._chances import (
+    chances_to_count,
+    draw_chances,
+    draw_systematic,
+    draws_to_count,
+    n_to_draw,
+)
 from skactiverank._estimate._clustering import INDEPENDENT, Clustering, shifted_by_group
+from skactiverank._estimate._curves import TO_FIND, TO_TEACH, Choice
 from skactiverank._estimate._estimate import Draws, Estimate, no_estimate, too_few_note
 from skactiverank._estimate._event_rates import EventRates, estimate_event_rates
-from skactiverank._estimate._events_left import (
-    RandomDraws,
-    chances_to_count,
-    count_events,
-)
 from skactiverank._estimate._forecast import Forecast, forecast
 from skactiverank._estimate._held_out import on_final_scale, with_held_out
 from skactiverank._estimate._rate_model import draw_rates
@@ -24,23 +27,26 @@ from skactiverank._estimate._weights import WeightedLabels, label_weights
 
 __all__ = [
     "INDEPENDENT",
+    "TO_FIND",
+    "TO_TEACH",
+    "Account",
     "Assessment",
     "Calibration",
     "CellCounts",
+    "Choice",
     "Clustering",
     "Draws",
     "Estimate",
     "EventRates",
     "Forecast",
-    "RandomDraws",
     "WeightedLabels",
     "assess",
     "assess_cells",
     "chances_to_count",
-    "count_events",
     "draw_chances",
     "draw_rates",
     "draw_systematic",
+    "draws_to_count",
     "estimate_cell_order",
     "estimate_event_rates",
     "forecast",

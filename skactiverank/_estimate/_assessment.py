@@ -9,8 +9,16 @@ from numpy.typing import ArrayLike
 
 from skactiverank._arrays import Bools, Floats
 from skactiverank._estimate import _measures
+from skactiverank._estimate._account import Account
 from skactiverank._estimate._calibration import Calibration
+from skactiverank._estimate._check import LabelSums
 from skactiverank._estimate._clustering import INDEPENDENT, Clustering
+from skactiverank._estimate._curves import (
+    TO_TEACH,
+    Choice,
+    expected_log_odds,
+    plausible_curves,
+)
 from skactiverank._estimate._estimate import (
     _FEWEST_OF_A_CLASS,
     _FPR_GRID,
@@ -19,14 +27,13 @@ from skactiverank._estimate._estimate import (
     no_estimate,
 )
 from skactiverank._estimate._intervals import share_interval
-from skactiverank._estimate._population import Population
-from skactiverank._estimate._tables import cutoff_table, grade_table
+from skactiverank._estimate._levels import Levels
 from skactiverank._estimate._weights import WeightedLabels
 
 # Each label helps to score the others, so held-out scores vary together.
 HELD_OUT_SPREAD = 1.5
-# With fewer of a class, our scorer's log-odds are mostly its prior, and no evidence.
-_ENOUGH_TO_TRUST = 10
+# With no curve to vary, intervals come from this many pools like the one at hand.
+_N_POOLS = 200
 WHOLE_POOL = "all rows"
 UNOWNED = "the rows that had no label"
 _ASKABLE = "the rows that may be asked, which leaves out {:,} that may not"
@@ -38,33 +45,47 @@ class Assessment:
 
     Attributes
     ----------
-    population : Population or None
+    account : Account or None
         None if it has no rows.
     calibration : Calibration
         Turns its scores into the delivered log-odds.
+    n_found : float
+        The events among all labels of these rows.
+    left : ndarray of shape (3,)
+        The events among the other rows, and the ends of their interval.
     n_labels, n_events : int
         The labels that count, and the events among them.
     reason : str or None
         Why there are no estimates, if there are none.
     description : str
-        Which rows the population is.
+        Which rows these are.
     whole_pool : Assessment or None
         The same with the owned rows, if there are any.
+    sums : LabelSums or None
+        What tests the probabilities, if this is of all rows and they can be tested.
     """
 
-    population: Population | None
+    account: Account | None
     calibration: Calibration
+    n_found: float
+    left: Floats
     n_labels: int
     n_events: int
     reason: str | None
     description: str
     whole_pool: "Assessment | None" = None
+    sums: LabelSums | None = None
+
+    @property
+    def of_all_rows(self) -> "Assessment":
+        """The same, with the owned rows if there are any."""
+        return self.whole_pool or self
 
     def auc(self) -> tuple[float, float, float]:
         """Return the AUC and the ends of its interval, or three NaNs."""
-        if self.population is None or self.reason is not None:
+        if self.account is None or self.reason is not None:
             return np.nan, np.nan, np.nan
-        value, ends = _figure(_measures.auc(*self.population.amounts()))
+        value, ends = _figure(_measures.auc(*self.account.amounts()))
         return value, *ends
 
     def estimate(self) -> Estimate:
@@ -76,9 +97,9 @@ class Assessment:
             "population": self.description,
             "whole_pool": None if whole is None else whole.estimate(),
         }
-        if self.population is None or self.reason is not None:
+        if self.account is None or self.reason is not None:
             return replace(no_estimate(np.zeros(0, int), str(self.reason)), **about)
-        events, others = self.population.amounts()
+        events, others = self.account.amounts()
         auc, (low, high) = _figure(_measures.auc(events, others))
         fpr, tpr = _measures.roc(events, others)
         ks, ks_low, ks_high = _widest(tpr - fpr)
@@ -87,7 +108,8 @@ class Assessment:
         precision, precision_interval = _figure(
             _measures.average_precision(events, others)
         )
-        rate, left = (x.tolist() for x in self.population.rate_and_events_left())
+        left = self.left.tolist()
+        rate = ((self.n_found + self.left) / self.account.levels.sizes.sum()).tolist()
         return Estimate(
             auc=auc,
             auc_interval=(low, high),
@@ -108,20 +130,12 @@ class Assessment:
         )
 
     def grades(self, edges: ArrayLike) -> pd.DataFrame:
-        """Return the rows and the event rate in each band of delivered probability.
+        """Return the event rate in each band of delivered probability.
 
         `edges` rise strictly within [0, 1], and k + 1 of them give k bands, each closed
         below. Labelled rows are placed by their held-out scores.
         """
-        cuts = np.asarray(edges, dtype=float)
-        inside = cuts.ndim == 1 and cuts.size > 1 and cuts[0] >= 0 and cuts[-1] <= 1
-        if not inside or not np.all(np.diff(cuts) > 0):
-            raise ValueError(
-                "edges must be two or more rising probabilities from 0 to 1, such as "
-                f"[0, 0.05, 0.2, 1]; got {edges!r}."
-            )
-        table = grade_table(self._rows(), self.calibration, cuts)
-        return self._without_guesses(table, table.columns.get_loc("rate"))
+        return self._shown(self._rows().grades(self.calibration, _checked_edges(edges)))
 
     def cutoffs(self, shares: ArrayLike) -> pd.DataFrame:
         """Return what flagging each top share of the rows would catch and leave."""
@@ -131,28 +145,37 @@ class Assessment:
                 "shares must be shares of the rows, above 0 and at most 1, such as "
                 f"[0.01, 0.1]; got {shares!r}."
             )
-        table = cutoff_table(self._rows(), self.calibration, tops)
-        return self._without_guesses(table, table.columns.get_loc("precision"))
+        return self._shown(self._rows().cutoffs(tops))
+
+    def check(self, edges: ArrayLike) -> pd.DataFrame | None:
+        """Test the probabilities of all rows by band, if they can be tested."""
+        whole = self.of_all_rows
+        if whole.sums is None or whole.reason is not None:
+            return None
+        return whole.sums.check(whole._rows(), self.calibration, _checked_edges(edges))
+
+    def nearest_line(self) -> tuple[float, float]:
+        """Return the shift and scale that come closest to the calibration, on all rows."""
+        return self.calibration.nearest_line(self.of_all_rows._rows().levels)
+
+    def everywhere(self, **changes: Any) -> "Assessment":
+        """Return this with other attributes, for the whole pool too."""
+        whole = self.whole_pool and self.whole_pool.everywhere(**changes)
+        return replace(self, whole_pool=whole, **changes)
 
     def lacking(self, reason: str | None) -> "Assessment":
         """Return this assessment with no estimates, if there is a `reason` for that."""
-        if reason is None:
-            return self
-        whole = None if self.whole_pool is None else self.whole_pool.lacking(reason)
-        return replace(self, reason=reason, whole_pool=whole)
+        return self if reason is None else self.everywhere(reason=reason)
 
-    def _rows(self) -> Population:
+    def _rows(self) -> Account:
         """Return the rows described, or all rows if every label was owned."""
-        if self.population is not None:
-            return self.population
-        assert self.whole_pool is not None
-        return self.whole_pool._rows()
+        account = self.account or self.of_all_rows.account
+        assert account is not None
+        return account
 
-    def _without_guesses(self, table: pd.DataFrame, first: int) -> pd.DataFrame:
-        """Blank the estimated columns if they would show only the prior."""
-        if self.reason is not None:
-            table.iloc[:, first:] = np.nan
-        return table
+    def _shown(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Blank the estimates if they would show only the prior."""
+        return table if self.reason is None else table * np.nan
 
 
 def assess(
@@ -160,13 +183,15 @@ def assess(
     labels: WeightedLabels,
     *,
     trusted: bool,
-    calibration: Calibration | None = None,
     population: Bools | None = None,
     multiplicity: Floats | float = 1.0,
+    choice: Choice = TO_TEACH,
     spread: float = HELD_OUT_SPREAD,
     clustering: Clustering = INDEPENDENT,
 ) -> Assessment:
-    """Estimate the event rate at every score, from which all other figures follow.
+    """Draw up the account of a pool, and the calibration that follows from it.
+
+    A labelled row brings its label. Any other brings the rate that the asked labels give.
 
     Parameters
     ----------
@@ -176,13 +201,13 @@ def assess(
     trusted : bool
         Whether the scores are our own scorer's log-odds. Nothing is assumed of others,
         not even their direction.
-    calibration : Calibration, optional
-        By default the scores are the delivered log-odds.
     population : ndarray of shape (n_rows,), optional
-        The rows to describe; by default all. Labelled rows outside it are owned, and
-        are added for `whole_pool`.
+        The rows that could be asked about; by default all. Labelled rows outside it are
+        owned, and are added for `whole_pool`.
     multiplicity : float or ndarray of shape (n_rows,)
         How many rows each score stands for, if it is of a sampled row or of a cell.
+    choice : Choice
+        What the chosen rows were picked for.
     spread : float
         How much more the labels vary than independent ones would: 1 for scores that
         no label has shaped.
@@ -195,63 +220,100 @@ def assess(
     """
     sizes = np.broadcast_to(np.asarray(multiplicity, dtype=float), scores.shape)
     inside = (sizes > 0) & (True if population is None else population)
-    everything = inside.copy()
-    everything[labels.rows] = True
-    n_barred = round(sizes[~everything].sum())
+    described = inside.copy()
+    described[labels.rows] = True
+    levels = Levels.from_scores(scores[described], sizes[described])
+    own, y, owned = scores[labels.rows], labels.y, ~inside[labels.rows]
+    # Repeated labels of a row share it, and cannot use up more than it holds.
+    _, index, repeats = np.unique(labels.rows, return_inverse=True, return_counts=True)
+    rows = np.minimum(sizes[labels.rows] / repeats[index], 1)
+    events, others = levels.total(own, rows * y), levels.total(own, rows * (1 - y))
+    unlabelled = np.maximum(levels.sizes - events - others, 0).round(6)
 
-    def describe(rows: Bools, held: WeightedLabels) -> Assessment:
-        y = held.y[held.weights > 0]
-        used = held.where(held.asked & (held.weights > 0))
-        trust = trusted and used.n_rarer >= _ENOUGH_TO_TRUST
-        fitted = (
-            Population.fit(
-                scores,
-                sizes,
-                rows,
-                held,
-                trusted=trust,
-                spread=spread,
-                clustering=clustering,
-            )
-            if rows.any()
-            else None
+    if labels.counting.any():
+        told = rows * ~(owned | labels.counting)
+        log_odds = plausible_curves(
+            levels,
+            own,
+            labels,
+            unlabelled,
+            (levels.total(own, told), float(told @ y)),
+            trusted=trusted,
+            choice=choice,
+            redundancy=spread * clustering.of_labels,
         )
-        return Assessment(
-            fitted,
-            calibration or Calibration.identity(),
-            n_labels=y.size,
-            n_events=int(y.sum()),
-            reason=_shortfall(held, fitted),
-            description=_ASKABLE.format(n_barred) if n_barred else WHOLE_POOL,
-        )
+        account = Account(levels, events, others, log_odds, clustering.of_rows)
+        calibration = account.calibration()
+    else:  # nothing speaks for the unlabelled rows, so the others alone set the scale
+        guess = expected_log_odds(levels, own, labels, trusted)
+        log_odds = np.tile(guess, (_N_POOLS, 1))
+        account = Account(levels, events, others, log_odds, clustering.of_rows)
+        calibration = Calibration.fit(levels, events, events + others, guess)
 
-    owned = ~inside[labels.rows]
-    assessment = describe(inside, labels.where(~owned))
+    n_barred = round(sizes[~described].sum())
+    counted = labels.where(labels.counting | ~labels.asked)
+    whole = Assessment(
+        account,
+        calibration,
+        float(events.sum()),
+        account.events_among(unlabelled),
+        n_labels=counted.y.size,
+        n_events=int(counted.y.sum()),
+        reason=_shortfall(labels, bool(unlabelled.any())),
+        description=_ASKABLE.format(n_barred) if n_barred else WHOLE_POOL,
+        sums=LabelSums.of(levels, own, labels, clustering.of_labels),
+    )
     if not owned.any():
-        return assessment
-    whole = describe(everything, replace(labels, asked=labels.asked & ~owned))
-    unowned = UNOWNED + f", except {n_barred:,} that may not be asked" * (n_barred > 0)
-    return replace(assessment, description=unowned, whole_pool=whole)
+        return whole
+    rest = account.without(*(levels.total(own, rows * owned * x) for x in (y, 1 - y)))
+    counted = counted.where(inside[counted.rows])
+    return Assessment(
+        rest,
+        calibration,
+        float(rows @ (y * ~owned)),
+        whole.left,
+        n_labels=counted.y.size,
+        n_events=int(counted.y.sum()),
+        reason="every row had a label already."
+        if rest is None
+        else _shortfall(labels.where(~owned), bool(unlabelled.any())),
+        description=UNOWNED
+        + f", except {n_barred:,} that may not be asked" * (n_barred > 0),
+        whole_pool=whole,
+    )
 
 
-def _shortfall(labels: WeightedLabels, population: Population | None) -> str | None:
+def _shortfall(labels: WeightedLabels, any_unlabelled: bool) -> str | None:
     """Return why these labels cannot give an estimate, or None if they can."""
-    if population is None:
-        return "every row had a label already."
     # Given labels say nothing of other rows, but there may be no other row.
-    counted = labels.weights > 0
-    used = labels.where(counted & (labels.asked | ~population.unknown.any()))
-    if used.n_rarer >= _FEWEST_OF_A_CLASS:
-        return None
-    advice = (
-        "Labels count once their round and all earlier ones are answered."
-        if np.any(labels.weights == 0)
-        else "More labels would help."
-    )
-    return (
-        f"the {used.y.size:,} labels that count held {used.y.sum():,} events, and it "
-        f"takes {_FEWEST_OF_A_CLASS} of each class. {advice}"
-    )
+    used = labels.where(labels.counting) if any_unlabelled else labels
+    if used.n_rarer < _FEWEST_OF_A_CLASS:
+        advice = (
+            "Labels count once their round and all earlier ones are answered."
+            if np.any(labels.asked & ~labels.counting)
+            else "More labels would help."
+        )
+        return (
+            f"the {used.y.size:,} labels that count held {used.y.sum():,} events, and it "
+            f"takes {_FEWEST_OF_A_CLASS} of each class. {advice}"
+        )
+    if any_unlabelled and not used.drawn.any():
+        return (
+            "no label of a row drawn at random counts yet, and chosen rows would flatter "
+            "the ranking. With holdout=0 none is drawn."
+        )
+    return None
+
+
+def _checked_edges(edges: ArrayLike) -> Floats:
+    cuts = np.asarray(edges, dtype=float)
+    inside = cuts.ndim == 1 and cuts.size > 1 and cuts[0] >= 0 and cuts[-1] <= 1
+    if not inside or not np.all(np.diff(cuts) > 0):
+        raise ValueError(
+            "edges must be two or more rising probabilities from 0 to 1, such as "
+            f"[0, 0.05, 0.2, 1]; got {edges!r}."
+        )
+    return cuts
 
 
 def _figure(values: Floats) -> tuple[float, tuple[float, float]]:

@@ -7,16 +7,14 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit
 
-from skactiverank._arrays import Bools, Floats
+from skactiverank._arrays import Floats
 from skactiverank._certificate import fit_line
-from skactiverank._estimate._clustering import INDEPENDENT, Clustering
-from skactiverank._estimate._levels import Levels, positions
-from skactiverank._estimate._rate_curve import RateCurve
-from skactiverank._estimate._weights import WeightedLabels
+from skactiverank._estimate._levels import Levels, bends
+from skactiverank._estimate._logistic import logistic_mode
 
 _N_KNOTS = 32
-# With this many of each class, a rate is known to about a third of itself.
-_ENOUGH_ASKED = 10
+# Prior standard deviations in log-odds, of the level and the trend, and of the bends.
+_LINE, _BEND = 5.0, 0.5
 # Where the labels show no rise, this much over the whole axis keeps the order.
 _LEAST_RISE = 0.05
 # Past this, a user's log-odds say more about rounding than about the rate.
@@ -45,44 +43,21 @@ class Calibration:
         return cls(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
 
     @classmethod
-    def fit(
-        cls,
-        scores: Floats,
-        labels: WeightedLabels,
-        *,
-        trusted: bool,
-        population: Bools | None = None,
-        clustering: Clustering = INDEPENDENT,
-    ) -> Self:
-        """Fit the closest increasing line to the estimated event rates.
+    def fit(cls, levels: Levels, events: Floats, n_rows: Floats, guess: Floats) -> Self:
+        """Fit a smooth, rising curve to the events among some rows at each level.
 
-        The arguments are those of `assess`. Given labels may be biased, so they are
-        used only while the asked ones are too few to go by.
+        It keeps their sum. Where they are too few to say, it follows the log-odds `guess`.
         """
-        labels = labels.where(labels.weights > 0)
-        asked = labels.where(labels.asked)
-        if labels.asked.all() or asked.n_rarer >= _ENOUGH_ASKED:
-            labels = asked
-        else:
-            population = None
-        if not labels.rows.size:
-            return cls.identity()
-        described = scores if population is None else scores[population]
-        levels = Levels.from_scores(described, np.ones(described.size))
-        curve = RateCurve.fit(
-            levels,
-            scores[labels.rows],
-            labels.y,
-            labels.weights,
-            trusted=trusted,
-            redundancy=clustering.of_labels,
+        axis = levels.positions
+        basis = np.column_stack(
+            [_LINE + 0 * axis, _LINE * (axis - 0.5), _BEND * bends(axis)]
         )
-        rates = isotonic_regression(expit(curve.log_odds), weights=levels.sizes).x
+        smooth = expit(logistic_mode(guess, basis, n_rows, events)[0])
+        rates = isotonic_regression(smooth, weights=levels.sizes).x
         log_odds = logit(rates.clip(_RATE_LIMIT, 1 - _RATE_LIMIT))
         if log_odds.size == 1:
             steps = np.array([0.0, 1.0])
             return cls(levels.mean + steps, log_odds + _LEAST_RISE * steps)
-        axis = positions(levels.mean, levels.sizes)
         # Both sides of a wide gap are knots, so a heavy tie keeps its own rate.
         after = np.searchsorted(axis, np.linspace(axis[0], axis[-1], _N_KNOTS))
         knots = np.unique(np.clip([after - 1, after], 0, axis.size - 1))
@@ -94,15 +69,12 @@ class Calibration:
         """Return the straight one, `shift + scale * scores`."""
         return cls(np.array([0.0, 1.0]), np.array([shift, shift + scale]))
 
-    def nearest_line(self, scores: Floats) -> tuple[float, float]:
+    def nearest_line(self, levels: Levels) -> tuple[float, float]:
         """Return the shift and scale that best give these rows the same probabilities.
 
         The scale is positive, and the rows' mean probability stays as it is.
         """
-        levels = Levels.from_scores(
-            scores, np.full(scores.size, _MANY_ROWS / scores.size)
-        )
-        sizes = np.ceil(levels.sizes).astype(np.int64)
+        sizes = np.ceil(levels.sizes * _MANY_ROWS / levels.sizes.sum()).astype(np.int64)
         events = sizes * expit(self(levels.mean))
         return fit_line(levels.mean, events, sizes, False, FLATTEST_SCALE)
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from scipy.special import expit
+from scipy.stats import rankdata
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._estimate._measures import auc_influence
@@ -20,6 +21,8 @@ _LEAST_VARIANCE = 0.002
 _LEAST_INFLUENCE = 0.1
 # Beyond this a probability rounds to 0 or 1.
 _LOG_ODDS_LIMIT = 30.0
+# A search's tilt is flat over this many top rows, and one more for every two events found.
+_FLAT_TOP = 20
 
 
 def n_to_draw(n: int, n_before: int, *, informed: bool) -> int:
@@ -70,6 +73,39 @@ def draw_chances(log_odds: Floats, n: int) -> Floats:
     influence /= np.average(influence, weights=counts) or 1.0
     tilt = np.sqrt((p * q + _LEAST_VARIANCE) * (influence + _LEAST_INFLUENCE))[index]
     return capped(_UNIFORM_SHARE + (1 - _UNIFORM_SHARE) * tilt / tilt.mean(), n)
+
+
+def chances_to_count(log_odds: Floats, n: int, n_found: int) -> Floats:
+    """Return each free row's chance of being among n draws, in (0, 1] and summing to n.
+
+    Most of the chance falls as 1 / rank, so each doubling of the depth gets as many
+    draws. The events left lie mostly near the top, but a scorer that is trained on its
+    own top rows cannot say how near. Equal scores give equal chances.
+    """
+    if n == log_odds.size:
+        return np.ones(n)
+    return capped(_search_tilt(rankdata(-log_odds), np.ones(log_odds.size), n_found), n)
+
+
+def draws_to_count(rates: Floats, n_rows: Floats, n_found: int, ratio: float) -> int:
+    """Return about how many such draws would count the events to within `ratio`.
+
+    That is the ratio of a 95% interval's ends. `rates` and `n_rows` are by rising score.
+    """
+    tilt = _search_tilt(np.cumsum(n_rows[::-1])[::-1] - n_rows / 2, n_rows, n_found)
+    total = n_rows.sum()
+    spread = total * n_rows @ (rates * (1 - rates) / tilt) / (n_rows @ rates) ** 2
+    needed = spread * (2 * 1.96 / math.log(ratio)) ** 2
+    # Rows are not drawn twice.
+    return math.ceil(float(f"{needed * total / (needed + total):.2g}"))
+
+
+def _search_tilt(ranks: Floats, n_rows: Floats, n_found: int) -> Floats:
+    """Return each rank's chance over the mean one."""
+    tilt = 1 / (ranks + _FLAT_TOP + n_found / 2)
+    return _UNIFORM_SHARE + (1 - _UNIFORM_SHARE) * tilt / np.average(
+        tilt, weights=n_rows
+    )
 
 
 def capped(sizes: Floats, n: int) -> Floats:

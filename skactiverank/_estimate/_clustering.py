@@ -7,8 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._estimate._levels import Levels
-from skactiverank._estimate._rate_curve import RateCurve
+from skactiverank._certificate import fit_line
 from skactiverank._estimate._weights import WeightedLabels
 
 
@@ -29,21 +28,14 @@ class Clustering:
 
         `scores` and `groups` have one entry per row that `labels` may refer to.
         """
-        used = labels.where(labels.asked & (labels.weights > 0))
+        used = labels.where(labels.counting)
         if not used.n_rarer:
             return cls(1.0, rows_per_group)
         own = scores[used.rows]
-        levels = Levels.from_scores(own, np.ones(own.size))
-        # A rigid curve, which cannot absorb what the groups share.
-        curve = RateCurve.fit(
-            levels,
-            own,
-            used.y,
-            np.ones(own.size),
-            trusted=False,
-            redundancy=rows_per_group,
-        )
-        residuals = used.y - expit(curve.log_odds[levels.of(own)])
+        own = (own - own.mean()) / (own.std() or 1.0)
+        # A line, which cannot absorb what the groups share.
+        shift, slope = fit_line(own, used.y, np.ones_like(used.y), False)
+        residuals = used.y - expit(shift + slope * own)
         by_group = np.bincount(groups[used.rows], residuals)
         return cls(
             max(float(by_group @ by_group / (residuals @ residuals)), 1.0),

@@ -9,9 +9,12 @@ from skactiverank._arrays import Floats, Ints
 
 # Merging this finely moves an AUC by less than 1e-4.
 _MAX_LEVELS = 256
+_N_KNOTS, _N_BENDS = 24, 6
+# Bends that are this share of the axis apart are about half correlated.
+_BEND_LENGTH = 0.3
 
 
-def positions(scores: Floats, sizes: Floats) -> Floats:
+def _positions(scores: Floats, sizes: Floats) -> Floats:
     """Place rising scores in [0, 1], half by rank and half by value.
 
     Rank alone would squeeze the thin tail that holds rare events, and value alone the
@@ -19,6 +22,19 @@ def positions(scores: Floats, sizes: Floats) -> Floats:
     """
     ranks = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
     return (ranks + (scores - scores[0]) / (np.ptp(scores) or 1.0)) / 2
+
+
+def bends(positions: Floats) -> Floats:
+    """Return the main shapes of a smooth random curve of variance 1, one per column.
+
+    It is a Matérn 3/2 process, linear between knots.
+    """
+    knots = np.linspace(0, 1, _N_KNOTS)
+    hats = np.maximum(1 - np.abs(positions[:, None] - knots) * (_N_KNOTS - 1), 0)
+    gaps = np.sqrt(3) * np.abs(knots[:, None] - knots) / _BEND_LENGTH
+    sizes, shapes = np.linalg.eigh((1 + gaps) * np.exp(-gaps))
+    # An eigenvector's sign is the library's choice, and must not move the estimates.
+    return hats @ (shapes * np.sign(shapes[0]) * np.sqrt(sizes))[:, -_N_BENDS:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +61,17 @@ class Levels:
         counts = np.bincount(index, multiplicity).astype(float)
         starts = np.arange(values.size)
         if values.size > _MAX_LEVELS:
-            slots = (positions(values, counts) * _MAX_LEVELS).astype(np.intp)
+            slots = (_positions(values, counts) * _MAX_LEVELS).astype(np.intp)
             starts = np.flatnonzero(np.diff(slots, prepend=-1))
         sizes = np.add.reduceat(counts, starts)
         low, high = values[starts], np.maximum.reduceat(values, starts)
         mean = np.add.reduceat(values * counts, starts) / sizes
         return cls(low, np.clip(mean, low, high), high, sizes)
+
+    @property
+    def positions(self) -> Floats:
+        """Each level's place from 0 to 1."""
+        return _positions(self.mean, self.sizes)
 
     def of(self, scores: Floats) -> Ints:
         """Return the level of each score."""

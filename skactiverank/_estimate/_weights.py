@@ -21,41 +21,57 @@ class WeightedLabels:
     rows, y : ndarray of shape (n,)
         Positions in the pool, which may repeat, and 1 for an event.
     weights : ndarray of shape (n,)
-        The rows each label stands for. A label of weight 0 does not count yet.
+        The rows that each label stands for in a fair sample of the pool. An asked label
+        of weight 0 does not count yet.
     asked : ndarray of shape (n,)
-        False for an owned or volunteered label. Nobody knows how such rows were
-        selected, so each stands for itself and says nothing of any other row.
+        False for an owned or unasked label. Nobody knows how such rows were selected,
+        so each speaks for itself and says nothing of any other row.
+    drawn : ndarray of shape (n,)
+        True for a row that was asked about at random, with a known chance.
+    thinned : ndarray of shape (n,)
+        The share of the pool's rows with unasked labels when this one was asked about,
+        over that share today.
     """
 
     rows: Ints
     y: Ints
     weights: Floats
     asked: Bools
+    drawn: Bools
+    thinned: Floats
 
     @classmethod
-    def bought(cls, rows: Ints, y: Ints, weights: Floats) -> Self:
+    def bought(
+        cls,
+        rows: Ints,
+        y: Ints,
+        weights: Floats,
+        drawn: Bools | bool = True,
+        thinned: Floats | float = 0.0,
+    ) -> Self:
         """Return labels that were all asked for."""
-        return cls(rows, y, weights, np.ones(rows.size, dtype=bool))
+        asked = np.ones(rows.size, dtype=bool)
+        return cls(rows, y, weights, asked, asked & drawn, asked * thinned)
 
     @property
     def n_rarer(self) -> int:
         """The count of the rarer class."""
         return int(min(self.y.sum(), self.y.size - self.y.sum()))
 
-    def with_given(self, rows: Ints, y: Ints) -> Self:
-        """Return these labels and some that were not asked for."""
-        return type(self)(
-            np.append(self.rows, rows),
-            np.append(self.y, y),
-            np.append(self.weights, np.ones(rows.size)),
-            np.append(self.asked, np.zeros(rows.size, dtype=bool)),
-        )
+    @property
+    def counting(self) -> Bools:
+        """Which labels speak for rows that have none."""
+        return self.asked & (self.weights > 0)
+
+    def after_given(self, rows: Ints, y: Ints, weights: Floats) -> Self:
+        """Return some labels that were not asked for, and then these."""
+        no = np.zeros(rows.size, dtype=bool)
+        given = rows, y, weights, no, no, 0.0 * no
+        return type(self)(*map(np.append, given, vars(self).values()))
 
     def where(self, kept: Bools) -> Self:
         """Return some of the labels."""
-        return type(self)(
-            self.rows[kept], self.y[kept], self.weights[kept], self.asked[kept]
-        )
+        return type(self)(*(values[kept] for values in vars(self).values()))
 
 
 def label_weights(

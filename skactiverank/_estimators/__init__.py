@@ -7,13 +7,14 @@ from skactiverank._estimators._active import (
 )
 from skactiverank._estimators._base import n_earlier_of
 from skactiverank._estimators._baselines import PassiveRanker, UncertaintySamplingRanker
-from skactiverank._estimators._judged import doubts_of
+from skactiverank._estimators._judged import calibration_check, doubts_of
 from skactiverank._estimators._predictor import checked_table, event_of, ranking_of
 
 __all__ = [
     "ActiveBipartiteRanker",
     "PassiveRanker",
     "UncertaintySamplingRanker",
+    "calibration_check",
     "checked_table",
     "doubts_of",
     "event_of",

@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from skactiverank._arguments import check_choice
 from skactiverank._estimate import Assessment
 from skactiverank._estimators._base import BaseRanker
 from skactiverank._ranking import PoolScores
@@ -18,13 +19,11 @@ class JudgedRanker(BaseRanker):
     """A ranker that can say how good it is."""
 
     _assessment: Assessment | None
-    _described: PoolScores
+    _described: dict[str, PoolScores]
     _doubts: tuple[str, ...]
 
-    def grades(self, edges: ArrayLike | None = None) -> pd.DataFrame:
+    def grades(self, edges: ArrayLike | None = None, rows: str = "all") -> pd.DataFrame:
         """Return the predicted and the estimated event rate by band of probability.
-
-        It describes the same rows as `estimate_`.
 
         Parameters
         ----------
@@ -32,6 +31,9 @@ class JudgedRanker(BaseRanker):
             Rising probabilities at which to cut, such as a master scale. The ends 0 and
             1 are added if absent. By default, those of ten bands from 0.5% to 75% that
             hold any rows.
+        rows : {"all", "unowned"}, default="all"
+            Every row, or only those whose labels were not owned from the start, which
+            `estimate_` describes. Rows that may never be asked are left out of both.
 
         Returns
         -------
@@ -49,23 +51,32 @@ class JudgedRanker(BaseRanker):
         >>> grades["probability_to"].tolist(), int(grades["n_rows"].sum())
         ([0.1, 0.3, 1.0], 2000)
         """
-        cuts = np.atleast_1d(_MASTER_SCALE if edges is None else edges).tolist()
-        closed = [0] * (cuts[:1] != [0]) + cuts + [1] * (cuts[-1:] != [1])
-        table = self._assessed().grades(closed)
-        n_rows, means = self._described.in_bands(np.array(closed, dtype=float))
-        table = table.assign(n_rows=n_rows, mean_probability=means)
-        table.loc[n_rows == 0, ["rate", "rate_low", "rate_high"]] = np.nan
+        closed = _closed(edges)
+        rates = self._assessed(rows).grades(closed)
+        n_rows, means = self._described[rows].in_bands(np.array(closed, dtype=float))
+        rates[n_rows == 0] = np.nan
+        table = pd.DataFrame(
+            {
+                "probability_from": np.array(closed[:-1], dtype=float),
+                "probability_to": np.array(closed[1:], dtype=float),
+                "n_rows": n_rows,
+                "mean_probability": means,
+            }
+        ).join(rates)
         return table[n_rows > 0].reset_index(drop=True) if edges is None else table
 
-    def cutoffs(self, shares: ArrayLike | None = None) -> pd.DataFrame:
+    def cutoffs(
+        self, shares: ArrayLike | None = None, rows: str = "all"
+    ) -> pd.DataFrame:
         """Return what refusing or flagging the top of the ranking would catch and leave.
-
-        It describes the same rows as `estimate_`.
 
         Parameters
         ----------
         shares : array-like, optional
             Shares of the rows to cut off, from the top. By default, seven from 1% to 50%.
+        rows : {"all", "unowned"}, default="all"
+            Every row, or only those whose labels were not owned from the start, which
+            `estimate_` describes. Rows that may never be asked are left out of both.
 
         Returns
         -------
@@ -86,18 +97,21 @@ class JudgedRanker(BaseRanker):
         True
         """
         wanted = _TOP_SHARES if shares is None else shares
-        table = self._assessed().cutoffs(wanted)
-        thresholds, above = self._described.cuts(np.atleast_1d(wanted).astype(float))
-        return table.assign(threshold=thresholds, share_above=above)
+        table = self._assessed(rows).cutoffs(wanted)
+        thresholds, above = self._described[rows].cuts(
+            np.atleast_1d(wanted).astype(float)
+        )
+        return pd.DataFrame({"threshold": thresholds, "share_above": above}).join(table)
 
-    def _assessed(self) -> Assessment:
+    def _assessed(self, rows: str) -> Assessment:
         check_is_fitted(self)
+        check_choice("rows", rows, ("all", "unowned"))
         if self._assessment is None:
             raise ValueError(
                 "This ranker was pickled by a version that kept too little for this table. "
                 "Fit it again, with its labels_ as owned and some new ones to judge it."
             )
-        return self._assessment
+        return self._assessment.of_all_rows if rows == "all" else self._assessment
 
     def _adopt(self, result: Result) -> None:
         findings = result.findings
@@ -105,6 +119,21 @@ class JudgedRanker(BaseRanker):
         self.estimate_, self._described = findings.estimate, result.described
         self._assessment, self._doubts = findings.assessment, findings.doubts
         super()._adopt(result)
+
+
+def _closed(edges: ArrayLike | None) -> list[float]:
+    cuts = np.atleast_1d(_MASTER_SCALE if edges is None else edges).tolist()
+    return [0] * (cuts[:1] != [0]) + list(cuts) + [1] * (cuts[-1:] != [1])
+
+
+def calibration_check(
+    ranker: JudgedRanker, edges: ArrayLike | None
+) -> pd.DataFrame | None:
+    """Test a fitted ranker's probabilities on its labels, if they can be tested."""
+    table = (
+        None if ranker._assessment is None else ranker._assessment.check(_closed(edges))
+    )
+    return None if table is None else table[table["n_rows"] > 0]
 
 
 def doubts_of(ranker: JudgedRanker) -> tuple[str, ...]:

@@ -26,7 +26,7 @@ from skactiverank._estimators._distributed import (
 )
 from skactiverank._model_file import Record, SavedModel, write_model
 from skactiverank._ranking import Ranking
-from skactiverank._storage._released import upgrade_pickled_ranker
+from skactiverank._storage._released import from_format_1, from_format_2
 from skactiverank._study import Result
 from skactiverank._table import Table, as_table
 from skactiverank._table._drift import Tally
@@ -34,7 +34,7 @@ from skactiverank._table._source import is_dask
 from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import plain
 
-_PICKLE_FORMAT = 2
+_PICKLE_FORMAT = 3
 _MOST_LISTED = 10
 
 
@@ -340,7 +340,9 @@ class Predictor(ClassifierMixin, BaseEstimator):
                 f"This ranker was pickled in format {version}, and this version reads up "
                 f"to {_PICKLE_FORMAT}. Upgrade skactiverank."
             )
-        super().__setstate__(upgrade_pickled_ranker(state) if version == 1 else state)
+        for upgrade in (from_format_1, from_format_2)[version - 1 :]:
+            state = upgrade(state)
+        super().__setstate__(state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")

@@ -1,5 +1,7 @@
 """Whether more labels are likely to help, in words."""
 
+from dataclasses import replace
+
 from skactiverank._estimate import Estimate, forecast
 from skactiverank._study import PENDING, Ledger, Pool, Sampler
 
@@ -19,7 +21,8 @@ def when_stuck(sampler: Sampler, pool: Pool, ledger: Ledger) -> str | None:
 
 
 def forecast_in_words(estimate: Estimate, pool: Pool, ledger: Ledger) -> str:
-    """Say what twice the labels should do to the AUC and to its interval."""
+    """Say what twice the labels should do to the AUC of all rows, and to its interval."""
+    estimate = replace(estimate.whole_pool or estimate, n_labels=estimate.n_labels)
     ahead = forecast(estimate, n_owned=pool.training_labels(ledger.given().y).size)
     if ahead is None and ledger.waiting:
         n_open = int((ledger.label == PENDING).sum())

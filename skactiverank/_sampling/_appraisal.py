@@ -8,8 +8,10 @@ import numpy as np
 from skactiverank._arrays import Bools, Floats, Ints
 from skactiverank._estimate import (
     INDEPENDENT,
+    TO_TEACH,
     Assessment,
     Calibration,
+    Choice,
     Clustering,
     WeightedLabels,
     assess,
@@ -17,10 +19,10 @@ from skactiverank._estimate import (
     shifted_by_group,
     with_held_out,
 )
-from skactiverank._ranking import DefaultModel
+from skactiverank._ranking import CalibratedModel, DefaultModel, Model
 from skactiverank._sampling._trainer import HeldOutFit
 from skactiverank._scorecard import ScorecardModel
-from skactiverank._study import NO_LABEL, PENDING, Ledger, Pool
+from skactiverank._study import NO_LABEL, PENDING, Ledger, Pool, Purpose
 
 _NO_FOLDS = (
     "the estimator could not be fitted on parts of the labels, so they cannot judge it. "
@@ -40,14 +42,33 @@ def question_weights(pool: Pool, ledger: Ledger) -> Floats:
     )
 
 
-def weighted_labels(ledger: Ledger, weights: Floats) -> WeightedLabels:
-    """Return `ledger.labelled()`, in its order, with a weight for each question."""
-    known, n_given = ledger.labelled(), ledger.given().y.size
-    return WeightedLabels(
-        known.rows,
-        known.y,
-        np.append(np.ones(n_given), weights[ledger.bought]),
-        np.arange(known.y.size) >= n_given,
+def weighted_labels(pool: Pool, ledger: Ledger) -> WeightedLabels:
+    """Return `ledger.labelled()`, in its order, with what each label may say."""
+    bought, given = ledger.bought, ledger.given()
+    rounds, weights = ledger.round[bought], question_weights(pool, ledger)[bought]
+    drawn = ledger.purpose[bought] == Purpose.DRAWN
+    joined = 0 * ledger.owned if ledger.joined is None else ledger.joined
+    told = given.rows[ledger.owned[given.rows] == NO_LABEL]
+    told_after = ledger.rounds_before_telling(told)
+
+    # Until a row's label came, the draws stood for that row like any other.
+    of_draws = rounds[drawn & (weights > 0)]
+    since_told, since_joined = (
+        of_draws.size - np.searchsorted(of_draws, after, side="right")
+        for after in (told_after, joined[told])
+    )
+    own = np.where(since_joined > 0, since_told / np.maximum(since_joined, 1), 1.0)
+    thinned = np.zeros(rounds.size)
+    if told.size:
+        n_told, n_rows = (
+            np.searchsorted(np.sort(x), rounds) for x in (told_after, joined)
+        )
+        thinned = n_told / n_rows * (joined.size / told.size)
+    asked = WeightedLabels.bought(
+        ledger.row[bought], ledger.label[bought], weights, drawn, thinned
+    )
+    return asked.after_given(
+        given.rows, given.y, np.append(np.ones(given.y.size - told.size), own)
     )
 
 
@@ -57,7 +78,7 @@ class Appraisal:
 
     fit: HeldOutFit
     scores: Floats
-    """Held-out where the row is labelled."""
+    """Held-out where the row was trained on."""
     labels: WeightedLabels
     population: Bools
     multiplicity: Floats
@@ -68,7 +89,7 @@ class Appraisal:
         cls, fit: HeldOutFit, scores: Floats, pool: Pool, ledger: Ledger
     ) -> Self:
         """Appraise from the scorer's log-odds for every row at hand."""
-        labels = weighted_labels(ledger, question_weights(pool, ledger))
+        labels = weighted_labels(pool, ledger)
         fair, clustering = _made_fair(fit, scores, labels, pool, slice(None))
         stands_for = pool.rows_stood_for(ledger.by_row() == NO_LABEL)
         return cls(fit, fair, labels, ledger.askable, stands_for, clustering)
@@ -78,7 +99,7 @@ class Appraisal:
         cls, fit: HeldOutFit, listed: Ints, sampled: Floats, pool: Pool, ledger: Ledger
     ) -> Self:
         """Appraise from its log-odds for `listed`, a simple random sample of free rows."""
-        labels = weighted_labels(ledger, question_weights(pool, ledger))
+        labels = weighted_labels(pool, ledger)
         places, rows = np.arange(labels.y.size), labels.rows
         scores = np.append(fit.scores(pool, rows), sampled)
         askable = ledger.askable
@@ -97,36 +118,35 @@ class Appraisal:
             clustering,
         )
 
-    def calibration(self) -> Calibration:
-        """Return the map from the scorer's log-odds to the pool's, in the same order."""
-        if self.fit.held_out is None:
-            return Calibration.identity()
-        return Calibration.fit(
-            self.scores,
-            self.labels,
-            trusted=self._trusted,
-            population=self.population,
-            clustering=self.clustering,
-        )
-
-    def assessment(self, calibration: Calibration | None = None) -> Assessment:
-        """Return the estimates, for log-odds that are delivered through `calibration`."""
+    def assessment(self, choice: Choice = TO_TEACH) -> Assessment:
+        """Return the estimates, given what the chosen rows were picked for."""
         result = assess(
             self.scores,
             self.labels,
-            trusted=self._trusted,
-            calibration=calibration,
+            trusted=isinstance(self.fit.model, DefaultModel | ScorecardModel),
             population=self.population,
             multiplicity=self.multiplicity,
+            choice=choice,
             clustering=self.clustering,
         )
-        return result.lacking(
-            result.reason or _NO_FOLDS if self.fit.held_out is None else None
-        )
+        if self.fit.held_out is not None:
+            return result
+        as_it_is = result.everywhere(calibration=Calibration.identity())
+        return as_it_is.lacking(result.reason or _NO_FOLDS)
 
-    @property
-    def _trusted(self) -> bool:
-        return isinstance(self.fit.model, DefaultModel | ScorecardModel)
+
+def calibrated(
+    model: Model, scores: Floats, assessment: Assessment, pool: Pool
+) -> tuple[Model, Floats, Assessment]:
+    """Return the scorer to deliver, its log-odds for the pool, and their assessment."""
+    if not isinstance(model, ScorecardModel):
+        model = CalibratedModel(model, assessment.calibration)
+        return model, model.calibrated(scores), assessment
+    # Only a straight line can be folded into the points.
+    line = assessment.nearest_line()
+    card = model.along(*line)
+    straight = assessment.everywhere(calibration=Calibration.line(*line))
+    return card, card.decision_function(pool.table), straight
 
 
 def _made_fair(
@@ -139,14 +159,14 @@ def _made_fair(
     """Take the labels' own influence out of the scores of these rows of the pool."""
     if fit.held_out is None:
         return scores, INDEPENDENT
+    by_row = fit.held_out_by_row(pool)[rows]
+    seen = np.flatnonzero(~np.isnan(by_row))
     if pool.group_codes is not None:
         groups, sizes = pool.group_codes[rows], np.bincount(pool.group_codes)
-        fair = shifted_by_group(scores, labels.rows, fit.held_out, groups)
+        fair = shifted_by_group(scores, seen, by_row[seen], groups)
         return fair, Clustering.measure(
             fair, labels, groups, sizes @ sizes / sizes.sum()
         )
     if isinstance(fit.model, DefaultModel):
-        return with_held_out(scores, labels.rows, fit.held_out), INDEPENDENT
-    fair = scores.copy()
-    fair[labels.rows] = fit.held_out
-    return fair, INDEPENDENT
+        return with_held_out(scores, seen, by_row[seen]), INDEPENDENT
+    return np.where(np.isnan(by_row), scores, by_row), INDEPENDENT

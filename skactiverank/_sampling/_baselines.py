@@ -9,7 +9,7 @@ import numpy as np
 from skactiverank._arrays import Floats, Ints
 from skactiverank._estimate import Calibration
 from skactiverank._ranking import ByScore, CalibratedModel, Model, PoolScores, Ranking
-from skactiverank._sampling._appraisal import Appraisal
+from skactiverank._sampling._appraisal import Appraisal, calibrated
 from skactiverank._sampling._choosing import ModalStrategy, answerable, next_batch_size
 from skactiverank._sampling._rankings import flat_ranking
 from skactiverank._sampling._spending import dearest
@@ -89,13 +89,15 @@ class RandomLabels(_Baseline):
         return Proposal.of(rng.choice(free, n, replace=False), Purpose.DRAWN, chance)
 
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
-        """Deliver the scorer as it is, and judge it on its held-out scores."""
+        """Calibrate the scorer, and judge it on its held-out scores."""
         fit = self.trainer.fit_held_out(pool, ledger.labelled(), final=True)
         scores = fit.scores(pool)
         assessment = Appraisal.of_pool(fit, scores, pool, ledger).assessment()
-        return Findings(
-            _ranking(fit.model, scores, pool, ledger), assessment.estimate(), assessment
-        )
+        model = fit.model
+        if model is not None:
+            model, scores, assessment = calibrated(model, scores, assessment, pool)
+        ranking = _ranking(model, scores, pool, ledger)
+        return Findings(ranking, assessment.estimate(), assessment)
 
 
 @dataclass
@@ -140,7 +142,11 @@ class UncertainLabels(_Baseline):
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
         """Deliver the scorer as it is. Chosen labels alone cannot judge it."""
         fit = HeldOutFit(self.trainer.fit(pool, ledger.labelled(), final=True), None)
-        return Findings(_ranking(fit.model, fit.scores(pool), pool, ledger))
+        model, scores = fit.model, fit.scores(pool)
+        if not isinstance(model, ScorecardModel | None):
+            model = CalibratedModel(model, Calibration.identity())
+            scores = model.calibrated(scores)
+        return Findings(_ranking(model, scores, pool, ledger))
 
 
 def _ranking(
@@ -149,9 +155,4 @@ def _ranking(
     if model is None:
         return flat_ranking(pool, ledger)
     stands_for = pool.rows_stood_for(ledger.owned == NO_LABEL)
-    if isinstance(model, ScorecardModel):
-        return Ranking(ByScore(model), PoolScores.tally(scores, stands_for))
-    as_it_is = CalibratedModel(model, Calibration.identity())
-    return Ranking(
-        ByScore(as_it_is), PoolScores.tally(as_it_is.calibrated(scores), stands_for)
-    )
+    return Ranking(ByScore(model), PoolScores.tally(scores, stands_for))

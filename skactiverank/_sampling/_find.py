@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import log_expit
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._estimate import chances_to_count
+from skactiverank._estimate import TO_FIND, chances_to_count
 from skactiverank._ranking import DefaultModel
 from skactiverank._sampling._advice import when_stuck
 from skactiverank._sampling._choosing import (
@@ -17,7 +17,6 @@ from skactiverank._sampling._find_settings import drawn_share, n_draws_due
 from skactiverank._sampling._rounds import ChooseAndDraw
 from skactiverank._sampling._search_progress import (
     progress_in_words,
-    with_events_left,
 )
 from skactiverank._sampling._spending import bargains, good_value
 from skactiverank._sampling._trainer import HeldOutFit, ScorerTrainer
@@ -48,25 +47,25 @@ class FindEvents(ChooseAndDraw):
     """Asks for likely events and for unusual rows, and draws a few rows at random."""
 
     name = "find events"
+    choice = TO_FIND
 
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
-        """Deliver the calibrated scorer, and count the events left from the draws."""
+        """Deliver the calibrated scorer, which no holdout could certify."""
         findings = super().conclude(pool, ledger)
         cells = findings.cells
         assert cells is not None
         # The usual note points to `holdout`, which buys no proof here.
         certificate = replace(cells.certificate, notes=(_NO_PROOF,))
-        findings = replace(findings, cells=replace(cells, certificate=certificate))
-        return with_events_left(findings, pool, ledger)
+        return replace(findings, cells=replace(cells, certificate=certificate))
 
     def review(self, pool: Pool, ledger: Ledger) -> Review:
         """Give the estimate, the share of events found, and what more labels would find."""
         findings = self.conclude(pool, ledger)
         assert findings.cells is not None
+        assert findings.assessment is not None
         share = drawn_share(self.settings.holdout, ledger)
-        advice = when_stuck(self, pool, ledger) or progress_in_words(
-            findings, ledger, share
-        )
+        progress = progress_in_words(findings.assessment, ledger, share)
+        advice = " ".join(filter(None, [progress, when_stuck(self, pool, ledger)]))
         return Review(findings.estimate, findings.cells.certificate, advice)
 
     def _usual_size(self, ledger: Ledger, planned: int) -> int:
@@ -127,10 +126,3 @@ class FindEvents(ChooseAndDraw):
 
     def _chances(self, ledger: Ledger, log_odds: Floats, n: int) -> Floats:
         return chances_to_count(log_odds, n, int(ledger.label[ledger.bought].sum()))
-
-    def _as_shown(
-        self, point: tuple[float, float, float]
-    ) -> tuple[float, float, float]:
-        """Leave the upper end open, as `with_events_left` does for the last point."""
-        auc, low, _ = point
-        return auc, low, np.nan if np.isnan(auc) else 1.0

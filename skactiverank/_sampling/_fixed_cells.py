@@ -114,6 +114,7 @@ class FixedCells(CellDraws):
                 np.r_[log_odds, further],
             )
         owned = ledger.owned[known.rows] != NO_LABEL
+        drawn = np.isin(known.rows, ledger.row[ledger.label >= 0])
         # A row that was asked about again counts once.
         first = np.zeros(owned.size, dtype=bool)
         first[np.unique(known.rows, return_index=True)[1]] = True
@@ -123,7 +124,7 @@ class FixedCells(CellDraws):
                 of_label[kind & first & (any_label | (known.y == 1))],
                 minlength=log_odds.size,
             )
-            for kind in (~owned, owned)
+            for kind in (drawn, ~(drawn | owned), owned)
             for any_label in (True, False)
         )
         return CellCounts(log_odds, n_rows * (ledger.n_unlabelled > 0), *tallies)

@@ -8,6 +8,8 @@ import numpy as np
 from skactiverank._arrays import Bools, Floats, Ints
 from skactiverank._certificate import fit_line
 from skactiverank._estimate import (
+    Assessment,
+    Calibration,
     Draws,
     WeightedLabels,
     assess,
@@ -70,7 +72,7 @@ class FrozenScorer:
         """Rank by the cells' order and a scorer within each, and judge just that."""
         if isinstance(self.model, ScorecardModel):
             # Its cells keep their order, and a refit would cross them.
-            card = self.model.along(*self._calibration(draws, ledger))
+            card = self.model.along(*self._calibration(draws, ledger, self.scores))
             ranking, fair = _by_points(card, draws, pool, ledger)
             return self._judged(ranking, fair, draws, set_aside, pool, ledger)
         has_draws = bool((ledger.certifying & (ledger.label >= 0)).any())
@@ -91,7 +93,11 @@ class FrozenScorer:
             ranking, fair = _by_points(model, draws, pool, ledger)
             fair[known.rows] = 0.0 if fit.held_out is None else fit.held_out
         else:
-            bands = self._bands(model, scores, draws, ledger)
+            held_out = fit.held_out_by_row(pool)
+            line = self._calibration(
+                draws, ledger, np.where(np.isnan(held_out), scores, held_out)
+            )
+            bands = self._bands(model, scores, draws, line)
             fair = bands.place(scores, draws.cells.of_row)
             tally = PoolScores.tally(fair, _rows_stood_for(draws.cells, ledger.owned))
             ranking = Ranking(WithinBands(_partition(draws), bands), tally, draws.index)
@@ -109,7 +115,7 @@ class FrozenScorer:
         return self._judged(ranking, fair, draws, set_aside, pool, ledger)
 
     def _bands(
-        self, model: Model, scores: Floats, draws: CellDraws, ledger: Ledger
+        self, model: Model, scores: Floats, draws: CellDraws, line: tuple[float, float]
     ) -> Bands:
         """Give each cell a band of log-odds, in the order of the draws."""
         cells, places = draws.cells, places_of(draws.evidence)
@@ -119,7 +125,7 @@ class FrozenScorer:
         else:
             by_place = np.bincount(places[cells.of_row])
             inner = np.quantile(scores, np.cumsum(by_place)[:-1] / by_place.sum())
-        shift, scale = self._calibration(draws, ledger)
+        shift, scale = line
         edges = band_edges(shift + scale * inner)
         return Bands(model, shift, scale, edges[places], edges[places + 1])
 
@@ -149,17 +155,8 @@ class FrozenScorer:
             masses = np.bincount(cells.of_row[set_aside], minlength=cells.keys.size)
             within = Draws(cells.of_row[rows], fair[rows], labels)
             order = estimate_cell_order(draws.evidence, rates, masses, rng, within)
-        others = ledger.labelled(~used)
-        others = others.where(~np.isin(others.rows, rows))
-        sample = WeightedLabels.bought(rows, labels, cells.n_rows.sum() * weights[used])
-        assessment = assess(
-            fair,
-            sample.with_given(others.rows, others.y),
-            trusted=False,
-            population=ledger.owned == NO_LABEL,
-            multiplicity=_rows_stood_for(cells, ledger.owned),
-        )
-        assessment = assessment.lacking(order.reason)
+        assessment = _assessed(fair, draws, ledger).lacking(order.reason)
+        assessment = assessment.everywhere(calibration=Calibration.identity())
         held_out = np.where(used, fair[ledger.row], np.nan)
         estimate = with_curve_of(order, assessment)
         return Findings(
@@ -196,11 +193,18 @@ class FrozenScorer:
             model = _as_frozen(model, state["frozen_scores"], pool)
         return cls(model, known, state["frozen_scores"])
 
-    def _calibration(self, draws: CellDraws, ledger: Ledger) -> tuple[float, float]:
-        """Fit the frozen scores to the draws, which the scorer never saw."""
+    def _calibration(
+        self, draws: CellDraws, ledger: Ledger, fair: Floats
+    ) -> tuple[float, float]:
+        """Fit the frozen scores to the draws, which the scorer never saw.
+
+        Those say nothing of owned rows. With any, the `fair` scores are fitted to all rows.
+        """
         if self.model is None:
             return 0.0, 1.0
         used = draws.counted(ledger) & (ledger.label >= 0)
+        if used.any() and (ledger.owned != NO_LABEL).any():
+            return _assessed(fair, draws, ledger).nearest_line()
         labels = ledger.label[used]
         return fit_line(
             self.scores[ledger.row[used]],
@@ -209,6 +213,23 @@ class FrozenScorer:
             trusted=isinstance(self.model, DefaultModel | ScorecardModel),
             least_scale=FLATTEST_SCALE,
         )
+
+
+def _assessed(fair: Floats, draws: CellDraws, ledger: Ledger) -> Assessment:
+    """Let the draws stand for every row that was not owned, the scorer's own too."""
+    weights = draws.cells.n_rows.sum() * draws.weights(ledger)
+    used = ~np.isnan(weights)
+    sample = WeightedLabels.bought(ledger.row[used], ledger.label[used], weights[used])
+    others = ledger.labelled(~used)
+    others = others.where(~np.isin(others.rows, sample.rows))
+    owned = ledger.owned != NO_LABEL
+    return assess(
+        fair,
+        sample.after_given(others.rows, others.y, 1.0 * owned[others.rows]),
+        trusted=False,
+        population=~owned,
+        multiplicity=_rows_stood_for(draws.cells, ledger.owned),
+    )
 
 
 def _by_points(

@@ -44,8 +44,6 @@ class JudgeScores(Sampler):
     """The positions of the scores in the pool's table."""
     n_free: list[int] = field(default_factory=list)
     """How many rows each round was drawn from."""
-    left_out_from: dict[int, int] = field(default_factory=dict)
-    """By row with an unasked label, the first round, from 0, that could not draw it."""
     _scores: GivenScores | None = field(default=None, repr=False)
     name = "judge scores"
 
@@ -71,9 +69,6 @@ class JudgeScores(Sampler):
         )
         rows, chances = draw_for_scores(scores, model.probability, free, size, rng)
         self.n_free.append(free.size)
-        self.left_out_from = {
-            row: self.left_out_from.get(row, ledger.n_rounds) for row in ledger.unasked
-        }
         return Proposal.of(rows, Purpose.DRAWN, chances)
 
     def sample(self, ledger: Ledger) -> Sample:
@@ -112,10 +107,8 @@ class JudgeScores(Sampler):
         """
         missed = np.append(0, np.cumsum(shares))
         missed[-1] = 1
-        firsts = [
-            min(self.left_out_from.get(row, shares.size), shares.size)
-            for row in sorted(ledger.unasked)
-        ]
+        told = np.array(sorted(ledger.unasked), dtype=np.int64)
+        firsts = np.minimum(ledger.rounds_before_telling(told), shares.size)
         return np.append(np.ones(np.sum(ledger.owned != NO_LABEL)), 1 - missed[firsts])
 
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
@@ -139,7 +132,6 @@ class JudgeScores(Sampler):
         return {
             "score_columns": list(self.columns),
             "n_free": self.n_free,
-            "left_out_from": [list(pair) for pair in self.left_out_from.items()],
         }
 
     @classmethod
@@ -150,7 +142,6 @@ class JudgeScores(Sampler):
         return cls(
             tuple(state["score_columns"]),
             list(state["n_free"]),
-            dict(state["left_out_from"]),
         )
 
 

@@ -6,45 +6,41 @@ from scipy.special import expit, logit
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._certificate import Certificate, Goal, draws_to_certify, unproven
-from skactiverank._estimate import Assessment, Calibration
+from skactiverank._estimate import Assessment, Choice
 from skactiverank._ranking import (
     ByScore,
-    CalibratedModel,
     CellIndex,
     LearnedCells,
     PoolScores,
     Ranking,
 )
-from skactiverank._sampling._appraisal import Appraisal, question_weights
+from skactiverank._sampling._appraisal import Appraisal, calibrated, question_weights
 from skactiverank._sampling._cell_loop import DrawingRules
 from skactiverank._sampling._cells import cells_between, cut_evenly, over_whole_pool
 from skactiverank._sampling._rankings import cell_table, flat_ranking
 from skactiverank._sampling._trainer import HeldOutFit
-from skactiverank._scorecard import ScorecardModel
-from skactiverank._study import NO_LABEL, CellFindings, Findings, Ledger, Pool, Settings
+from skactiverank._study import (
+    NO_LABEL,
+    CellFindings,
+    Findings,
+    Ledger,
+    Pool,
+    Purpose,
+    Settings,
+)
 
 
 def banded_findings(
-    fit: HeldOutFit, settings: Settings, pool: Pool, ledger: Ledger
+    fit: HeldOutFit, choice: Choice, settings: Settings, pool: Pool, ledger: Ledger
 ) -> Findings:
     """Calibrate a scorer, cut it into cells and judge it on its own held-out scores."""
     scores = fit.scores(pool)
-    appraisal = Appraisal.of_pool(fit, scores, pool, ledger)
-    held_out = scores.copy()
-    if fit.held_out is not None:
-        held_out[appraisal.labels.rows] = fit.held_out
-    calibration, model, delivered = appraisal.calibration(), fit.model, scores
-    if isinstance(model, ScorecardModel):
-        # Only a straight line can be folded into the points.
-        counted = appraisal.population | ~appraisal.population.any()
-        line = calibration.nearest_line(appraisal.scores[counted])
-        calibration, model = Calibration.line(*line), model.along(*line)
-        delivered = model.decision_function(pool.table)
-        held_out = np.where(held_out == scores, delivered, calibration(held_out))
-    elif model is not None:
-        model = CalibratedModel(model, calibration)
-        delivered, held_out = model.calibrated(scores), model.calibrated(held_out)
-    assessment = appraisal.assessment(calibration)
+    assessment = Appraisal.of_pool(fit, scores, pool, ledger).assessment(choice)
+    model, delivered = fit.model, scores
+    if model is not None:
+        model, delivered, assessment = calibrated(model, scores, assessment, pool)
+    held_out = assessment.calibration(fit.held_out_by_row(pool))
+    placed = np.where(np.isnan(held_out), delivered, held_out)
 
     unowned = ledger.owned == NO_LABEL
     edges = _printable_edges(delivered[unowned | ~unowned.any()], settings.n_cells)
@@ -65,8 +61,10 @@ def banded_findings(
         )
 
     weights = np.where(ledger.bought, question_weights(pool, ledger), 0)
+    if not weights[ledger.purpose == Purpose.DRAWN].any() and ledger.free().any():
+        weights[:] = 0  # chosen rows alone stand for no pool
     of_label, y = (
-        partition.band_of(held_out[ledger.row[ledger.bought]]),
+        partition.band_of(placed[ledger.row[ledger.bought]]),
         ledger.label[ledger.bought],
     )
     table = cell_table(
@@ -88,9 +86,7 @@ def banded_findings(
             table,
             index.numbers[cells.of_row[ledger.row]],
             np.where(weights > 0, weights, np.nan) / (weights.sum() or 1),
-            np.where(
-                ledger.bought & (fit.held_out is not None), held_out[ledger.row], np.nan
-            ),
+            np.where(ledger.bought, held_out[ledger.row], np.nan),
             _no_proof(goal, table, ledger),
         ),
     )

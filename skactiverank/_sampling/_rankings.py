@@ -33,14 +33,20 @@ def flat_ranking(pool: Pool, ledger: Ledger, index: CellIndex | None = None) -> 
 def cell_ranking(
     cells: Cells, evidence: Evidence, index: CellIndex, owned: Ints
 ) -> Ranking:
-    """Give all rows of a cell its smoothed rate."""
-    rates = np.clip(smoothed_rates(evidence), 1e-7, 1 - 1e-7)
+    """Give all rows of a cell its smoothed rate, to which owned rows bring their labels."""
+    is_owned = (owned != NO_LABEL) & (cells.of_row >= 0) & (owned == NO_LABEL).any()
+    n_owned, n_events = (
+        np.bincount(cells.of_row[is_owned], amount, cells.keys.size)
+        for amount in (None, owned[is_owned])
+    )
+    n_rows = cells.n_rows + n_owned
+    rates = smoothed_rates(evidence)
+    if is_owned.any():
+        rates = _in_order(evidence, cells.n_rows * rates + n_events, 1.0 * n_rows)
+    rates = np.clip(rates, 1e-7, 1 - 1e-7)
     # Pooling may tie cells that the ranking tells apart; this parts them again.
     log_odds = logit(rates) + 1e-9 * places_of(evidence)
     of_cell = np.append(log_odds, logit(evidence.weights @ rates))
-    has_unlabelled = (owned == NO_LABEL).any()
-    of_owned = cells.of_row[(owned != NO_LABEL) & has_unlabelled]
-    n_rows = cells.n_rows + np.bincount(of_owned[of_owned >= 0], minlength=rates.size)
     if (spare := cells.owned_only) is not None:
         log_odds, n_rows = np.r_[log_odds, spare.log_odds], np.r_[n_rows, spare.n_rows]
     rule = ByCell(cells.partition, cells.keys, of_cell, spare)
@@ -54,12 +60,14 @@ def places_of(evidence: Evidence) -> Ints:
 
 def smoothed_rates(evidence: Evidence) -> Floats:
     """Return posterior mean rates, pooled where they go against the ranking."""
+    weights = evidence.weights
+    return _in_order(evidence, weights * evidence.posterior.mean, weights)
+
+
+def _in_order(evidence: Evidence, events: Floats, mass: Floats) -> Floats:
     order, starts = tied_blocks(evidence.scores)
     sizes = np.diff(starts, append=order.size)
-    mass = np.add.reduceat(evidence.weights[order], starts)
-    events = np.add.reduceat(
-        (evidence.weights * evidence.posterior.mean)[order], starts
-    )
+    events, mass = (np.add.reduceat(x[order], starts) for x in (events, mass))
     rates = np.empty(order.size)
     rates[order] = np.repeat(
         isotonic_regression(events / mass, sample_weight=mass, increasing=False), sizes

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._estimate import draw_chances, n_to_draw
+from skactiverank._estimate import TO_TEACH, draw_chances, n_to_draw
 from skactiverank._sampling._advice import forecast_in_words, when_stuck
 from skactiverank._sampling._choosing import (
     batch_sizes,
@@ -26,6 +26,7 @@ class RecutCells(ChooseAndDraw):
     """
 
     name = "re-cut cells"
+    choice = TO_TEACH
 
     def review(self, pool: Pool, ledger: Ledger) -> Review:
         """Give the estimate, and a forecast of what more labels would buy."""

@@ -3,15 +3,16 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._estimate import draw_systematic
+from skactiverank._estimate import Choice, draw_systematic
 from skactiverank._estimate._chances import capped
 from skactiverank._sampling._appraisal import Appraisal
 from skactiverank._sampling._choosing import answerable, random_list, with_top_by_prior
+from skactiverank._sampling._presuming import with_presumed
 from skactiverank._sampling._probability_bands import banded_findings
 from skactiverank._sampling._refitting import KeptFit, is_on_curve
 from skactiverank._sampling._spending import (
@@ -46,6 +47,8 @@ class ChooseAndDraw(Sampler):
     It stores no state: all that it knows is in the ledger.
     """
 
+    choice: ClassVar[Choice]
+    """How its chosen rows differ from others of their score."""
     settings: Settings
     _kept: KeptFit | None = field(default=None, init=False, repr=False, compare=False)
 
@@ -62,15 +65,16 @@ class ChooseAndDraw(Sampler):
             return Proposal.nothing()
         on_curve = is_on_curve(ledger) and self._can_be_judged(ledger)
         trainer, known = self._training(pool, ledger, free, rng)
+        trained = with_presumed(pool, ledger, known)
         if on_curve:
-            fit = trainer.fit_held_out(pool, known, final=False)
-            self._kept = KeptFit(pool, known, fit)
-        elif self._kept is None or not self._kept.is_of(pool, known):
-            self._kept = KeptFit(pool, known, trainer.fit_to_choose(pool, known))
+            fit = trainer.fit_held_out(pool, trained, final=False)
+            self._kept = KeptFit(pool, trained, fit)
+        elif self._kept is None or not self._kept.is_of(pool, trained):
+            self._kept = KeptFit(pool, trained, trainer.fit_to_choose(pool, trained))
         listed = self._listed(pool, free, size, rng)
         rows = np.sort(with_top_by_prior(pool, listed, free))
         fit, by_scorer = self._kept.fit, self._kept.scores(rows)
-        log_odds = self._guide(fit, pool, known, rows, by_scorer, rng)
+        log_odds = self._guide(fit, pool, trained, rows, by_scorer, rng)
 
         n_free = int(ledger.free().sum())
         is_fair = free.size >= _AFFORDABLE_SHARE * n_free
@@ -101,16 +105,15 @@ class ChooseAndDraw(Sampler):
         if not (on_curve and is_fair):
             return proposal
         sampled = by_scorer[np.searchsorted(rows, listed)]
-        point = (
-            Appraisal.of_sample(fit, listed, sampled, pool, ledger).assessment().auc()
-        )
-        return replace(proposal, auc_so_far=self._as_shown(point))
+        appraisal = Appraisal.of_sample(fit, listed, sampled, pool, ledger)
+        return replace(proposal, auc_so_far=appraisal.assessment(self.choice).auc())
 
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
         """Deliver the calibrated scorer, with cells that are bands of its probability."""
         trainer = replace(ScorerTrainer.of(self.settings), varied=True)
-        fit = trainer.fit_held_out(pool, ledger.labelled(), final=True)
-        return banded_findings(fit, self.settings, pool, ledger)
+        trained = with_presumed(pool, ledger, ledger.labelled())
+        fit = trainer.fit_held_out(pool, trained, final=True)
+        return banded_findings(fit, self.choice, self.settings, pool, ledger)
 
     def with_more_rows(self, ledger: Ledger) -> Self:
         """Return itself: new rows are just more free rows."""
@@ -178,12 +181,6 @@ class ChooseAndDraw(Sampler):
     ) -> Ints:
         """Return n or more of the rows, to choose from."""
         return rows
-
-    def _as_shown(
-        self, point: tuple[float, float, float]
-    ) -> tuple[float, float, float]:
-        """Return a point of the learning curve with its interval."""
-        return point
 
 
 def round_size(ledger: Ledger, n: int | None, usual: int) -> int:

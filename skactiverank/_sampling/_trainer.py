@@ -36,6 +36,15 @@ class HeldOutFit:
     held_out: Floats | None
     logistic: LogisticFit | None = None
     """Our scorer's logistic member, which the choice of rows need not fit again."""
+    rows: Ints | None = None
+    """The rows that `held_out` is of."""
+
+    def held_out_by_row(self, pool: Pool) -> Floats:
+        """Return each row's held-out log-odds, or NaN if it has none."""
+        scores = np.full(pool.n_rows, np.nan)
+        if self.held_out is not None:
+            scores[self.rows] = self.held_out
+        return scores
 
     def scores(self, pool: Pool, rows: Ints | None = None) -> Floats:
         """Return the scorer's log-odds for some rows, or all; with no scorer, zeros."""
@@ -100,11 +109,15 @@ class ScorerTrainer:
         n_folds = _FINAL_FOLDS if final else _QUICK_FOLDS
         if isinstance(self.estimator, Scorecard) and pool.can_train(known.y):
             cards = ScorecardTrainer.of(self.estimator, pool)
-            return HeldOutFit(cards.fit(known), cards.held_out(known, n_folds))
+            return HeldOutFit(
+                cards.fit(known), cards.held_out(known, n_folds), rows=known.rows
+            )
         fit = self._fit(pool, known, final)
         if isinstance(fit.model, UserModel):
             return HeldOutFit(
-                fit.model, self._out_of_fold(fit.model, pool, known, n_folds)
+                fit.model,
+                self._out_of_fold(fit.model, pool, known, n_folds),
+                rows=known.rows,
             )
         return fit
 
@@ -139,7 +152,10 @@ class ScorerTrainer:
             groups=pool.training_groups(known.rows),
         )
         return HeldOutFit(
-            DefaultModel(pool.schema, scorer), held_out[: known.y.size], logistic
+            DefaultModel(pool.schema, scorer),
+            held_out[: known.y.size],
+            logistic,
+            known.rows,
         )
 
     def _fit_users(

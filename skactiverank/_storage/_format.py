@@ -51,6 +51,7 @@ _PURPOSES = {
     "certifying": Purpose.CERTIFYING,
     "drawn": Purpose.DRAWN,
 }
+_LEFT_OUT = "left_out_from"
 HISTORY_IS_BEHIND = "history_is_behind"
 
 
@@ -196,7 +197,8 @@ def write_study(
     for table, values in tables.items():
         rows = {(name, _codec.as_text(value)) for name, value in values.items()}
         file.insert(table, sorted(rows - set(file.rows(table))))
-    file.write(_SAMPLER, _codec.from_values(study.state))
+    left_out = [list(pair) for pair in study.ledger.left_out_from.items()]
+    file.write(_SAMPLER, _codec.from_values(study.state | {_LEFT_OUT: left_out}))
 
     ledger, n_stored = study.ledger, len(file.rows("questions"))
     purposes = {int(code): name for name, code in _PURPOSES.items()}
@@ -242,6 +244,8 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
     )
     questions = file.rows("questions")
     labels, unasked = _answers(file, len(questions))
+    state = _codec.to_values(file.read(_SAMPLER))
+    left_out = state.pop(_LEFT_OUT, None)
     ledger = Ledger(
         stored.owned,
         budget_of(settings),
@@ -252,13 +256,16 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
         label=labels,
         joined=stored.joined,
         unasked=unasked,
+        left_out_from=_by_order_of_answers(file)
+        if left_out is None
+        else dict(left_out),
         n_before_extension=facts["questions_before_extension"],
         prices=stored.prices,
     )
     return StoredStudy(
         settings,
         facts["sampler"],
-        _codec.to_values(file.read(_SAMPLER)),
+        state,
         ledger,
         history,
         facts["owned_spellings"],
@@ -277,6 +284,18 @@ def budget_of(settings: dict[str, Any]) -> Budget:
         repeat=False,
         max_cost=settings.get("max_cost"),
     )
+
+
+def _by_order_of_answers(file: Transaction) -> dict[int, int]:
+    """Date the unasked labels of a file that does not say, by the answers before each."""
+    rounds, latest = [question[2] for question in file.rows("questions")], 0
+    left_out: dict[int, int] = {}
+    for _, question, row, _, _ in file.rows("answers"):
+        if question is None:
+            left_out.setdefault(row, latest)
+        else:
+            latest = max(latest, rounds[question])
+    return left_out
 
 
 def _answers(file: Transaction, n_questions: int) -> tuple[Ints, dict[int, int]]:

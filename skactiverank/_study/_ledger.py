@@ -101,6 +101,8 @@ class Ledger:
     """For each row, the rounds asked before it was in the pool; None if that is all 0."""
     unasked: dict[int, int] = field(default_factory=dict)
     """Labels that came without a question, by row. They are free."""
+    left_out_from: dict[int, int] = field(default_factory=dict)
+    """By row with an unasked label, the rounds before the first that could not draw it."""
     n_before_extension: int = 0
     """The questions asked before the budget was last raised, or rows were last added."""
     prices: Floats | None = None
@@ -109,12 +111,20 @@ class Ledger:
     def open_round(self, proposal: Proposal, order: Ints) -> Ints:
         """Enter a batch as pending, in the given order, and return its tickets."""
         tickets = self.row.size + np.arange(order.size)
+        self.left_out_from = {
+            row: self.left_out_from.get(row, self.n_rounds) for row in self.unasked
+        }
         self.round = np.append(self.round, np.full(order.size, self.n_rounds + 1))
         self.row = np.append(self.row, proposal.rows[order])
         self.purpose = np.append(self.purpose, proposal.purpose[order])
         self.chance = np.append(self.chance, proposal.chance[order])
         self.label = np.append(self.label, np.full(order.size, PENDING))
         return tickets
+
+    def rounds_before_telling(self, rows: Ints) -> Ints:
+        """Return how many rounds were asked before each of these unasked labels came."""
+        known, now = self.left_out_from, self.n_rounds
+        return np.array([known.get(row, now) for row in rows.tolist()], dtype=np.int64)
 
     @cached_property
     def n_unlabelled(self) -> int:

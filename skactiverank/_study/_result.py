@@ -53,8 +53,8 @@ class Result:
     """The findings, with the ledger in the user's own ids and labels."""
 
     findings: Findings
-    described: PoolScores
-    """The scores of the rows that the estimates describe."""
+    described: dict[str, PoolScores]
+    """The scores of the rows that the estimates describe: "all", and the "unowned"."""
     stop_reason: str | None
     classes: NDArray[Any]
     """Both labels, sorted."""

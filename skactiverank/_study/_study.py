@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skactiverank._arrays import Floats, Ints
+from skactiverank._arrays import Bools, Floats, Ints
+from skactiverank._ranking import PoolScores, Ranking
 from skactiverank._streams import Stream
 from skactiverank._study._budget import Budget
 from skactiverank._study._cap import within_cap
@@ -118,11 +119,11 @@ class Study:
             rounds[-1] |= zip(
                 _CURVE, (estimate.auc, *estimate.auc_interval), strict=True
             )
-        described, others = ranking.pool_scores, np.flatnonzero(~self.ledger.askable)
-        if 0 < others.size < self.pool.n_rows:
-            described = described.without(
-                ranking.log_odds(self.pool.table.take(others))
-            )
+        askable, owned = self.ledger.askable, self.ledger.owned != NO_LABEL
+        described = {
+            "all": self._scores_of(askable | owned, ranking),
+            "unowned": self._scores_of(askable, ranking),
+        }
         return Result(
             findings,
             described,
@@ -142,6 +143,13 @@ class Study:
         return pd.Series(
             self.classes.by_code[self.ledger.label[bought]], ids, name="label"
         )
+
+    def _scores_of(self, rows: Bools, ranking: Ranking) -> PoolScores:
+        """Return the tally of some rows, or of the pool if they are none."""
+        if rows.all() or not rows.any():
+            return ranking.pool_scores
+        others = self.pool.table.take(np.flatnonzero(~rows))
+        return ranking.pool_scores.without(ranking.log_odds(others))
 
     def _cost(self) -> float | None:
         prices, ledger = self.ledger.prices, self.ledger

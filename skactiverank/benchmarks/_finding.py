@@ -115,7 +115,10 @@ def _ours(data: Split, seed: int, holdout: str | float) -> Run:
 
 def _forecast(study: Study, holdout: str | float) -> float:
     findings = study.sampler.conclude(study.pool, study.ledger)
-    return events_ahead(findings, study.ledger, drawn_share(holdout, study.ledger))
+    assert findings.assessment is not None
+    return events_ahead(
+        findings.assessment, study.ledger, drawn_share(holdout, study.ledger)
+    )
 
 
 def _greedy(data: Split, fit: Callable[[Ints], Score]) -> Run:

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._estimate._judging._given import GivenScores
-from skactiverank._estimate._rate_curve import _posterior
+from skactiverank._estimate._logistic import logistic_mode
 
 # Before any label: about one row in eight is an event, and the scores know a little.
 _PRIOR_LOG_ODDS = -2.0
@@ -92,7 +92,7 @@ class _Fit:
     def of(cls, offset: Floats, axes: list[Floats], y: Ints, steepness: float) -> Self:
         level = np.full(y.size, steepness * _INTERCEPT)
         basis = np.column_stack([level, *(_curves(axis, steepness) for axis in axes)])
-        fitted, factors = _posterior(offset, basis, np.ones(y.size), y.astype(float))
+        fitted, factors = logistic_mode(offset, basis, np.ones(y.size), y.astype(float))
         p, identity = expit(fitted), np.eye(basis.shape[1])
         # At the mode, basis @ c is the fit and c = (y − p) @ basis. Together they fix c.
         c = np.linalg.solve(

@@ -43,12 +43,21 @@ _MOVED: dict[str, dict[str, type]] = {
         "Ranking": _Ranking1,
     },
 }
+
+
+def plant(module: str, **classes: type) -> None:
+    """Make a module that has moved importable again, holding only these classes."""
+    planted = sys.modules[f"skactiverank.{module}"] = ModuleType(
+        f"skactiverank.{module}"
+    )
+    vars(planted).update(classes, __path__=[])
+
+
 for _name, _classes in _MOVED.items():
-    _module = sys.modules[f"skactiverank.{_name}"] = ModuleType(f"skactiverank.{_name}")
-    vars(_module).update(_classes, __path__=[])
+    plant(_name, **_classes)
 
 
-def upgrade_pickled_ranker(state: dict[str, Any]) -> dict[str, Any]:
+def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     """Return the attributes of a ranker of format 1, as today's ranker holds them."""
     if "holdout" in state:  # the baselines have no goal
         state = {"goal": "rank", **state}

@@ -7,12 +7,11 @@ from scipy import sparse
 from scipy.special import logit
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._estimate._account import Account
 from skactiverank._estimate._assessment import UNOWNED, WHOLE_POOL, Assessment
 from skactiverank._estimate._calibration import Calibration
 from skactiverank._estimate._estimate import Estimate
 from skactiverank._estimate._levels import Levels
-from skactiverank._estimate._population import Population
-from skactiverank._estimate._rate_curve import RateCurve
 
 _N_PLAUSIBLE = 200
 _EDGE = 1e-12
@@ -25,31 +24,31 @@ class CellCounts:
     log_odds: Floats
     n_rows: Ints
     """The rows that had no label at the start."""
-    n_known: Ints
-    n_known_events: Ints
-    """Those of them that now have a label, and the events among these."""
+    n_drawn: Ints
+    n_drawn_events: Ints
+    """Those of them that were drawn and labelled, and the events among these."""
+    n_told: Ints
+    n_told_events: Ints
+    """The same for those that were labelled unasked, and not drawn."""
     n_owned: Ints
     n_owned_events: Ints
-
-
-@dataclass(frozen=True, eq=False)
-class _PosteriorPopulation(Population):
-    """A population whose plausible rates are draws from a posterior."""
-
-    plausible: Floats
-
-    def log_odds(self) -> Floats:
-        return np.vstack([self.curve.log_odds, self.plausible])
 
 
 def assess_cells(counts: CellCounts, rates: Floats, order: Estimate) -> Assessment:
     """Summarise posterior `rates` (n_draws, n_cells), which gave the estimate `order`."""
 
     def describe(with_owned: bool) -> Assessment:
-        sizes = counts.n_rows + with_owned * counts.n_owned
+        found = (
+            counts.n_drawn_events
+            + counts.n_told_events
+            + with_owned * counts.n_owned_events
+        )
+        account = _account(counts, rates, with_owned)
         return Assessment(
-            _population(counts, rates, with_owned) if sizes.any() else None,
+            account,
             Calibration.identity(),
+            float(found.sum()),
+            np.zeros(3) if account is None else _events_left(counts, account),
             order.n_labels,
             order.n_events,
             order.reason,
@@ -60,12 +59,14 @@ def assess_cells(counts: CellCounts, rates: Floats, order: Estimate) -> Assessme
     return replace(describe(False), whole_pool=whole)
 
 
-def _population(counts: CellCounts, rates: Floats, with_owned: bool) -> Population:
+def _account(counts: CellCounts, rates: Floats, with_owned: bool) -> Account | None:
+    """Let only owned rows bring their labels, since the draws set their cell's rate."""
     scores, n_rows = counts.log_odds, counts.n_rows
     owned, owned_events = (
         with_owned * n for n in (counts.n_owned, counts.n_owned_events)
     )
-    present = n_rows + owned > 0
+    if not (present := n_rows + owned > 0).any():
+        return None
     levels = Levels.from_scores(
         scores[present], (n_rows + owned)[present].astype(float)
     )
@@ -75,20 +76,21 @@ def _population(counts: CellCounts, rates: Floats, with_owned: bool) -> Populati
     )
     by_level = rates @ to_levels / np.maximum(levels.total(scores, n_rows), 1)
     by_level = by_level.clip(_EDGE, 1 - _EDGE)
-    unknown = levels.total(scores, np.maximum(n_rows - counts.n_known, 0))
-    found = float(counts.n_known_events.sum() + owned_events.sum())
-    return _PosteriorPopulation(
+    plausible = by_level[:: -(-len(by_level) // _N_PLAUSIBLE)]
+    return Account(
         levels,
-        RateCurve(logit(by_level.mean(axis=0)), np.zeros((levels.sizes.size, 0))),
-        given_events=levels.total(scores, owned_events),
-        given_others=levels.total(scores, owned - owned_events),
-        unknown=unknown,
-        counted_events=found,
-        found_events=found,
-        n_unlabelled=float(unknown.sum()),
-        rows_per_group=1.0,
-        plausible=logit(by_level[:: -(-len(by_level) // _N_PLAUSIBLE)]),
+        levels.total(scores, owned_events),
+        levels.total(scores, owned - owned_events),
+        logit(np.vstack([by_level.mean(axis=0), plausible])),
     )
+
+
+def _events_left(counts: CellCounts, account: Account) -> Floats:
+    """Draws may fall on rows that were told unasked, so their rates include those."""
+    undrawn = np.maximum(counts.n_rows - counts.n_drawn, 0)
+    expected = account.events_among(account.levels.total(counts.log_odds, undrawn))
+    most = max(undrawn.sum() - counts.n_told.sum(), 0)
+    return np.asarray(np.clip(expected - counts.n_told_events.sum(), 0, most))
 
 
 def with_curve_of(order: Estimate, assessment: Assessment) -> Estimate:

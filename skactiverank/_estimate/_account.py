@@ -1,0 +1,118 @@
+"""The pool's events at each score. Every figure is read from this, so all agree."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from skactiverank._arrays import Floats
+from skactiverank._estimate._calibration import Calibration
+from skactiverank._estimate._intervals import observed_interval
+from skactiverank._estimate._levels import Levels
+
+# A probability that has been through the calibration and back is off in its last digits.
+_ROUNDING = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Account:
+    """A set of rows by level of the score. Its size does not grow with theirs.
+
+    Attributes
+    ----------
+    levels : Levels
+    events, others : ndarray of shape (n_levels,)
+        The rows that bring their own label.
+    log_odds : ndarray of shape (1 + n, n_levels)
+        Of the other rows: the estimate, and then plausible curves.
+    rows_per_group : float
+        How many rows come and go together from one pool to the next.
+    """
+
+    levels: Levels
+    events: Floats
+    others: Floats
+    log_odds: Floats
+    rows_per_group: float = 1.0
+
+    @property
+    def rest(self) -> Floats:
+        """The rows at each level that bring no label."""
+        return np.maximum(self.levels.sizes - self.events - self.others, 0)
+
+    def without(self, events: Floats, others: Floats) -> Self | None:
+        """Return the account less some labelled rows, or None if no row is left."""
+        levels, sizes = self.levels, self.levels.sizes - events - others
+        if not (kept := sizes > _ROUNDING * levels.sizes).any():
+            return None
+        return replace(
+            self,
+            levels=Levels(
+                *(x[kept] for x in (levels.low, levels.mean, levels.high, sizes))
+            ),
+            events=(self.events - events)[kept].clip(0),
+            others=(self.others - others)[kept].clip(0),
+            log_odds=self.log_odds[:, kept],
+        )
+
+    def amounts(self) -> tuple[Floats, Floats]:
+        """Return the events and the non-events per level, shaped as `log_odds`.
+
+        The first row is the estimate. The others vary as the curve may, and as the
+        rows themselves would in another pool from the same source.
+        """
+        log_odds, rng, m = self.log_odds, np.random.default_rng(1), self.rows_per_group
+        rest, events, others = (
+            np.vstack([mean, rng.gamma(mean / m, m, size=log_odds[1:].shape)])
+            for mean in (self.rest, self.events, self.others)
+        )
+        return events + rest * expit(log_odds), others + rest * expit(-log_odds)
+
+    def events_among(self, n_rows: Floats) -> Floats:
+        """Return the events in so many unlabelled rows per level, and their interval."""
+        if not (total := n_rows.sum(keepdims=True))[0]:
+            return np.zeros(3)
+        rates = expit(self.log_odds) @ n_rows[:, None] / total
+        ends = observed_interval(rates[0], rates[1:], total)
+        return np.asarray(total * np.concatenate([rates[0], *ends]))
+
+    def calibration(self) -> Calibration:
+        """Return the rising curve that gives these rows their events."""
+        events = self.events + self.rest * expit(self.log_odds[0])
+        return Calibration.fit(self.levels, events, self.levels.sizes, self.log_odds[0])
+
+    def grades(self, calibration: Calibration, edges: Floats) -> pd.DataFrame:
+        """Return a row for each band [edges[k], edges[k + 1]) of probability."""
+        bands = bands_of(self.levels, calibration, edges)
+        events, others = (amounts @ bands.T for amounts in self.amounts())
+        return pd.DataFrame(_share("rate", events, others))
+
+    def cutoffs(self, shares: Floats) -> pd.DataFrame:
+        """Return a row for the cut under each top share of rows. Ties are not split."""
+        above = self.levels.share_from(self.levels.thresholds(shares)).T
+        events, others = self.amounts()
+        caught, missed = events @ above, events @ (1 - above)
+        return pd.DataFrame(
+            {
+                **_share("precision", caught, others @ above),
+                **_share("recall", caught, missed),
+                **_share("rate_below", missed, others @ (1 - above)),
+            }
+        )
+
+
+def bands_of(levels: Levels, calibration: Calibration, edges: Floats) -> Floats:
+    """Return the share of each level in each band of probability, (n_bands, n_levels)."""
+    above = levels.share_from(calibration.inverse(logit(edges) - _ROUNDING))
+    return above[:-1] - above[1:]
+
+
+def _share(name: str, part: Floats, rest: Floats) -> dict[str, Floats]:
+    """Return the columns for part / (part + rest), which are NaN where that is 0 / 0."""
+    whole = part + rest
+    shares = part / np.where(whole > 0, whole, 1)
+    low, high = observed_interval(shares[0], shares[1:], whole[0])
+    columns = {name: shares[0], f"{name}_low": low, f"{name}_high": high}
+    return {key: np.where(whole[0] > 0, x, np.nan) for key, x in columns.items()}

@@ -1,0 +1,295 @@
+"""The event rate of the unlabelled rows, as plausible curves of the score.
+
+Every asked label shapes the curves. Chosen rows may differ from other rows of their
+score, and an unseen kind of event may lie at any score, so both are in the model. Only
+the draws can rule them out.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import expit, log_ndtr, logit, ndtri
+from scipy.stats import rankdata
+
+from skactiverank._arrays import Floats, Ints
+from skactiverank._estimate._levels import Levels, bends
+from skactiverank._estimate._logistic import logistic_mode
+from skactiverank._estimate._tempering import sample_smooth_posterior
+from skactiverank._estimate._weights import WeightedLabels
+
+
+class Choice(NamedTuple):
+    """How far above a typical row of their score chosen rows lie, in log-odds."""
+
+    mean: float
+    spread: float
+
+
+TO_TEACH = Choice(0.0, 0.15)
+TO_FIND = Choice(0.6, 0.7)
+
+
+class _Doubt(NamedTuple):
+    """Prior standard deviations, in log-odds. A trend is per deviation of the score."""
+
+    level: float
+    trend: float
+    bend: float
+
+
+# Our scorer's log-odds are about right. Any other score may point either way.
+_OF_OURS, _OF_OTHERS = _Doubt(1.0, 0.35, 0.4), _Doubt(2.0, 1.5, 0.8)
+# The standard deviation of the log of the slope, where the labels hardly show it: below
+# nearly all events, and everywhere while the rarer class has under about this many.
+_STEEPNESS, _FEW_EVENTS = 0.7, 20
+_LOWEST_EVENTS = 0.2
+# Half of all pools have no unseen kind. In one of six it holds over this share of the
+# events, divided by the root of the number seen.
+_UNSEEN = 0.4
+# The labels are summed in this many bins, and their weights compared within these bands.
+_N_BINS, _N_BANDS = 48, 5
+_EDGE = 1e-12
+
+
+def plausible_curves(
+    levels: Levels,
+    scores: Floats,
+    labels: WeightedLabels,
+    unlabelled: Floats,
+    told: tuple[Floats, float],
+    *,
+    trusted: bool,
+    choice: Choice,
+    redundancy: float,
+) -> Floats:
+    """Return the unlabelled rows' log-odds: the estimate, then plausible ones.
+
+    Parameters
+    ----------
+    levels : Levels
+    scores : ndarray of shape (n_labels,)
+        The labels' held-out scores.
+    labels : WeightedLabels
+    unlabelled : ndarray of shape (n_levels,)
+        The rows with no label.
+    told : (ndarray of shape (n_levels,), float)
+        The rows that were among those until a label came that does not count, and the
+        events among them. These come out of what the asked labels expect.
+    trusted : bool
+        Whether the scores are our own scorer's log-odds.
+    choice : Choice
+    redundancy : float
+        How many labels it takes to tell what one independent label does.
+
+    Returns
+    -------
+    ndarray of shape (1 + n, n_levels)
+    """
+    told_rows, told_events = told
+    open_rows = unlabelled + told_rows
+    prior = _Prior.of(levels, scores, labels, open_rows, trusted, choice, redundancy)
+    bins = np.unique((levels.positions * _N_BINS).astype(int), return_inverse=True)[1]
+    coarse = prior.averaged(bins, levels.sizes)
+    n_unlabelled, n_told = (np.bincount(bins, n) for n in (unlabelled, told_rows))
+    used = labels.counting
+    of_label, asked = bins[levels.of(scores[used])], labels.where(used)
+    worth = np.ones(of_label.size)
+    worth[asked.drawn] = _evened(of_label[asked.drawn], asked.weights[asked.drawn])
+    samples = [
+        _Sample.of(of_label, asked, kind * worth / redundancy, bins[-1] + 1)
+        for kind in (asked.drawn, ~asked.drawn)
+    ]
+
+    def log_likelihood(points: Floats) -> Floats:
+        rates = coarse.rates(points)
+        expected = rates[0] @ n_unlabelled + _EDGE
+        taken = told_events - rates[0] @ n_told
+        gone = np.minimum(taken / expected, 1)[:, None]
+        fit = sum(
+            s.log_likelihood(p, gone) for s, p in zip(samples, rates, strict=True)
+        )
+        if not told_events:
+            return np.asarray(fit)
+        # The rows held at least the events told. Roots make a count's spread one half.
+        total = expected + rates[0] @ n_told
+        return np.asarray(fit + log_ndtr(2 * (np.sqrt(total) - np.sqrt(told_events))))
+
+    rng = np.random.default_rng(0)
+    rates = prior.rates(sample_smooth_posterior(log_likelihood, prior.n_dims, rng))[0]
+    if told_rows.any() and unlabelled.any():
+        # A count that is known to reach n passes it by about √n at the least.
+        left = np.maximum(rates @ open_rows - told_events, np.sqrt(told_events))
+        rates = _scaled_to(left, rates, unlabelled)
+    totals = rates @ open_rows
+    low, high = np.quantile(totals, [0.25, 0.75])
+    # The mean of all curves would be that of the few with a large unseen kind.
+    typical = rates[(low <= totals) & (totals <= high)].mean(axis=0)
+    return np.asarray(logit(np.vstack([typical, rates]).clip(_EDGE, 1 - _EDGE)))
+
+
+def expected_log_odds(
+    levels: Levels, scores: Floats, labels: WeightedLabels, trusted: bool
+) -> Floats:
+    """Return the log-odds at each level that the scorer itself expects.
+
+    Another scorer's scale is the line that the labels it was trained on make of it.
+    """
+    if trusted:
+        return levels.mean
+    axis, y = _standard(levels.mean, levels.sizes), labels.y
+    basis = _OF_OTHERS.level * np.column_stack([np.ones_like(axis), axis])
+    level = np.full(axis.size, logit((y.sum() + 0.5) / (y.size + 1)))
+    return logistic_mode(
+        level, basis, levels.total(scores, 1 + 0 * y), levels.total(scores, y)
+    )[0]
+
+
+@dataclass(frozen=True, eq=False)
+class _Prior:
+    """Turns standard normal points into curves. Arrays have one entry per level."""
+
+    centre: Floats
+    slopes: Floats
+    """Two parts of the centre, each of which may be steeper or flatter by some factor."""
+    steepness: Floats
+    basis: Floats
+    depth: Floats
+    """How far below the top a level lies. A typical unlabelled row has 1."""
+    shares: Floats
+    """Of the unlabelled rows."""
+    choice: Choice
+    unseen: float
+    seen_rate: float
+    """The events among the asked labels, per unlabelled row."""
+
+    @classmethod
+    def of(
+        cls,
+        levels: Levels,
+        scores: Floats,
+        labels: WeightedLabels,
+        n_rows: Floats,
+        trusted: bool,
+        choice: Choice,
+        redundancy: float,
+    ) -> Self:
+        """Return the prior of these rows, around the scorer's own log-odds."""
+        doubt, axis = _OF_OURS if trusted else _OF_OTHERS, levels.positions
+        centre = expected_log_odds(levels, scores, labels, trusted)
+        sizes = n_rows if n_rows.any() else levels.sizes
+        shares = sizes / sizes.sum()
+        trends = [_standard(levels.mean, sizes)]
+        if not trusted:
+            trends.append(
+                ndtri((np.cumsum(levels.sizes) - levels.sizes / 2) / levels.sizes.sum())
+            )
+        basis = [np.full(axis.size, doubt.level), *(doubt.trend * t for t in trends)]
+        used = labels.where(labels.counting)
+        at = centre[levels.of(scores[labels.counting])]
+        events = at[used.y == 1]
+        middle = at.mean() if at.size else shares @ centre
+        knee = np.quantile(events, _LOWEST_EVENTS) if events.size else middle
+        few = _FEW_EVENTS / (_FEW_EVENTS + used.n_rarer / redundancy)
+        return cls(
+            centre,
+            np.array([centre - middle, np.minimum(centre - knee, 0)]),
+            _STEEPNESS * np.array([few, 1]),
+            np.vstack([*basis, doubt.bend * bends(axis).T]),
+            (1 - axis) / (shares @ (1 - axis)),
+            shares,
+            choice if not used.drawn.all() else Choice(0, 0),
+            _UNSEEN / np.sqrt(max(events.size / redundancy, 1)),
+            events.size / sizes.sum(),
+        )
+
+    @property
+    def n_dims(self) -> int:
+        """The length of a point."""
+        return 5 + len(self.basis)
+
+    def averaged(self, bins: Ints, sizes: Floats) -> Self:
+        """Return the same over runs of levels."""
+        member = bins[:, None] == np.arange(bins[-1] + 1)
+        mean = member * sizes[:, None] / (sizes @ member)
+        return replace(
+            self,
+            centre=self.centre @ mean,
+            slopes=self.slopes @ mean,
+            basis=self.basis @ mean,
+            depth=self.depth @ mean,
+            shares=self.shares @ member,
+        )
+
+    def rates(self, points: Floats) -> tuple[Floats, Floats]:
+        """Return each point's rates for a typical row, and for a chosen one."""
+        steeper, (shift, tilt, unseen), weights = (
+            points[:, :2],
+            points.T[2:5, :, None],
+            points[:, 5:],
+        )
+        chosen = (
+            self.centre
+            + np.expm1(steeper * self.steepness) @ self.slopes
+            + np.column_stack([_heavy(weights[:, 0]), weights[:, 1:]]) @ self.basis
+        )
+        mean, spread = self.choice
+        bias = (mean + spread * _heavy(tilt)) * self.depth + spread * _heavy(shift) / 2
+        typical = expit(chosen - bias)
+        pool_rate = (typical @ self.shares)[:, None] + self.seen_rate
+        floor = -np.expm1(-self.unseen * np.maximum(unseen, 0) ** 3 * pool_rate)
+        return floor + (1 - floor) * typical, floor + (1 - floor) * expit(chosen)
+
+
+class _Sample(NamedTuple):
+    """Labels of one kind, by bin."""
+
+    events: Floats
+    others: Floats
+    thinned: Floats
+
+    @classmethod
+    def of(cls, bins: Ints, labels: WeightedLabels, worth: Floats, size: int) -> Self:
+        events, others, thinned = (
+            np.bincount(bins, worth * x, size).astype(float)
+            for x in (labels.y, 1 - labels.y, labels.thinned)
+        )
+        return cls(events, others, thinned / np.maximum(events + others, _EDGE))
+
+    def log_likelihood(self, rates: Floats, gone: Floats) -> Floats:
+        """`gone` is the share of the events that has since been taken out unasked."""
+        if self.thinned.any():
+            out = np.minimum(gone * self.thinned, 0.95)
+            rates = rates * (1 - out) / (1 - rates * out)
+        rates = rates.clip(_EDGE, 1 - _EDGE)
+        return np.asarray(np.log(rates) @ self.events + np.log1p(-rates) @ self.others)
+
+
+def _standard(scores: Floats, sizes: Floats) -> Floats:
+    centred = scores - np.average(scores, weights=sizes)
+    return np.asarray(centred / (np.sqrt(np.average(centred**2, weights=sizes)) or 1.0))
+
+
+def _heavy(normal: Floats) -> Floats:
+    """Lengthen a normal's tails, so that enough labels can overrule it."""
+    return np.asarray(normal * np.sqrt(1 + normal**2 / 4))
+
+
+def _evened(bins: Ints, weights: Floats) -> Floats:
+    """Weigh draws of like score by the rows they stand for, to their effective number.
+
+    A draw's chance followed the scorer of its round, which may have known something
+    that the last one does not.
+    """
+    bands = (rankdata(bins, "min").astype(int) - 1) * _N_BANDS // max(bins.size, 1)
+    totals, squares = (np.bincount(bands, w)[bands] for w in (weights, weights**2))
+    return np.asarray(weights * totals / squares)
+
+
+def _scaled_to(totals: Floats, rates: Floats, n_rows: Floats) -> Floats:
+    """Multiply each curve's odds until the rows hold about its total of events."""
+    totals = np.clip(totals, _EDGE, n_rows.sum())
+    for _ in range(10):
+        factor = (totals / np.maximum(rates @ n_rows, _EDGE))[:, None]
+        rates = rates * factor / (1 - rates + rates * factor)
+    return rates
