@@ -330,7 +330,8 @@ class Campaign:
         -------
         CampaignStatus
         """
-        return status_of(self._file.read().study)
+        draft = self._file.read()
+        return status_of(draft.study, draft.settings.goal)
 
     def ranker(self) -> ActiveBipartiteRanker:
         """Return a ranker fitted on the answers so far.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from skactiverank._certificate import Certificate
 from skactiverank._estimate import Estimate
+from skactiverank._estimate._estimate import as_text
 from skactiverank._evaluation import Evaluation, advice_on, evaluation_of, is_evaluation
 from skactiverank._study import PENDING, Review, Study
 
@@ -22,6 +23,9 @@ _STOPS = {
 class CampaignStatus:
     """Where a campaign stands. Printing it gives plain sentences.
 
+    They lead with all rows, owned ones included, and in a search with the events found
+    and left.
+
     Attributes
     ----------
     n_labels, n_events, n_pending, n_skipped, n_rounds : int
@@ -38,11 +42,14 @@ class CampaignStatus:
     certificate : Certificate or None
         As `ActiveBipartiteRanker.certificate_`, and None when the estimate is.
     advice : str
-        What more labels would buy: by default, a forecast for twice as many.
+        What more labels would buy: by default, a forecast for twice as many. In a
+        search it begins with the events found and left.
     cost, max_cost : float or None
         The prices of the labels bought or awaited, and the cap on their sum.
     evaluation : Evaluation or None
         In a campaign that judges given scores. `estimate` is then the first score's.
+    goal : str
+        The ranker's `goal`, or "evaluate" in a campaign that judges given scores.
 
     Examples
     --------
@@ -69,8 +76,18 @@ class CampaignStatus:
     cost: float | None = None
     max_cost: float | None = None
     evaluation: Evaluation | None = None
+    goal: str = "rank"
 
     def __str__(self) -> str:
+        progress, advice = (
+            textwrap.fill(x, 79) for x in (self._progress(), self.advice)
+        )
+        parts: list[object] = [progress, self._quality(), self.certificate, advice]
+        if self.goal == "find":
+            parts = [advice, progress, self._quality()]
+        return "\n\n".join(str(part) for part in parts if part is not None)
+
+    def _progress(self) -> str:
         budget = "" if self.budget is None else f" of {self.budget:,}"
         progress = (
             f"Labels bought: {self.n_labels:,}{budget}. "
@@ -84,24 +101,25 @@ class CampaignStatus:
             progress += f" The campaign has stopped: {_STOPS[self.stop_reason]}."
         elif self.estimate is not None and self.estimate.reason is None:
             progress += " The figures below are provisional."
-        quality: list[object] = [self.estimate, self.certificate]
+        return progress
+
+    def _quality(self) -> str:
         if self.evaluation is not None:
-            quality = [self.evaluation]
-        elif self.estimate is None:
-            quality = [
-                textwrap.fill(
-                    "The scorer is still in training. Labels chosen to train it would "
-                    "flatter it, so the AUC comes later, from random draws.",
-                    79,
-                )
-            ]
-        elif self.estimate.reason is None:
-            quality[0] = f"{self.estimate}\n{_in_words(self.estimate)}"
-        parts = textwrap.fill(progress, 79), *quality, textwrap.fill(self.advice, 79)
-        return "\n\n".join(map(str, parts))
+            return str(self.evaluation)
+        if self.estimate is None:
+            return textwrap.fill(
+                "The scorer is still in training. Labels chosen to train it would "
+                "flatter it, so the AUC comes later, from random draws.",
+                79,
+            )
+        figures, whole = (
+            as_text(self.estimate),
+            self.estimate.whole_pool or self.estimate,
+        )
+        return figures if whole.reason else f"{figures}\n{_in_words(whole)}"
 
 
-def status_of(study: Study) -> CampaignStatus:
+def status_of(study: Study, goal: str) -> CampaignStatus:
     """Describe a study."""
     study, ledger = study.advanced(), study.ledger
     evaluation = evaluation_of(study) if is_evaluation(study) else None
@@ -125,6 +143,7 @@ def status_of(study: Study) -> CampaignStatus:
         evaluation=evaluation,
         cost=ledger.spent,
         max_cost=ledger.budget.max_cost,
+        goal=goal,
     )
 
 

@@ -18,7 +18,7 @@ from skactiverank._estimate._chances import (
 )
 from skactiverank._estimate._clustering import INDEPENDENT, Clustering, shifted_by_group
 from skactiverank._estimate._curves import TO_FIND, TO_TEACH, Choice
-from skactiverank._estimate._estimate import Draws, Estimate, no_estimate, too_few_note
+from skactiverank._estimate._estimate import Draws, Estimate, no_estimate
 from skactiverank._estimate._event_rates import EventRates, estimate_event_rates
 from skactiverank._estimate._forecast import Forecast, forecast
 from skactiverank._estimate._held_out import on_final_scale, with_held_out
@@ -55,7 +55,6 @@ __all__ = [
     "no_estimate",
     "on_final_scale",
     "shifted_by_group",
-    "too_few_note",
     "with_curve_of",
     "with_held_out",
 ]

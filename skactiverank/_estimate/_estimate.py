@@ -10,8 +10,8 @@ from skactiverank._arrays import Bools, Floats, Ints
 
 _FEWEST_OF_A_CLASS = 2
 _MOST_UNSEEN_MASS = 0.1
-# With fewer labels of a class, one more or less moves the AUC by several points.
-_FEW_OF_A_CLASS = 20
+# An interval whose ends are further apart than this factor has no useful middle.
+USEFUL_RATIO = 4
 _FPR_GRID = np.linspace(0, 1, 101)
 _NO_INTERVAL = (np.nan, np.nan)
 
@@ -44,7 +44,7 @@ class Estimate:
     population : str
         The rows described. Rows whose labels were owned from the start are left out.
     whole_pool : Estimate or None
-        With owned labels, the same figures for all rows.
+        With owned labels, the same figures for all rows. Printing shows them first.
 
     Examples
     --------
@@ -76,49 +76,69 @@ class Estimate:
     whole_pool: "Estimate | None" = field(default=None, repr=False)
 
     def __str__(self) -> str:
-        if self.reason is not None:
-            return textwrap.fill(f"There is no AUC estimate: {self.reason}", 79)
-        figures = [
-            f"{name:<17} {value:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
-            for name, value, (low, high), digits in [
-                ("AUC", self.auc, self.auc_interval, 3),
-                ("Gini", self.gini, self.gini_interval, 3),
-                ("KS", self.ks, self.ks_interval, 3),
-                (
-                    "Average precision",
-                    self.average_precision,
-                    self.average_precision_interval,
-                    3,
-                ),
-                (
-                    "Event rate",
-                    self.event_rate,
-                    self.event_rate_interval,
-                    3 + (self.event_rate < 0.01),
-                ),
-            ]
-            if not np.isnan(value)
-        ]
-        notes = [
-            f"Estimates with 95% intervals for {self.population}, from {self.n_labels:,} "
-            f"labels that held {self.n_events:,} events.",
-            too_few_note(self) or "",
-        ]
-        if (whole := self.whole_pool) is not None and whole.reason is None:
-            notes.append(
-                f"With the owned rows too, the AUC is {whole.auc:.3f} and the event rate "
-                f"{whole.event_rate:.3f}."
-            )
-        return "\n".join([*figures, textwrap.fill(" ".join(filter(None, notes)), 79)])
+        return as_text(self, ("All rows (.whole_pool)", "Unowned rows (this estimate)"))
 
 
-def too_few_note(estimate: Estimate) -> str | None:
-    """Return a warning to put beside figures that rest on few labels of one class."""
-    n_others = estimate.n_labels - estimate.n_events
-    if min(estimate.n_events, n_others) >= _FEW_OF_A_CLASS:
-        return None
-    n, kind = min((estimate.n_events, "events"), (n_others, "non-events"))
-    return f"Only {n} {kind} are too few to rely on: the truth may be far from this."
+def as_text(
+    estimate: Estimate, headings: tuple[str, str] = ("All rows", "Unowned rows")
+) -> str:
+    """Write the figures for all rows and, under `headings`, any for the unowned rows."""
+    whole = estimate.whole_pool or estimate
+    if whole.reason is not None:
+        return textwrap.fill(f"There is no AUC estimate: {whole.reason}", 79)
+    figures = _figures(whole)
+    note = f"Estimates with 95% intervals for {_basis(whole)}."
+    if whole is not estimate:
+        if estimate.reason is None:
+            unowned = {"": headings[1]} | _figures(estimate)
+            note += f" Beside them are those for {_basis(estimate)}."
+        else:
+            unowned = {"": headings[1], "AUC": "none"}
+            note += f" The unowned rows have none: {estimate.reason}"
+        figures = {
+            name: f"{figure:<27} {unowned.get(name, '')}".rstrip()
+            for name, figure in ({"": headings[0]} | figures).items()
+        }
+    lines = [f"{name:<17} {figure}" for name, figure in figures.items()]
+    return "\n".join([*lines, textwrap.fill(note, 79)])
+
+
+def has_useful_middle(low: float, high: float) -> bool:
+    """Say whether a count's interval is narrow enough to be given with its middle."""
+    return high + 1 <= USEFUL_RATIO * (low + 1)
+
+
+def _figures(e: Estimate) -> dict[str, str]:
+    figures = {
+        name: f"{value:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+        for name, value, (low, high), digits in [
+            ("AUC", e.auc, e.auc_interval, 3),
+            ("Gini", e.gini, e.gini_interval, 3),
+            ("KS", e.ks, e.ks_interval, 3),
+            ("Average precision", e.average_precision, e.average_precision_interval, 3),
+            (
+                "Event rate",
+                e.event_rate,
+                e.event_rate_interval,
+                3 + (e.event_rate < 0.01),
+            ),
+        ]
+        if not np.isnan(value)
+    }
+    if not np.isnan(e.events_left):
+        low, high = e.events_left_interval
+        ends = f"{low:,.0f} to {high:,.0f}"
+        figures["Events left"] = (
+            f"{e.events_left:,.0f} ({ends})" if has_useful_middle(low, high) else ends
+        )
+    return figures
+
+
+def _basis(estimate: Estimate) -> str:
+    return (
+        f"{estimate.population}, from {estimate.n_labels:,} labels that held "
+        f"{estimate.n_events:,} events"
+    )
 
 
 @dataclass(frozen=True)

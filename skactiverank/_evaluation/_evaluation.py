@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skactiverank._estimate import Estimate, too_few_note
+from skactiverank._estimate import Estimate
 from skactiverank._estimate._judging import Figure
 
 _MEASURES = ("auc", "gini", "ks", "average_precision")
@@ -192,8 +192,6 @@ def caveats(evaluation: Evaluation) -> list[str]:
     notes = []
     if first.n_labels == evaluation.n_rows:
         notes.append("Every row has a label, so the figures are exact for these rows.")
-    elif few := too_few_note(first):
-        notes.append(few)
     n_skipped = int((status == "skipped").sum())
     if n_skipped > _NOTABLE_SKIPS * evaluation.labels.size:
         notes.append(

@@ -22,7 +22,7 @@ class Curve:
     y_ticks: list[tuple[float, str]]
 
 
-def curves_of(history: pd.DataFrame | None) -> list[Curve]:
+def curves_of(history: pd.DataFrame | None, any_owned: bool) -> list[Curve]:
     """Return the learning curve and the events found, as far as they have points."""
     if history is None or history.empty:
         return []
@@ -35,10 +35,11 @@ def curves_of(history: pd.DataFrame | None) -> list[Curve]:
             f"The AUC went from {auc[0]:.2f} at {x[0]:,.0f} labels to {auc[-1]:.2f} at "
             f"{x[-1]:,.0f}. The band is its 95% interval."
         )
-        curves.append(_curve("Learning curve: AUC", words, n_labels, x, auc, low, high))
+        title = "Learning curve: AUC" + " of the unowned rows" * any_owned
+        curves.append(_curve(title, words, n_labels, x, auc, low, high))
     x, found = np.append(0, n_labels), np.append(0, history["n_events"].to_numpy(float))
     words = f"{found[-1]:,.0f} events were found among {x[-1]:,.0f} labels bought."
-    return [*curves, _curve("Events found", words, n_labels, x, found)]
+    return [*curves, _curve("Events found when asked", words, n_labels, x, found)]
 
 
 def _curve(

@@ -7,7 +7,7 @@ from typing import Any
 from flask import Blueprint, abort, g, redirect, request, send_file, url_for
 
 from skactiverank._campaign import Visit
-from skactiverank._estimate._estimate import too_few_note
+from skactiverank._estimate._estimate import has_useful_middle
 from skactiverank._study import NO_LABEL, PENDING
 from skactiverank._web._charts import curves_of
 from skactiverank._web._forms import (
@@ -33,6 +33,7 @@ def overview() -> Any:
     with site().desk.visit(write=False) as visit:
         is_fresh, progress = analyst.refresh(visit), progress_of(visit)
         board, now = visit.board, time.time()
+        n_owned_events = int((visit.step.stored.owned == 1).sum())
         present = {s.labeller for s, h in board.holds.items() if (h.until or 0) > now}
         names = [p.name for p in site().links.people]
         team = [
@@ -48,14 +49,18 @@ def overview() -> Any:
             for own in [board.opinions[name]]
         ]
     results = analyst.results
+    estimate = results and results.status.estimate
     return page(
         "overview",
         results=results,
-        curves=curves_of(results and results.history),
+        curves=curves_of(
+            results and results.history, bool(estimate and estimate.whole_pool)
+        ),
         is_fresh=is_fresh,
-        too_few_note=too_few_note,
+        has_useful_middle=has_useful_middle,
         errors=list(filter(None, [analyst.error, site().feeder.error])),
         team=team,
+        n_owned_events=n_owned_events,
         **progress,
     )
 

@@ -41,7 +41,6 @@ class Results:
     """None, like the queue, while there is no ranking."""
     queue: list[QueuedRow] | None = None
     cautions: list[str] = field(default_factory=list)
-    goal: str = "rank"
 
 
 def results_of(file: CampaignFile) -> Results:
@@ -50,7 +49,7 @@ def results_of(file: CampaignFile) -> Results:
     ledger, history, queue = draft.study.ledger, None, None
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        status = status_of(draft.study)
+        status = status_of(draft.study, draft.settings.goal)
         can_rank = draft.study.pool.can_train(ledger.labelled().y)
         if draft.settings.goal != "evaluate" and can_rank:
             ranker = ranker_of(draft.study, draft.settings)
@@ -59,7 +58,7 @@ def results_of(file: CampaignFile) -> Results:
     cautions = [str(w.message) for w in caught]
     cautions.append(draft.study.sampler.after_corrections(ledger) or "")
     distinct = list(filter(None, dict.fromkeys(cautions)))
-    return Results(status, history, queue, distinct, draft.settings.goal)
+    return Results(status, history, queue, distinct)
 
 
 def written(

@@ -93,13 +93,15 @@ class CellRatesDisplay(Display):
             lower=cells["lower" if guaranteed else "rate_low"],
             upper=cells["upper" if guaranteed else "rate_high"],
             guaranteed=guaranteed,
-            observed_rate=cells["observed_rate"],
+            # Only draws within frozen cells give a band a rate of its own.
+            observed_rate=cells["observed_rate"] * (1 if guaranteed else np.nan),
             event_rate=informed_rates(cells),
             descriptions=descriptions_of(cells, describe),
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         cell = np.arange(self.event_rate.size)
+        unobserved = np.isnan(self.observed_rate).all()
         many = cell.size > _style.MOST_BARS
         band: dict[str, Any] = {
             "color": _style.PALE_BLUE,
@@ -124,7 +126,7 @@ class CellRatesDisplay(Display):
             markersize=size if many else 2 * size,
             markeredgewidth=0.5 if many else 1.6,
             rasterized=many,
-            label="Observed" if self.guaranteed else "Weighted, noisy",
+            label=None if unobserved else "Observed",
         )
         if many:
             ax.fill_betweenx(
@@ -138,7 +140,7 @@ class CellRatesDisplay(Display):
         ax.xaxis.set_major_formatter(_style.as_percent)
         _style.cells_down_the_side(ax, cell.size, self.descriptions)
         _style.legend_above(ax, 3)
-        if np.isnan(self.observed_rate).all():
+        if unobserved and self.guaranteed:
             ax.set_xlabel("Event rate: no random draws")
 
 

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from skactiverank._estimators import ActiveBipartiteRanker
+from skactiverank._estimate._estimate import has_useful_middle
+from skactiverank._estimators import ActiveBipartiteRanker, event_of
 from skactiverank.plots import _style
 from skactiverank.plots._display import Display, check_ranker
 
@@ -30,7 +31,9 @@ class EventsFoundDisplay(Display):
     events_left : float, default=NaN
         The estimated events among the unlabelled rows. NaN draws no total.
     events_left_interval : (float, float), default=(NaN, NaN)
-        Its approximate 95% interval.
+        Its approximate 95% interval. A very wide one is drawn without its middle.
+    events_given : int, default=0
+        The events that were owned or told unasked. They are part of the total.
 
     Attributes
     ----------
@@ -56,11 +59,13 @@ class EventsFoundDisplay(Display):
         event_rate: float = np.nan,
         events_left: float = np.nan,
         events_left_interval: tuple[float, float] = (np.nan, np.nan),
+        events_given: int = 0,
     ) -> None:
         self.n_labels = np.asarray(n_labels, dtype=np.int64)
         self.n_events = np.asarray(n_events, dtype=np.int64)
         self.event_rate, self.events_left = event_rate, events_left
         self.events_left_interval = events_left_interval
+        self.events_given = events_given
 
     @classmethod
     def from_estimator(
@@ -81,11 +86,13 @@ class EventsFoundDisplay(Display):
         """
         check_ranker(ranker)
         estimate = ranker.estimate_
+        whole = estimate.whole_pool or estimate
         return cls(
             **ranker.history_[["n_labels", "n_events"]],
             event_rate=estimate.event_rate,
-            events_left=estimate.events_left,
-            events_left_interval=estimate.events_left_interval,
+            events_left=whole.events_left,
+            events_left_interval=whole.events_left_interval,
+            events_given=events_found(ranker)[1],
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
@@ -94,20 +101,38 @@ class EventsFoundDisplay(Display):
         ax.plot(
             n, found, "o-", color=_style.BLUE, markersize=3, label="Found when asked"
         )
-        top = max(found[-1], 1)
+        known = found[-1] + self.events_given
+        top = max(known, 1)
         if not np.isnan(self.event_rate):
             at_random = self.event_rate * n
             ax.plot(n, at_random, ":", color=_style.GREY, label="At random, estimated")
             top = max(top, at_random[-1])
+        if self.events_given:
+            label = f"With those owned or told unasked: {known:,}"
+            ax.axhline(
+                known, color=_style.BLUE, linestyle="-.", linewidth=1, label=label
+            )
         if not np.isnan(self.events_left):
-            low, high = found[-1] + np.array(self.events_left_interval)
-            total = found[-1] + self.events_left
-            label = f"With those left: about {total:,.0f} ({low:,.0f} to {high:,.0f})"
-            ax.axhline(total, color=_style.ORANGE, linestyle="--", label=label)
-            ax.axhspan(low, high, color=_style.ORANGE, alpha=0.12, linewidth=0)
+            low, high = known + np.array(self.events_left_interval)
+            total = known + self.events_left
+            band = ax.axhspan(low, high, color=_style.ORANGE, alpha=0.12, linewidth=0)
+            ends = f"{low:,.0f} to {high:,.0f}"
+            if has_useful_middle(*self.events_left_interval):
+                label = f"With those left: about {total:,.0f} ({ends})"
+                ax.axhline(total, color=_style.ORANGE, linestyle="--", label=label)
+            else:
+                band.set_label(f"With those left: {ends}")
             top = max(top, min(high, _ABOVE_TOTAL * total))
         ax.set(ylabel="Events", ylim=(0, 1.05 * top))
         ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
         ax.yaxis.set_major_formatter(_style.THOUSANDS)
         ax.grid(axis="y", color=_style.PALE_GREY)
         _style.legend_above(ax, 1)
+
+
+def events_found(ranker: ActiveBipartiteRanker) -> tuple[int, int]:
+    """Return the events among the labels bought, and those owned or told unasked."""
+    bought = int((ranker.labels_ == event_of(ranker)).sum())
+    if (assessment := ranker._assessment) is None:  # noqa: SLF001
+        return bought, 0
+    return bought, max(round(assessment.of_all_rows.n_found) - bought, 0)

@@ -20,6 +20,8 @@ class LearningCurveDisplay(Display):
         The labels bought by the end of each round.
     auc, auc_low, auc_high : array-like of shape (n_rounds,)
         The estimate and its interval; NaN for a round that has none.
+    unowned : bool, default=False
+        Whether they leave out rows whose labels were owned. The axis then says so.
 
     Attributes
     ----------
@@ -44,11 +46,13 @@ class LearningCurveDisplay(Display):
         auc: ArrayLike,
         auc_low: ArrayLike,
         auc_high: ArrayLike,
+        unowned: bool = False,
     ) -> None:
         self.n_labels = np.asarray(n_labels, dtype=np.int64)
         self.auc = np.asarray(auc, dtype=float)
         self.auc_low = np.asarray(auc_low, dtype=float)
         self.auc_high = np.asarray(auc_high, dtype=float)
+        self.unowned = unowned
 
     @classmethod
     def from_estimator(
@@ -68,13 +72,12 @@ class LearningCurveDisplay(Display):
         LearningCurveDisplay
         """
         check_ranker(ranker)
-        return cls(**ranker.history_[["n_labels", "auc", "auc_low", "auc_high"]]).plot(
-            ax
-        )
+        curve = ranker.history_[["n_labels", "auc", "auc_low", "auc_high"]]
+        return cls(**curve, unowned=ranker.estimate_.whole_pool is not None).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         _style.labels_along_the_bottom(ax, self.n_labels)
-        ax.set_ylabel("AUC")
+        ax.set_ylabel("AUC of the unowned rows" if self.unowned else "AUC")
         known = ~np.isnan(self.auc)
         if not known.any():
             _style.say(ax, "No round has an estimate of the AUC.")

@@ -59,7 +59,9 @@ class RocBandDisplay(Display):
     def from_estimator(
         cls, ranker: ActiveBipartiteRanker, *, ax: Axes | None = None
     ) -> Self:
-        """Plot `ranker.estimate_.roc_band`.
+        """Plot the `roc_band` of all rows.
+
+        It is that of `ranker.estimate_`, or with owned labels that of its `whole_pool`.
 
         Parameters
         ----------
@@ -73,7 +75,7 @@ class RocBandDisplay(Display):
         RocBandDisplay
         """
         check_ranker(ranker)
-        estimate = ranker.estimate_
+        estimate = ranker.estimate_.whole_pool or ranker.estimate_
         band = estimate.roc_band[["fpr", "tpr", "lower", "upper"]]
         return cls(**band, auc=estimate.auc, reason=estimate.reason).plot(ax)
 

@@ -17,7 +17,8 @@ from skactiverank import plots
 from skactiverank._estimators import ActiveBipartiteRanker
 from skactiverank.plots._grid_map import has_map
 from skactiverank.plots._roc_band import draw_curve
-from skactiverank.plots._style import as_percent
+from skactiverank.plots._style import BLUE, ORANGE, as_percent
+from skactiverank.report._summary import Summary
 
 # Half of a page or all of a phone, so that one drawing is legible on both.
 _INCHES = (4.4, 3.2)
@@ -38,14 +39,10 @@ _STYLE = {
 }
 
 
-def draw_figures(
-    ranker: ActiveBipartiteRanker,
-    gains: pd.DataFrame | None,
-    scale: pd.DataFrame | None,
-) -> dict[str, str]:
+def draw_figures(ranker: ActiveBipartiteRanker, summary: Summary) -> dict[str, str]:
     """Return a data URL for each plot that has something to show."""
     drawings: dict[str, Callable[..., Any]] = {}
-    if ranker.estimate_.reason is None:
+    if summary.estimate.reason is None:
         drawings["roc"] = partial(plots.RocBandDisplay.from_estimator, ranker)
     if ranker.goal == "find" and ranker.n_labels_:
         drawings["found"] = partial(plots.EventsFoundDisplay.from_estimator, ranker)
@@ -53,10 +50,12 @@ def draw_figures(
         drawings["learning"] = partial(
             plots.LearningCurveDisplay.from_estimator, ranker
         )
-    if gains is not None:
-        drawings["gains"] = partial(_draw_gains, gains)
-    if scale is not None and scale["rate"].count() > 1:
-        drawings["calibration"] = partial(_draw_calibration, scale.dropna())
+    if summary.gains is not None:
+        drawings["gains"] = partial(_draw_gains, summary.gains)
+    if summary.check is not None:
+        tested = summary.check[:-1].query("verdict != ''")
+        if len(tested):
+            drawings["calibration"] = partial(_draw_calibration, tested)
     if ranker.cells_["n_labels"].any():
         rates = plots.CellRatesDisplay.from_estimator
         drawings["rates"] = partial(rates, ranker, describe=False)
@@ -90,13 +89,20 @@ def _draw_gains(gains: pd.DataFrame, ax: Axes) -> None:
         axis.set_major_formatter(as_percent)
 
 
-def _draw_calibration(scale: pd.DataFrame, ax: Axes) -> None:
-    predicted, rate = scale["mean_probability"], scale["rate"]
+def _draw_calibration(bands: pd.DataFrame, ax: Axes) -> None:
+    predicted, agrees = bands["predicted"], bands["verdict"] == "agrees"
     ax.plot([0, 1], [0, 1], color="#9aa3ad", linestyle="--", label="As predicted")
-    ax.vlines(predicted, scale["rate_low"], scale["rate_high"], label="95% interval")
-    ax.plot(predicted, rate, "o", label="Estimate")
+    ax.vlines(predicted, bands["low"], bands["high"], color=BLUE, label="95% interval")
+    for rows, marker, color, name in [
+        (bands[agrees], "o", BLUE, "Agrees"),
+        (bands[~agrees], "D", ORANGE, "Fails"),
+    ]:
+        if len(rows):
+            ax.plot(
+                rows["predicted"], rows["observed"], marker, color=color, label=name
+            )
     # Roots keep the safe bands apart, and unlike logarithms they allow a rate of 0.
-    top = min(1.1 * max(scale["rate_high"].max(), predicted.max()), 1.0)
+    top = min(1.1 * max(bands["high"].max(), predicted.max()), 1.0)
     root = (lambda x: np.sqrt(np.abs(x)), np.square)
     ticks = [t for t in (0, 0.01, 0.05, 0.15, 0.3, 0.5, 0.75, 1) if t <= top]
     for set_scale, axis in (ax.set_xscale, ax.xaxis), (ax.set_yscale, ax.yaxis):
@@ -105,7 +111,7 @@ def _draw_calibration(scale: pd.DataFrame, ax: Axes) -> None:
             axis.set_ticks(ticks)
         axis.set_major_formatter(as_percent)
     ax.set(
-        xlim=(0, top), ylim=(0, top), xlabel="Predicted rate", ylabel="Estimated rate"
+        xlim=(0, top), ylim=(0, top), xlabel="Predicted rate", ylabel="Observed rate"
     )
     ax.legend(frameon=False, loc="lower right")
 

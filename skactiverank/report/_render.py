@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from skactiverank._estimate._estimate import has_useful_middle
 from skactiverank._files import counted
 from skactiverank.plots._style import one_line
 from skactiverank.report._summary import Summary
@@ -43,6 +44,7 @@ def fill(template: str, **values: Any) -> str:
         outward=outward,
         counted=counted,
     )
+    environment.globals.update(has_useful_middle=has_useful_middle)
     return environment.get_template(template).render(values)
 
 

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._certificate import Certificate
-from skactiverank._estimate import Estimate, too_few_note
+from skactiverank._estimate import Estimate
 from skactiverank._estimators import (
     ActiveBipartiteRanker,
+    calibration_check,
     doubts_of,
     event_of,
     n_earlier_of,
@@ -22,6 +23,7 @@ from skactiverank._ranking import LearnedCells
 from skactiverank._scorecard import Scorecard
 from skactiverank._table import Table
 from skactiverank.plots._cell_rates import informed_rates
+from skactiverank.plots._events_found import events_found
 from skactiverank.report._drivers import Drivers, find_drivers
 from skactiverank.report._effects import (
     Effects,
@@ -33,8 +35,16 @@ from skactiverank.report._effects import (
 )
 from skactiverank.report._trail import Excerpt, Trail, audit_trail
 
-_MOST_GRADES = 100
+_MOST_CELLS = 100
 _PACKAGES = ["skactiverank", "scikit-learn", "numpy", "scipy", "pandas"]
+
+
+@dataclass(frozen=True)
+class Tables:
+    """The grades and the cut-offs of some rows."""
+
+    grades: pd.DataFrame
+    cutoffs: pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -59,10 +69,19 @@ class Summary:
     """Whether the cells may be cut again."""
     model: str
     estimate: Estimate
-    doubts: list[str]
-    grades: Excerpt
-    master_scale: pd.DataFrame | None
-    cutoffs: pd.DataFrame | None
+    """Of all rows."""
+    unowned: Estimate | None
+    """Of the rows that had no label, if others had one."""
+    n_events_bought: int
+    n_events_given: int
+    """The events that were owned or told unasked."""
+    doubts: tuple[str, ...]
+    cells: Excerpt
+    tables: Tables | None
+    """Of all rows. None, like `gains`, with no estimate."""
+    unowned_tables: Tables | None
+    check: pd.DataFrame | None
+    """The test of the probabilities: a row for each band, and a last for all rows."""
     gains: pd.DataFrame | None
     """The cut-offs at every percent of the rows."""
     drivers: Drivers
@@ -80,12 +99,14 @@ def summarise(
     ranker: ActiveBipartiteRanker, pool: Table, log: pd.DataFrame | None, edges: Any
 ) -> Summary:
     """Gather the facts from a ranker and its pool."""
-    cells, estimate, queries = ranker.cells_, ranker.estimate_, ranker.queries_
+    cells, queries = ranker.cells_, ranker.queries_
+    estimate = ranker.estimate_.whole_pool or ranker.estimate_
+    unowned = None if estimate is ranker.estimate_ else ranker.estimate_
     event = event_of(ranker)
     learned = isinstance(ranker.partition_, LearnedCells)
     recut = isinstance(cut := ranker.partition_, LearnedCells) and cut.is_calibrated
     n_unlabelled = int(cells["n_rows"].sum())
-    grades = cells.assign(
+    cells = cells.assign(
         share=cells["n_rows"] / n_unlabelled, event_rate=informed_rates(cells)
     )
     ranking, sample = ranking_of(ranker), sample_of(pool)
@@ -98,16 +119,10 @@ def summarise(
             if isinstance(scorer, Scorecard)
             else mean_effects(ranking, sample)
         )
-    cutoffs = gains = scale = None
-    n_barred = 0
-    if not np.isnan(estimate.event_rate):
-        cutoffs = ranker.cutoffs().drop_duplicates("share_above")
-        gains = ranker.cutoffs(np.linspace(0.01, 1, 100))
-        scale = _master_scale(ranker, edges)
-        n_barred = (
-            n_unlabelled - int(scale["n_rows"].sum()) if ranker.cost_ is not None else 0
-        )
-    too_few = None if estimate.reason else too_few_note(estimate)
+    tables = _tables(ranker, estimate, edges, "all")
+    gains = ranker.cutoffs(np.linspace(0.01, 1, 100)) if tables else None
+    n_barred = pool.n_rows - int(tables.grades["n_rows"].sum()) if tables else 0
+    n_events_bought, n_events_given = events_found(ranker)
     return Summary(
         written=datetime.now(UTC),
         n_rows=pool.n_rows,
@@ -125,11 +140,15 @@ def summarise(
         and ranker.stop_reason_ is None
         and not ranker.certificate_.n_labels,
         model=_model_in_words(ranker, learned, recut),
-        doubts=[*doubts_of(ranker), *filter(None, [too_few])],
-        master_scale=scale,
-        cutoffs=cutoffs,
         estimate=estimate,
-        grades=Excerpt.of(grades.reset_index(), _MOST_GRADES),
+        unowned=unowned,
+        n_events_bought=n_events_bought,
+        n_events_given=n_events_given,
+        doubts=doubts_of(ranker),
+        cells=Excerpt.of(cells.reset_index(), _MOST_CELLS),
+        tables=tables,
+        unowned_tables=_tables(ranker, unowned, edges, "unowned"),
+        check=calibration_check(ranker, edges),
         gains=gains,
         drivers=find_drivers(ranking.log_odds, pool),
         effects=effects,
@@ -142,12 +161,13 @@ def summarise(
     )
 
 
-def _master_scale(ranker: ActiveBipartiteRanker, edges: Any) -> pd.DataFrame:
-    scale = ranker.grades(edges)
-    predicted = scale["mean_probability"]
-    return scale.assign(
-        outside=(predicted < scale["rate_low"]) | (predicted > scale["rate_high"])
-    )
+def _tables(
+    ranker: ActiveBipartiteRanker, estimate: Estimate | None, edges: Any, rows: str
+) -> Tables | None:
+    if estimate is None or np.isnan(estimate.event_rate):
+        return None
+    cutoffs = ranker.cutoffs(rows=rows).drop_duplicates("share_above")
+    return Tables(ranker.grades(edges, rows=rows), cutoffs)
 
 
 def _model_in_words(ranker: ActiveBipartiteRanker, learned: bool, recut: bool) -> str:

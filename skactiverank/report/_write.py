@@ -29,9 +29,9 @@ def write_report(
 ) -> Path:
     """Write a validation report as one HTML file that needs no network or JavaScript.
 
-    It holds the estimates with their intervals, the learning curve, grades, predicted
-    against estimated rates, cut-offs, the points or each column's effect, sample reasons,
-    any certificate, the settings and the audit trail.
+    It holds the estimates for all rows with their intervals, the learning curve, grades,
+    a test of the probabilities, cut-offs, the points or each column's effect, sample
+    reasons, any certificate, the settings and the audit trail.
 
     Parameters
     ----------
@@ -82,11 +82,7 @@ def write_report(
             f"rows; got {table.n_rows:,}."
         )
     summary = summarise(ranker, table, log, edges)
-    page = render(
-        title or "Ranking report",
-        summary,
-        draw_figures(ranker, summary.gains, summary.master_scale),
-    )
+    page = render(title or "Ranking report", summary, draw_figures(ranker, summary))
     return save_page(page, path, overwrite)
 
 

@@ -80,6 +80,23 @@ def test_intervals_cover_and_errors_beat_a_random_sample(simulate):
     assert stated < 1.5 * error
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:No score could be judged")
+def test_intervals_cover_with_a_handful_of_events():
+    covered = []
+    for seed in range(80):
+        rng = np.random.default_rng(seed)
+        y = rng.random(3000) < 0.02
+        score = rng.normal(size=y.size) + rng.uniform(0.3, 2.5) * y
+        e = evaluate(score, y, budget=250, n_rounds=2, random_state=seed).estimates[
+            "score"
+        ]
+        if 2 <= e.n_events < 20:
+            covered.append(holds(e.auc_interval, roc_auc_score(y, score)))
+    assert len(covered) > 60
+    assert np.mean(covered) >= 0.93
+
+
 def test_scores_are_judged_as_given(scored):
     scores, y = scored
     good = scores["challenger"]
@@ -207,7 +224,8 @@ def test_rare_events_are_sought_out(simulate):
     assert (
         sum(holds(r.estimates["challenger"].auc_interval, truth) for r in results) >= 8
     )
-    assert "too few" in " ".join(str(results[0]).split())
+    # The interval itself says how little a few events tell.
+    assert np.ptp(results[0].estimates["champion"].auc_interval) > 0.3
 
 
 @pytest.mark.slow

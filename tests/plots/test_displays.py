@@ -9,8 +9,15 @@ import pytest
 from matplotlib.figure import Figure
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
-from skactiverank import ActiveBipartiteRanker, PassiveRanker, partitions, plots
+from skactiverank import (
+    ActiveBipartiteRanker,
+    Campaign,
+    PassiveRanker,
+    partitions,
+    plots,
+)
 
 # The stability display also needs later rows, and is tested with `stability`.
 DISPLAYS = [
@@ -225,3 +232,43 @@ def test_one_cell_or_thousands_make_a_drawing_of_bounded_size(n_cells):
         assert shown.ax_.get_ylim() == (n_cells - 0.5, -0.5)
         assert len(shown.ax_.get_children()) < 100
         assert len(drawn_text(shown)) < 30
+
+
+@pytest.mark.slow
+def test_owned_and_unasked_labels_count_in_the_curve_and_the_total(square, tmp_path):
+    X, y = square
+    ranker = ActiveBipartiteRanker(budget=200, n_rounds=2, random_state=0)
+    campaign = Campaign.create(tmp_path / "c", X, y.where(X["a"] < 0.5), ranker=ranker)
+    while len(ids := campaign.ask().index):
+        campaign.tell(y[ids])
+    missed = y[(y == 1) & (X["a"] >= 0.5)].drop(
+        campaign.labels().index, errors="ignore"
+    )
+    campaign.tell(missed[::2], unasked=True)
+    ranker = campaign.ranker()
+
+    found = plots.EventsFoundDisplay.from_estimator(ranker, ax=new_axes())
+    n_known = y.sum() - missed.size // 2
+    assert (
+        line(found, f"With those owned or told unasked: {n_known:,}")[1, 0] == n_known
+    )
+    (band,) = found.ax_.patches
+    assert band.get_y() < y.sum() < band.get_y() + band.get_height()
+
+    roc = plots.RocBandDisplay.from_estimator(ranker, ax=new_axes())
+    truth = roc_auc_score(y, ranker.decision_function(X))
+    assert np.trapezoid(roc.tpr, roc.fpr) == pytest.approx(truth, abs=0.03)
+    learning = plots.LearningCurveDisplay.from_estimator(ranker, ax=new_axes())
+    assert learning.ax_.get_ylabel() == "AUC of the unowned rows"
+
+
+@pytest.mark.parametrize(
+    ("ends", "legend", "n_lines"),
+    [((20, 60), "about 45 (30 to 70)", 2), ((2, 300), "12 to 310", 1)],
+)
+def test_a_very_wide_total_is_drawn_without_its_middle(ends, legend, n_lines):
+    display = plots.EventsFoundDisplay(
+        n_labels=[50], n_events=[10], events_left=35, events_left_interval=ends
+    ).plot(new_axes())
+    assert f"With those left: {legend}" in drawn_text(display)
+    assert len(display.ax_.lines) == n_lines

@@ -74,7 +74,7 @@ def test_every_figure_loads_and_is_described(browser, report):
     images = browser.evaluate(
         "[...document.images].map(i => [i.naturalWidth, i.alt, i.src])"
     )
-    assert len(images) == 8
+    assert len(images) == 7  # fixed cells have no test of the probabilities
     drawn = set()
     for width, alt, source in images:
         assert width > 0

@@ -1,6 +1,7 @@
 import copy
 import html
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib as mpl
@@ -9,8 +10,10 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 from skactiverank import ActiveBipartiteRanker, Campaign
+from skactiverank._estimate import Account
 from skactiverank.exceptions import RankingWarning
 from skactiverank.partitions import ScoreBins
 from skactiverank.plots import ProgressDisplay
@@ -61,25 +64,30 @@ def test_the_report_states_the_rankers_figures_and_points_at_the_event(pool, pat
         assert write_report(ranker, X, str(path)) == path
 
     sections = re.findall(r'<section id="(\w+)"', path.read_text(encoding="utf-8"))
-    assert sections[:7] == [
+    assert sections[:8] == [
         "discrimination",
         "grades",
         "calibration",
         "cutoffs",
+        "cells",
         "drivers",
         "reasons",
         "certificate",
     ]
     assert "Labels already owned 100 Event label “ bad ”" in words(path)
     for name in ("AUC", "Gini", "KS"):
-        value = getattr(ranker.estimate_, name.lower())
-        low, high = getattr(ranker.estimate_, f"{name.lower()}_interval")
-        assert f"{name} {value:.3f} 95% interval {low:.3f} to {high:.3f}" in words(path)
+        for estimate, form in [
+            (ranker.estimate_.whole_pool, "{} {:.3f} 95% interval {:.3f} to {:.3f}"),
+            (ranker.estimate_, "{1:.3f} ({2:.3f} to {3:.3f})"),
+        ]:
+            value = getattr(estimate, name.lower())
+            ends = getattr(estimate, f"{name.lower()}_interval")
+            assert form.format(name, value, *ends) in words(path, "discrimination")
     for cell in ranker.cells_.itertuples():
         sizes = (
             f"{cell.n_rows} {cell.n_rows / 1900:.1%} {cell.n_labels} {cell.n_events}"
         )
-        assert f"{cell.Index} {cell.description} {sizes}" in words(path, "grades")
+        assert f"{cell.Index} {cell.description} {sizes}" in words(path, "cells")
     driver = r"Bottom fifth debt \S+ median 0\.[89]\d* median 0\.[01]"
     assert re.search(driver, words(path, "drivers"))
     for note in ranker.certificate_.notes:
@@ -94,7 +102,8 @@ def test_the_report_states_the_rankers_figures_and_points_at_the_event(pool, pat
 def test_with_no_draws_nothing_is_estimated(pool, untested, path):
     write_report(untested, pool[0], path)
     assert untested.estimate_.reason in words(path, "discrimination")
-    assert "No draw has checked these rates" in words(path, "grades")
+    assert "No draw has checked these rates" in words(path, "cells")
+    assert "not tested: that takes random draws" in words(path, "calibration")
     assert "%" not in words(path, "cutoffs")
     assert not re.search(r"\bnan\b", words(path))
 
@@ -111,7 +120,7 @@ def test_an_unfinished_campaign_is_called_interim(pool, path):
     campaign = Campaign.create(path.with_suffix(".campaign"), X, ranker=ranker)
     write_report(campaign.ranker(), X, path)
     assert "No label has been requested" in words(path)
-    assert "50.0%" not in words(path, "grades")  # the prior is no estimate
+    assert "50.0%" not in words(path, "cells")  # the prior is no estimate
 
     asked = campaign.ask(60).index
     campaign.tell({row: y[row] for row in asked[3:]})
@@ -134,6 +143,7 @@ def test_a_certificate_for_one_cell_is_not_passed_off_as_a_good_ranking(pool, pa
     assert "do not show that the ranking beats a random order" in words(path)
     assert "this says nothing of the ranking" in words(path)
     assert "No column moves the score" in words(path)
+    assert "not tested: each is the rate of its own cell" in words(path, "calibration")
 
 
 def test_a_long_trail_is_cut_and_says_so(pool, untested, path):
@@ -193,6 +203,7 @@ def test_the_default_report_leads_with_estimates_and_names_their_rows(pool, path
         "grades",
         "calibration",
         "cutoffs",
+        "cells",
         "drivers",
         "reasons",
         "settings",
@@ -200,11 +211,19 @@ def test_the_default_report_leads_with_estimates_and_names_their_rows(pool, path
     ]
     top, estimate = words(path, "discrimination"), ranker.estimate_
     assert f"the {pd.isna(owned).sum():,} rows that had no label at the start" in top
-    assert f"Event rate {estimate.event_rate:.1%}" in top
-    assert f"and the event rate {estimate.whole_pool.event_rate:.1%}" in top
-    assert "Learning curve" in top
+    assert f"Event rate {estimate.whole_pool.event_rate:.1%}" in top
+    assert f"and the event rate {estimate.event_rate:.1%}" in top
+    assert "Learning curve of the unowned rows" in top
+    # The scorer's order is that of `debt`, and owning its low end takes the easy rows.
+    shown = float(re.search(r"AUC (\S+) 95%", top)[1])
+    rest = pd.isna(owned)
+    assert shown == pytest.approx(roc_auc_score(y == "bad", X["debt"]), abs=0.03)
+    assert shown > roc_auc_score(y[rest] == "bad", X["debt"][rest]) + 0.06
     assert "No proof of the cells' order was attempted" in top
-    assert f"{ranker.cutoffs([0.1])['recall'][0]:.1%}" in words(path, "cutoffs")
+    tables = words(path, "cutoffs").split("The same for")
+    for rows, table in zip(["all", "unowned"], tables, strict=True):
+        assert f"{ranker.cutoffs([0.1], rows=rows)['recall'][0]:.1%}" in table
+    assert "describes all 2,000 rows" in words(path, "grades")
     assert "own LogisticRegression" in words(path, "drivers")
     assert "Guaranteed" not in words(path)
     assert not re.search(r"\bnan\b", words(path))
@@ -217,7 +236,7 @@ def test_draws_that_went_out_before_freezing_are_not_called_training(pool):
     assert not display.ax_.texts
 
 
-def test_reordered_bands_and_few_events_are_said_beside_the_figures(pool, path):
+def test_reordered_bands_are_said_beside_the_figures(pool, path):
     X, y = pool[0].assign(safety=-pool[0]["debt"]), pool[1] == "bad"
     ranker = ActiveBipartiteRanker(ScoreBins("safety"), budget=400, random_state=0)
     with pytest.warns(RankingWarning, match="another order"):
@@ -225,11 +244,69 @@ def test_reordered_bands_and_few_events_are_said_beside_the_figures(pool, path):
     assert "The figures judge that new order, not the score" in words(
         path, "discrimination"
     )
-    write_report(fit(*pool, budget=25), pool[0], path, overwrite=True)
-    assert "too few to rely on" in words(path, "discrimination")
 
 
-@pytest.mark.parametrize("goal", ["rank", "find"])
-def test_a_search_says_that_it_measures_the_ranking_poorly(goal, pool, path):
-    write_report(fit(*pool, goal=goal, budget=100), pool[0], path)
-    assert ("went after events" in words(path, "discrimination")) == (goal == "find")
+def test_a_search_leads_with_the_events_found_and_left(pool, path):
+    X, y = pool
+    owned = np.where(np.arange(y.size) < 100, y, None)
+    ranker = fit(X, owned, lambda rows: y[rows], goal="find", budget=150, holdout=60)
+    write_report(ranker, X, path)
+    page, n_owned = words(path), (owned == "bad").sum()
+    n_found = n_owned + (ranker.labels_ == "bad").sum()
+    assert f"Events found {n_found} {n_owned} of them owned" in page
+    low, high = map(int, re.search(r"Events left .*?(\d+) to (\d+)", page).groups())
+    assert low <= (y == "bad").sum() - n_found <= high
+    assert page.index("Events found") < page.index("Events left") < page.index("AUC")
+    assert not re.search(r"No proof|relied on|from below|\bnan\b", page)
+
+
+def test_a_search_with_no_draws_counts_only_what_it_found(pool, path):
+    ranker = fit(*pool, goal="find", budget=40, holdout=0)
+    write_report(ranker, pool[0], path)
+    n_found = (ranker.labels_ == "bad").sum()
+    assert f"found {n_found} among 40 labels Events left –" in words(path, "search")
+
+
+def test_a_pool_that_was_owned_whole_is_judged_on_all_rows(pool, path):
+    X, y = pool
+    write_report(fit(X, y, lambda rows: y[rows]), X, path)
+    shown = float(re.search(r"AUC (\S+) 95%", words(path))[1])
+    assert shown == pytest.approx(roc_auc_score(y == "bad", X["debt"]), abs=0.01)
+    assert not re.search(r"\bnan\b|on 0 labels", words(path))
+
+
+@pytest.mark.parametrize(
+    ("shift", "verdict"),
+    [
+        (0, "The probabilities pass the test"),
+        (1, "fail the test. Over all rows they are too high"),
+        (-1, "fail the test. Over all rows they are too low"),
+    ],
+)
+def test_the_calibration_check_fails_a_model_that_is_off(
+    shift, verdict, pool, path, monkeypatch
+):
+    right = Account.calibration
+
+    def shifted(account):
+        curve = right(account)
+        return replace(curve, log_odds=curve.log_odds + shift)
+
+    monkeypatch.setattr(Account, "calibration", shifted)
+    X, y = pool
+    ranker = fit(X, np.where(X["debt"] < 0.4, y, None), lambda i: y[i], budget=400)
+    error = ranker.predict_proba(X)[:, 0].mean() - (y == "bad").mean()
+    assert error == pytest.approx(0.14 * shift, abs=0.04)
+    write_report(ranker, X, path, edges=[0.1, 0.3])
+    assert verdict in words(path, "calibration")
+
+
+def test_owned_rows_and_a_few_draws_give_no_verdict_on_the_probabilities(pool, path):
+    X, y = pool
+    owned = np.where(X["debt"] < 0.5, y, None)
+    ranker = fit(X, owned, lambda rows: y[rows], goal="find", budget=60, holdout=6)
+    write_report(ranker, X, path)
+    check = words(path, "calibration")
+    assert "agrees" in check  # a band of owned rows
+    assert "There is no verdict on the probabilities" in check
+    assert re.search(r"All rows 2,000 6 \S+ – – too few draws", check)

@@ -55,7 +55,7 @@ def test_a_scorecard_s_report_has_its_points_grades_and_reasons(tmp_path):
         [float(r[2]) for r in shown], points["points"], atol=0.051
     )
     grades = ranker.grades([0.1, 0.3])
-    rates = [[float(c.rstrip("%")) for c in r[2:4]] for r in cells(path, "calibration")]
+    rates = [[float(c.rstrip("%")) for c in r[3:5]] for r in cells(path, "grades")]
     np.testing.assert_allclose(
         rates, 100 * grades[["mean_probability", "rate"]], atol=0.051
     )
@@ -78,6 +78,23 @@ def test_effects_follow_the_truth_and_barred_rows_are_named(tmp_path):
     page = path.read_text(encoding="utf-8")
     assert "1,400 rows that could be asked about, which leaves out 100" in page
     assert "600.00" in page
+
+
+@pytest.mark.slow
+def test_owned_rows_are_not_taken_for_barred_ones(tmp_path):
+    place = np.arange(1500)
+    ranker = ActiveBipartiteRanker(budget=200, n_rounds=2, random_state=0).fit(
+        X,
+        Y.where(place >= 1000),
+        oracle=lambda rows: Y[rows],
+        costs=np.where(place < 100, np.inf, 2.0),
+    )
+    page = write_report(ranker, X, tmp_path / "r.html").read_text(encoding="utf-8")
+    assert (
+        "1,400 rows that were owned or could be asked about, which leaves out 100"
+        in page
+    )
+    assert "the 900 rows that had no label at the start and could be asked" in page
 
 
 @pytest.mark.slow

@@ -5,6 +5,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from skactiverank import ActiveBipartiteRanker, Campaign
+
 
 @pytest.fixture
 def campaign(create, loans):
@@ -44,6 +46,42 @@ def test_the_overview_and_the_downloads_agree_with_the_campaign(campaign, serve,
 
     campaign.tell({campaign.pending().index[0]: "bad"})
     tab.wait_for("81 of 100 labels")  # with no reload
+
+
+def test_the_overview_leads_with_all_rows(loans, tmp_path, serve, visit):
+    X, y = loans
+    ranker = ActiveBipartiteRanker(budget=80, pos_label="bad", random_state=0)
+    owned = y.where(X["debt"] < 1500)
+    campaign = Campaign.create(
+        tmp_path / "c", X, owned, sample_ids=X.index, ranker=ranker
+    )
+    for _ in range(2):
+        campaign.tell(y[campaign.ask(40).index])
+    tab = visit(serve(campaign).links["owner"])
+    tab.wait_for("Up to date")
+    estimate, shown = campaign.status().estimate, " ".join(tab.text().split())
+    assert f"AUC of all rows {estimate.whole_pool.auc:.3f} " in shown
+    assert f"Unowned rows: {estimate.auc:.3f} " in shown
+    assert "AUC of the unowned rows" in shown
+    n_owned = (owned == "bad").sum()
+    n_found = n_owned + campaign.status().n_events
+    assert f"Events found {n_found} Rows labelled bad · {n_owned} owned" in shown
+
+
+def test_a_search_leads_with_found_and_a_range_of_events_left(
+    create, loans, serve, visit
+):
+    campaign = create(goal="find", budget=40, holdout=4)
+    is_rare = loans[0]["debt"].mod(130).eq(0) | loans[0]["debt"].gt(2900)
+    while len(ids := campaign.ask().index):
+        campaign.tell(is_rare[ids].map({True: "bad", False: "good"}))
+    tab = visit(serve(campaign).links["owner"])
+    tab.wait_for("Up to date")
+    headings = tab.page.locator(".tile h2").all_inner_texts()
+    assert headings == ["Events found", "Events left", "Progress", "AUC"]
+    low, high = campaign.status().estimate.events_left_interval
+    assert high > 5 * (low + 1)
+    assert f"Events left {low:.0f} to {high:.0f} 95%" in " ".join(tab.text().split())
 
 
 def test_the_queue_is_ranked_and_takes_unasked_labels(campaign, serve, visit, loans):
