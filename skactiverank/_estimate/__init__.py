@@ -18,7 +18,13 @@ from skactiverank._estimate._chances import (
 )
 from skactiverank._estimate._clustering import INDEPENDENT, Clustering, shifted_by_group
 from skactiverank._estimate._curves import TO_FIND, TO_TEACH, Choice
-from skactiverank._estimate._estimate import Draws, Estimate, no_estimate
+from skactiverank._estimate._estimate import (
+    USEFUL_RATIO,
+    Draws,
+    Estimate,
+    has_useful_middle,
+    no_estimate,
+)
 from skactiverank._estimate._event_rates import EventRates, estimate_event_rates
 from skactiverank._estimate._forecast import Forecast, forecast
 from skactiverank._estimate._held_out import on_final_scale, with_held_out
@@ -29,6 +35,7 @@ __all__ = [
     "INDEPENDENT",
     "TO_FIND",
     "TO_TEACH",
+    "USEFUL_RATIO",
     "Account",
     "Assessment",
     "Calibration",
@@ -50,6 +57,7 @@ __all__ = [
     "estimate_cell_order",
     "estimate_event_rates",
     "forecast",
+    "has_useful_middle",
     "label_weights",
     "n_to_draw",
     "no_estimate",

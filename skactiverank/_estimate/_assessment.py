@@ -240,7 +240,7 @@ def assess(
             (levels.total(own, told), float(told @ y)),
             trusted=trusted,
             choice=choice,
-            redundancy=spread * clustering.of_labels,
+            redundancy=spread * choice.redundancy * clustering.of_labels,
         )
         account = Account(levels, events, others, log_odds, clustering.of_rows)
         calibration = account.calibration()

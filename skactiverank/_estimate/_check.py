@@ -45,8 +45,9 @@ class LabelSums:
     ) -> pd.DataFrame:
         """Return a row for each band of probability, and a last one for all rows.
 
-        `observed` is `predicted` plus the labels' weighted mean residual. `verdict` is
-        "too low", "too high" or "agrees", or empty where the draws are too few.
+        `observed` is `predicted` plus the labels' weighted mean residual, within what the
+        labelled rows allow. `verdict` is "too low", "too high" or "agrees", or empty where
+        the draws are too few.
         """
         levels = account.levels
         bands = np.vstack(
@@ -63,7 +64,11 @@ class LabelSums:
         with np.errstate(all="ignore"):
             predicted = bands @ (levels.sizes * p) / n_rows
             residual = bands @ (self.events - self.weights * p) / weight
-            observed = np.where(vouched, predicted + residual, np.nan).clip(0, 1)
+            least, most = (
+                bands @ (account.events + x) / n_rows for x in (0, account.rest)
+            )
+            observed = np.where(vouched, predicted + residual, np.nan)
+            observed = observed.clip(least, most)
             # As many equal labels as would leave the same variance, were the model right.
             n = (
                 predicted

@@ -20,26 +20,36 @@ from skactiverank._estimate._weights import WeightedLabels
 
 
 class Choice(NamedTuple):
-    """How far above a typical row of their score chosen rows lie, in log-odds."""
+    """What it does to the labels that their rows were chosen."""
 
     mean: float
     spread: float
+    """How far above a typical row of their score chosen rows lie, in log-odds."""
+    redundancy: float
+    """How many labels it takes to tell what one independent label does."""
 
 
-TO_TEACH = Choice(0.0, 0.15)
-TO_FIND = Choice(0.6, 0.7)
+TO_TEACH = Choice(0.0, 0.0, 1.0)
+# A search goes back to the neighbours of what it has found.
+TO_FIND = Choice(0.8, 1.0, 1.7)
 
 
 class _Doubt(NamedTuple):
-    """Prior standard deviations, in log-odds. A trend is per deviation of the score."""
+    """What is known of a scorer before the labels, in log-odds."""
 
     level: float
     trend: float
     bend: float
+    choice: float
+    """Standard deviations. A trend is per deviation of the score."""
+    tail: float
+    """The log of how much faster than the score the rate falls, below most events."""
 
 
-# Our scorer's log-odds are about right. Any other score may point either way.
-_OF_OURS, _OF_OTHERS = _Doubt(1.0, 0.35, 0.4), _Doubt(2.0, 1.5, 0.8)
+# Our scorer's log-odds are about right, though its smoothed votes flatten the lowest.
+# Any other score may point either way, and miss much that sets chosen rows apart.
+_OF_OURS = _Doubt(1.0, 0.35, 0.4, 0.15, 0.3)
+_OF_OTHERS = _Doubt(2.0, 1.5, 1.2, 0.5, 0.0)
 # The standard deviation of the log of the slope, where the labels hardly show it: below
 # nearly all events, and everywhere while the rarer class has under about this many.
 _STEEPNESS, _FEW_EVENTS = 0.7, 20
@@ -153,12 +163,13 @@ class _Prior:
     slopes: Floats
     """Two parts of the centre, each of which may be steeper or flatter by some factor."""
     steepness: Floats
+    """The means of the logs of those factors, above their standard deviations."""
     basis: Floats
     depth: Floats
     """How far below the top a level lies. A typical unlabelled row has 1."""
     shares: Floats
     """Of the unlabelled rows."""
-    choice: Choice
+    choice: tuple[float, float]
     unseen: float
     seen_rate: float
     """The events among the asked labels, per unlabelled row."""
@@ -194,11 +205,13 @@ class _Prior:
         return cls(
             centre,
             np.array([centre - middle, np.minimum(centre - knee, 0)]),
-            _STEEPNESS * np.array([few, 1]),
+            np.array([[0, doubt.tail], [_STEEPNESS * few, _STEEPNESS]]),
             np.vstack([*basis, doubt.bend * bends(axis).T]),
             (1 - axis) / (shares @ (1 - axis)),
             shares,
-            choice if not used.drawn.all() else Choice(0, 0),
+            (0, 0)
+            if used.drawn.all()
+            else (choice.mean, max(choice.spread, doubt.choice)),
             _UNSEEN / np.sqrt(max(events.size / redundancy, 1)),
             events.size / sizes.sum(),
         )
@@ -230,7 +243,7 @@ class _Prior:
         )
         chosen = (
             self.centre
-            + np.expm1(steeper * self.steepness) @ self.slopes
+            + np.expm1(self.steepness[0] + steeper * self.steepness[1]) @ self.slopes
             + np.column_stack([_heavy(weights[:, 0]), weights[:, 1:]]) @ self.basis
         )
         mean, spread = self.choice

@@ -7,7 +7,7 @@ from skactiverank._estimators._active import (
 )
 from skactiverank._estimators._base import n_earlier_of
 from skactiverank._estimators._baselines import PassiveRanker, UncertaintySamplingRanker
-from skactiverank._estimators._judged import calibration_check, doubts_of
+from skactiverank._estimators._judged import calibration_check, doubts_of, events_found
 from skactiverank._estimators._predictor import checked_table, event_of, ranking_of
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "checked_table",
     "doubts_of",
     "event_of",
+    "events_found",
     "n_earlier_of",
     "ranker_of",
     "ranking_of",

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 from skactiverank._arguments import check_choice
 from skactiverank._estimate import Assessment
 from skactiverank._estimators._base import BaseRanker
+from skactiverank._estimators._predictor import event_of
 from skactiverank._ranking import PoolScores
 from skactiverank._study import Result
 
@@ -134,6 +135,14 @@ def calibration_check(
         None if ranker._assessment is None else ranker._assessment.check(_closed(edges))
     )
     return None if table is None else table[table["n_rows"] > 0]
+
+
+def events_found(ranker: JudgedRanker) -> tuple[int, int]:
+    """Return the events among the labels bought, and those owned or told unasked."""
+    bought = int((ranker.labels_ == event_of(ranker)).sum())
+    if (assessment := ranker._assessment) is None:
+        return bought, 0
+    return bought, max(round(assessment.of_all_rows.n_found) - bought, 0)
 
 
 def doubts_of(ranker: JudgedRanker) -> tuple[str, ...]:

@@ -32,7 +32,7 @@ def forecast_in_words(estimate: Estimate, pool: Pool, ledger: Ledger) -> str:
     (least, most), (low, high) = ahead.gain_range, estimate.auc_interval
     return (
         f"Forecast: with {ahead.n_labels:,} labels, twice as many, the AUC should rise by "
-        f"about {ahead.gain:.3f} ({least:+.3f} to {most:+.3f}) to {ahead.auc:.3f}, "
+        f"about {ahead.gain:.3f} ({least:+z.3f} to {most:+z.3f}) to {ahead.auc:.3f}, "
         f"and the width of its interval should fall from {high - low:.3f} to about "
         f"{ahead.width:.3f}."
     )

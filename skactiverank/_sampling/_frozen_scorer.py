@@ -1,5 +1,6 @@
 """The scorer behind frozen cells, and the ranking and the estimate that rest on it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -21,6 +22,7 @@ from skactiverank._estimate._calibration import FLATTEST_SCALE
 from skactiverank._ranking import (
     Bands,
     ByScore,
+    CalibratedModel,
     DefaultModel,
     LearnedCells,
     Model,
@@ -72,7 +74,11 @@ class FrozenScorer:
         """Rank by the cells' order and a scorer within each, and judge just that."""
         if isinstance(self.model, ScorecardModel):
             # Its cells keep their order, and a refit would cross them.
-            card = self.model.along(*self._calibration(draws, ledger, self.scores))
+            card = self.model.along(
+                *_assessed(self.scores, draws, ledger).nearest_line()
+                if _leaves_rows_out(draws, ledger)
+                else self._line(draws, ledger)
+            )
             ranking, fair = _by_points(card, draws, pool, ledger)
             return self._judged(ranking, fair, draws, set_aside, pool, ledger)
         has_draws = bool((ledger.certifying & (ledger.label >= 0)).any())
@@ -93,29 +99,32 @@ class FrozenScorer:
             ranking, fair = _by_points(model, draws, pool, ledger)
             fair[known.rows] = 0.0 if fit.held_out is None else fit.held_out
         else:
-            held_out = fit.held_out_by_row(pool)
-            line = self._calibration(
-                draws, ledger, np.where(np.isnan(held_out), scores, held_out)
-            )
-            bands = self._bands(model, scores, draws, line)
-            fair = bands.place(scores, draws.cells.of_row)
-            tally = PoolScores.tally(fair, _rows_stood_for(draws.cells, ledger.owned))
-            ranking = Ranking(WithinBands(_partition(draws), bands), tally, draws.index)
+            of_row = draws.cells.of_row
+            own, own_cells = self.scores if refit else scores, of_row.copy()
             if fit.held_out is not None:
+                held_out = fit.held_out_by_row(pool)
+                own = np.where(np.isnan(held_out), scores, held_out)
                 # The frozen scorer placed its own training rows too well.
-                trained = np.isin(known.rows, self.trained_on.rows)
-                cells = np.where(
-                    trained,
-                    _partition(draws).band_of(fit.held_out),
-                    draws.cells.of_row[known.rows],
+                trained = self.trained_on.rows
+                own_cells[trained] = _partition(draws).band_of(own[trained])
+            bands = self._bands(model, scores, draws, ledger)
+            fair, delivered = bands.place(own, own_cells), scores
+            if _leaves_rows_out(draws, ledger):
+                curve = _assessed(fair, draws, ledger).calibration
+                bands, calibrated = _bent(bands, curve)
+                fair, delivered = (
+                    bands.place(calibrated(own), own_cells),
+                    calibrated(scores),
                 )
-                fair[known.rows] = bands.place(fit.held_out, cells)
-            elif refit:
-                fair = bands.place(self.scores, draws.cells.of_row)
+            tally = PoolScores.tally(
+                bands.place(delivered, of_row),
+                _rows_stood_for(draws.cells, ledger.owned),
+            )
+            ranking = Ranking(WithinBands(_partition(draws), bands), tally, draws.index)
         return self._judged(ranking, fair, draws, set_aside, pool, ledger)
 
     def _bands(
-        self, model: Model, scores: Floats, draws: CellDraws, line: tuple[float, float]
+        self, model: Model, scores: Floats, draws: CellDraws, ledger: Ledger
     ) -> Bands:
         """Give each cell a band of log-odds, in the order of the draws."""
         cells, places = draws.cells, places_of(draws.evidence)
@@ -125,7 +134,7 @@ class FrozenScorer:
         else:
             by_place = np.bincount(places[cells.of_row])
             inner = np.quantile(scores, np.cumsum(by_place)[:-1] / by_place.sum())
-        shift, scale = line
+        shift, scale = self._line(draws, ledger)
         edges = band_edges(shift + scale * inner)
         return Bands(model, shift, scale, edges[places], edges[places + 1])
 
@@ -193,18 +202,11 @@ class FrozenScorer:
             model = _as_frozen(model, state["frozen_scores"], pool)
         return cls(model, known, state["frozen_scores"])
 
-    def _calibration(
-        self, draws: CellDraws, ledger: Ledger, fair: Floats
-    ) -> tuple[float, float]:
-        """Fit the frozen scores to the draws, which the scorer never saw.
-
-        Those say nothing of owned rows. With any, the `fair` scores are fitted to all rows.
-        """
+    def _line(self, draws: CellDraws, ledger: Ledger) -> tuple[float, float]:
+        """Fit the frozen scores to the draws, which the scorer never saw."""
         if self.model is None:
             return 0.0, 1.0
         used = draws.counted(ledger) & (ledger.label >= 0)
-        if used.any() and (ledger.owned != NO_LABEL).any():
-            return _assessed(fair, draws, ledger).nearest_line()
         labels = ledger.label[used]
         return fit_line(
             self.scores[ledger.row[used]],
@@ -213,6 +215,21 @@ class FrozenScorer:
             trusted=isinstance(self.model, DefaultModel | ScorecardModel),
             least_scale=FLATTEST_SCALE,
         )
+
+
+def _leaves_rows_out(draws: CellDraws, ledger: Ledger) -> bool:
+    """Say whether a fit to the draws would miss owned rows, of which they say nothing."""
+    used = draws.counted(ledger) & (ledger.label >= 0)
+    return bool(used.any() and (ledger.owned != NO_LABEL).any())
+
+
+def _bent(bands: Bands, curve: Calibration) -> tuple[Bands, Callable[[Floats], Floats]]:
+    """Return the bands with their log-odds calibrated, and what becomes of a score."""
+    knots = (curve.scores - bands.shift) / bands.scale
+    model = CalibratedModel(bands.model, Calibration(knots, curve.log_odds))
+    inner, places = np.unique(bands.low, return_inverse=True)
+    edges = band_edges(curve(inner[1:]))
+    return Bands(model, 0.0, 1.0, edges[places], edges[places + 1]), model.calibrated
 
 
 def _assessed(fair: Floats, draws: CellDraws, ledger: Ledger) -> Assessment:

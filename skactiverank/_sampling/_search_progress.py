@@ -3,15 +3,18 @@
 import numpy as np
 from scipy.special import expit
 
-from skactiverank._estimate import Assessment, draws_to_count
+from skactiverank._estimate import (
+    USEFUL_RATIO,
+    Assessment,
+    draws_to_count,
+    has_useful_middle,
+)
 from skactiverank._study import NO_LABEL, Ledger, Purpose
 
 LABELS_AHEAD = 100
 # The top rows' probabilities forecast too few finds, since the scorer goes on learning.
 # The latest labels forecast too many, since events run out. This is the latter's share.
 _ON_RECENT, _RECENT_LABELS = 0.3, 30
-# An interval whose ends are further apart than this factor has no useful middle.
-_USEFUL_RATIO = 4
 
 
 def events_ahead(assessment: Assessment, ledger: Ledger, drawn_share: float) -> float:
@@ -45,11 +48,6 @@ def progress_in_words(
     return words
 
 
-def has_useful_middle(low: float, high: float) -> bool:
-    """Say whether a count's interval is narrow enough to be given with its middle."""
-    return high + 1 <= _USEFUL_RATIO * (low + 1)
-
-
 def _left_in_words(assessment: Assessment, ledger: Ledger, n_found: int) -> str:
     if assessment.reason is not None or (account := assessment.account) is None:
         return "There is no estimate of how many are left."
@@ -62,10 +60,10 @@ def _left_in_words(assessment: Assessment, ledger: Ledger, n_found: int) -> str:
         )
     n_draws = int(np.sum(ledger.bought & (ledger.purpose == Purpose.DRAWN)))
     needed = draws_to_count(
-        expit(account.log_odds[0]), account.rest, n_found, _USEFUL_RATIO
+        expit(account.log_odds[0]), account.rest, n_found, USEFUL_RATIO
     )
     return (
         f"Between {low:,.0f} and {high:,.0f} are left, so {least:.0%} to {most:.0%} are "
         f"found. Rows drawn at random: {n_draws:,}. About {needed:,} more such draws would "
-        f"narrow that range to a factor of {_USEFUL_RATIO}; holdout sets how many are made."
+        f"narrow that range to a factor of {USEFUL_RATIO}; holdout sets how many are made."
     )

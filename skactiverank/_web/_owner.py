@@ -7,7 +7,7 @@ from typing import Any
 from flask import Blueprint, abort, g, redirect, request, send_file, url_for
 
 from skactiverank._campaign import Visit
-from skactiverank._estimate._estimate import has_useful_middle
+from skactiverank._estimate import has_useful_middle
 from skactiverank._study import NO_LABEL, PENDING
 from skactiverank._web._charts import curves_of
 from skactiverank._web._forms import (

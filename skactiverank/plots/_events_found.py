@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from skactiverank._estimate._estimate import has_useful_middle
-from skactiverank._estimators import ActiveBipartiteRanker, event_of
+from skactiverank._estimate import has_useful_middle
+from skactiverank._estimators import ActiveBipartiteRanker, events_found
 from skactiverank.plots import _style
 from skactiverank.plots._display import Display, check_ranker
 
@@ -128,11 +128,3 @@ class EventsFoundDisplay(Display):
         ax.yaxis.set_major_formatter(_style.THOUSANDS)
         ax.grid(axis="y", color=_style.PALE_GREY)
         _style.legend_above(ax, 1)
-
-
-def events_found(ranker: ActiveBipartiteRanker) -> tuple[int, int]:
-    """Return the events among the labels bought, and those owned or told unasked."""
-    bought = int((ranker.labels_ == event_of(ranker)).sum())
-    if (assessment := ranker._assessment) is None:  # noqa: SLF001
-        return bought, 0
-    return bought, max(round(assessment.of_all_rows.n_found) - bought, 0)

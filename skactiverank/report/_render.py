@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from skactiverank._estimate._estimate import has_useful_middle
+from skactiverank._estimate import has_useful_middle
 from skactiverank._files import counted
 from skactiverank.plots._style import one_line
 from skactiverank.report._summary import Summary

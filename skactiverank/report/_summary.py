@@ -16,6 +16,7 @@ from skactiverank._estimators import (
     calibration_check,
     doubts_of,
     event_of,
+    events_found,
     n_earlier_of,
     ranking_of,
 )
@@ -23,7 +24,6 @@ from skactiverank._ranking import LearnedCells
 from skactiverank._scorecard import Scorecard
 from skactiverank._table import Table
 from skactiverank.plots._cell_rates import informed_rates
-from skactiverank.plots._events_found import events_found
 from skactiverank.report._drivers import Drivers, find_drivers
 from skactiverank.report._effects import (
     Effects,
