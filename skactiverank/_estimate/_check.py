@@ -33,7 +33,11 @@ class LabelSums:
 
     @classmethod
     def of(
-        cls, levels: Levels, scores: Floats, labels: WeightedLabels, redundancy: float
+        cls,
+        levels: Levels,
+        scores: Floats,
+        labels: WeightedLabels,
+        redundancy: Floats | float,
     ) -> Self:
         """Sum labels with these scores."""
         w = labels.weights

@@ -71,7 +71,7 @@ def plausible_curves(
     *,
     trusted: bool,
     choice: Choice,
-    redundancy: float,
+    redundancy: Floats | float,
 ) -> Floats:
     """Return the unlabelled rows' log-odds: the estimate, then plausible ones.
 
@@ -89,7 +89,7 @@ def plausible_curves(
     trusted : bool
         Whether the scores are our own scorer's log-odds.
     choice : Choice
-    redundancy : float
+    redundancy : float or ndarray of shape (n_labels,)
         How many labels it takes to tell what one independent label does.
 
     Returns
@@ -98,16 +98,16 @@ def plausible_curves(
     """
     told_rows, told_events = told
     open_rows = unlabelled + told_rows
-    prior = _Prior.of(levels, scores, labels, open_rows, trusted, choice, redundancy)
+    used = labels.counting
+    worth = (used / redundancy)[used]
+    prior = _Prior.of(levels, scores, labels, open_rows, trusted, choice, worth)
     bins = np.unique((levels.positions * _N_BINS).astype(int), return_inverse=True)[1]
     coarse = prior.averaged(bins, levels.sizes)
     n_unlabelled, n_told = (np.bincount(bins, n) for n in (unlabelled, told_rows))
-    used = labels.counting
     of_label, asked = bins[levels.of(scores[used])], labels.where(used)
-    worth = np.ones(of_label.size)
-    worth[asked.drawn] = _evened(of_label[asked.drawn], asked.weights[asked.drawn])
+    worth[asked.drawn] *= _evened(of_label[asked.drawn], asked.weights[asked.drawn])
     samples = [
-        _Sample.of(of_label, asked, kind * worth / redundancy, bins[-1] + 1)
+        _Sample.of(of_label, asked, kind * worth, bins[-1] + 1)
         for kind in (asked.drawn, ~asked.drawn)
     ]
 
@@ -183,7 +183,7 @@ class _Prior:
         n_rows: Floats,
         trusted: bool,
         choice: Choice,
-        redundancy: float,
+        worth: Floats,
     ) -> Self:
         """Return the prior of these rows, around the scorer's own log-odds."""
         doubt, axis = _OF_OURS if trusted else _OF_OTHERS, levels.positions
@@ -201,7 +201,8 @@ class _Prior:
         events = at[used.y == 1]
         middle = at.mean() if at.size else shares @ centre
         knee = np.quantile(events, _LOWEST_EVENTS) if events.size else middle
-        few = _FEW_EVENTS / (_FEW_EVENTS + used.n_rarer / redundancy)
+        n_events = worth @ used.y
+        few = _FEW_EVENTS / (_FEW_EVENTS + min(n_events, worth.sum() - n_events))
         return cls(
             centre,
             np.array([centre - middle, np.minimum(centre - knee, 0)]),
@@ -212,7 +213,7 @@ class _Prior:
             (0, 0)
             if used.drawn.all()
             else (choice.mean, max(choice.spread, doubt.choice)),
-            _UNSEEN / np.sqrt(max(events.size / redundancy, 1)),
+            _UNSEEN / np.sqrt(max(n_events, 1)),
             events.size / sizes.sum(),
         )
 

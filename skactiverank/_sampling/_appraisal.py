@@ -22,6 +22,7 @@ from skactiverank._estimate import (
 from skactiverank._ranking import CalibratedModel, DefaultModel, Model
 from skactiverank._sampling._trainer import HeldOutFit
 from skactiverank._scorecard import ScorecardModel
+from skactiverank._scorer import label_worth
 from skactiverank._study import NO_LABEL, PENDING, Ledger, Pool, Purpose
 
 _NO_FOLDS = (
@@ -161,12 +162,12 @@ def _made_fair(
         return scores, INDEPENDENT
     by_row = fit.held_out_by_row(pool)[rows]
     seen = np.flatnonzero(~np.isnan(by_row))
-    if pool.group_codes is not None:
-        groups, sizes = pool.group_codes[rows], np.bincount(pool.group_codes)
-        fair = shifted_by_group(scores, seen, by_row[seen], groups)
-        return fair, Clustering.measure(
-            fair, labels, groups, sizes @ sizes / sizes.sum()
-        )
+    fair = np.where(np.isnan(by_row), scores, by_row)
     if isinstance(fit.model, DefaultModel):
-        return with_held_out(scores, seen, by_row[seen]), INDEPENDENT
-    return np.where(np.isnan(by_row), scores, by_row), INDEPENDENT
+        fair = with_held_out(scores, seen, by_row[seen])
+    if pool.group_codes is None:
+        return fair, INDEPENDENT
+    groups, sizes = pool.group_codes[rows], np.bincount(pool.group_codes)
+    return shifted_by_group(scores, seen, fair[seen], groups), Clustering(
+        1 / label_worth(labels.y, groups[labels.rows]), sizes @ sizes / sizes.sum()
+    )

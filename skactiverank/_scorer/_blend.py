@@ -14,7 +14,9 @@ _INTERCEPT = 1.0
 _MIN_WEIGHT = 0.02
 
 
-def blend(held_out: Floats, y: Ints, default: Floats) -> tuple[float, Floats]:
+def blend(
+    held_out: Floats, y: Ints, default: Floats, worth: Floats | float = 1.0
+) -> tuple[float, Floats]:
     """Return the intercept and positive weights of the blended log-odds.
 
     `held_out` has one column per member. A few hundred labels say little about
@@ -24,7 +26,7 @@ def blend(held_out: Floats, y: Ints, default: Floats) -> tuple[float, Floats]:
     def loss(parameters: Floats) -> tuple[float, Floats]:
         intercept, weights = parameters[0], parameters[1:]
         log_odds = intercept + held_out @ weights
-        residuals = expit(log_odds) - y
+        residuals = worth * (expit(log_odds) - y)
         excess = weights.sum() - default.sum()
         imbalance = weights - default * weights.sum() / default.sum()
         penalty = (
@@ -37,7 +39,8 @@ def blend(held_out: Floats, y: Ints, default: Floats) -> tuple[float, Floats]:
             residuals.sum() + _INTERCEPT * intercept,
             residuals @ held_out + pull + _SLOPE * excess,
         ]
-        return np.sum(np.logaddexp(0, log_odds) - y * log_odds) + penalty / 2, gradient
+        misfit = worth * (np.logaddexp(0, log_odds) - y * log_odds)
+        return misfit.sum() + penalty / 2, gradient
 
     bounds = [(None, None)] + [(_MIN_WEIGHT, None)] * len(default)
     best = minimize(loss, np.r_[0, default], jac=True, method="L-BFGS-B", bounds=bounds)

@@ -20,7 +20,7 @@ from skactiverank._scorer._ensembles import (
 )
 from skactiverank._scorer._fallback import Fallback
 from skactiverank._scorer._features import Features
-from skactiverank._scorer._groups import without_own_group
+from skactiverank._scorer._groups import label_worth, without_own_group
 from skactiverank._scorer._logistic import LogisticFit, fit_logistic
 from skactiverank._scorer._model import Scorer
 from skactiverank._scorer._thinning import thin
@@ -173,7 +173,10 @@ def fit_scorer(
     on_trees = usual * n_rare / (n_rare + _TREE_HALF_TRUST)
     by_member = np.column_stack([by_logistic, by_forest, by_boosted])
     intercept, weights = blend(
-        by_member, y, np.array([1 - 2 * on_trees, on_trees, on_trees])
+        by_member,
+        y,
+        np.array([1 - 2 * on_trees, on_trees, on_trees]),
+        label_worth(y, groups),
     )
     held_out = intercept + by_member @ weights
     on_logistic, on_forest, on_boosted = weights
@@ -222,8 +225,10 @@ def _fit_logistic_member(
     """Return the fit on thinned rows, coefficients for all, and held-out log-odds."""
     rows, shift = thin(y, effort.logistic_rows, rng)
     basis = features.basis(codes[rows])
+    kept = None if groups is None else groups[rows]
+    worth = label_worth(y[rows], kept)
     fit = fit_logistic(
-        basis, y[rows], features.kinds, features.columns, effort.n_updates
+        basis, y[rows], features.kinds, features.columns, effort.n_updates, worth
     )
     coef = fit.coef.copy()
     coef[0] -= shift
@@ -232,8 +237,8 @@ def _fit_logistic_member(
         held_out = Additive.from_coef(features, coef).total(codes, features.kernel)
     own = (
         fit.held_out
-        if groups is None
-        else without_own_group(fit, basis, y[rows], groups[rows])
+        if kept is None
+        else without_own_group(fit, basis, y[rows], kept, worth)
     )
     held_out[rows] = own - shift
     return fit, coef, held_out

@@ -88,7 +88,12 @@ def _squared_lengths(lower: Floats, matrix: Floats) -> Floats:
 
 
 def fit_logistic(
-    basis: Floats, y: Ints, kinds: Ints, columns: Ints, n_updates: int
+    basis: Floats,
+    y: Ints,
+    kinds: Ints,
+    columns: Ints,
+    n_updates: int,
+    worth: Floats | float = 1.0,
 ) -> LogisticFit:
     """Fit the coefficients and their prior variances.
 
@@ -101,6 +106,8 @@ def fit_logistic(
         As in `Features`.
     n_updates : int
         How many times to update the prior variances.
+    worth : float or ndarray of shape (n,)
+        How much of an independent label each one is.
 
     Returns
     -------
@@ -115,11 +122,11 @@ def fit_logistic(
         p = expit(basis @ coef)
         weights = np.maximum(p * (1 - p), 1e-9)
         scaled = basis * scale
-        scaled *= np.sqrt(weights)[:, None]
+        scaled *= np.sqrt(worth * weights)[:, None]
         curvature = Curvature(scaled)
-        gradient = (y - p) @ basis - (coef - mean) / variances
+        gradient = (worth * (y - p)) @ basis - (coef - mean) / variances
         step = scale * curvature.solve(scale * gradient)
-        coef = _descend(basis, y, coef, step, mean, variances)
+        coef = _descend(basis, y, worth, coef, step, mean, variances)
         if 1 <= iteration <= n_updates:
             prior.update(coef, curvature.determined())
         elif iteration > n_updates and gradient @ step < 0.2:
@@ -162,14 +169,20 @@ def _narrow_coordinates(B: Floats, A: Floats) -> Floats:
 
 
 def _descend(
-    basis: Floats, y: Ints, coef: Floats, step: Floats, mean: Floats, variances: Floats
+    basis: Floats,
+    y: Ints,
+    worth: Floats | float,
+    coef: Floats,
+    step: Floats,
+    mean: Floats,
+    variances: Floats,
 ) -> Floats:
     """Take the Newton step, halved until it does not overshoot."""
 
     def loss(trial: Floats) -> float:
         fitted = basis @ trial
         penalty = np.sum((trial - mean) ** 2 / variances) / 2
-        return float(np.sum(np.logaddexp(0, fitted) - y * fitted) + penalty)
+        return float(np.sum(worth * (np.logaddexp(0, fitted) - y * fitted)) + penalty)
 
     current = loss(coef)
     for _ in range(20):
