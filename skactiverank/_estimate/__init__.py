@@ -14,6 +14,7 @@ from skactiverank._estimate._chances import (
     draw_chances,
     draw_systematic,
     draws_to_count,
+    more_for_owned,
     n_to_draw,
 )
 from skactiverank._estimate._clustering import INDEPENDENT, Clustering, shifted_by_group
@@ -59,6 +60,7 @@ __all__ = [
     "forecast",
     "has_useful_middle",
     "label_weights",
+    "more_for_owned",
     "n_to_draw",
     "no_estimate",
     "on_final_scale",

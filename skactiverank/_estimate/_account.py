@@ -78,10 +78,24 @@ class Account:
         ends = observed_interval(rates[0], rates[1:], total)
         return np.asarray(total * np.concatenate([rates[0], *ends]))
 
-    def calibration(self) -> Calibration:
-        """Return the rising curve that gives these rows their events."""
-        events = self.events + self.rest * expit(self.log_odds[0])
-        return Calibration.fit(self.levels, events, self.levels.sizes, self.log_odds[0])
+    def calibration(self, owned_share: float) -> Calibration:
+        """Return the rising curve that gives these rows their events.
+
+        Thousands of owned labels fix a curve far better than a few hundred asked ones
+        fix the other rows' rate. So with `owned_share` of the labels owned, those rows
+        weigh little while their count of events is well within two standard errors of
+        what the labelled rows' own curve expects. Past that they weigh in full.
+        """
+        rest, guess, known = self.rest, self.log_odds[0], self.events + self.others
+        if owned_share and rest.any():
+            by_labels = Calibration.fit(self.levels, self.events, known, guess)
+            totals = np.log(
+                expit(np.vstack([by_labels(self.levels.mean), self.log_odds])) @ rest
+            )
+            surprise = (totals[1] - totals[0]) / (2 * totals[2:].std())
+            rest = rest * (1 - owned_share * np.exp(-(surprise**4)))
+        events = self.events + rest * expit(guess)
+        return Calibration.fit(self.levels, events, known + rest, guess)
 
     def grades(self, calibration: Calibration, edges: Floats) -> pd.DataFrame:
         """Return a row for each band [edges[k], edges[k + 1]) of probability."""

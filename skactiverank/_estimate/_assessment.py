@@ -243,7 +243,7 @@ def assess(
             redundancy=spread * choice.redundancy * clustering.of_labels,
         )
         account = Account(levels, events, others, log_odds, clustering.of_rows)
-        calibration = account.calibration()
+        calibration = account.calibration(owned.mean())
     else:  # nothing speaks for the unlabelled rows, so the others alone set the scale
         guess = expected_log_odds(levels, own, labels, trusted)
         log_odds = np.tile(guess, (_N_POOLS, 1))

@@ -38,6 +38,15 @@ def n_to_draw(n: int, n_before: int, *, informed: bool) -> int:
     return _n_drawn_among(n_before + n) - _n_drawn_among(n_before)
 
 
+def more_for_owned(n_drawn: int, n: int, n_owned: int, n_planned: int) -> int:
+    """Return a round's draws, raised as far as owned labels outnumber those to buy.
+
+    Owned labels have then taught the scorer most of what chosen rows would. What they
+    cannot tell is the other rows' rate, and that takes draws.
+    """
+    return n_drawn + round((n - n_drawn) * (n_owned / (n_owned + n_planned)) ** 2)
+
+
 def _n_drawn_among(n_labels: int) -> int:
     n_early = min(n_labels, _EARLY_LABELS)
     return math.ceil(_EARLY_SHARE * n_early + _DRAWN_SHARE * (n_labels - n_early))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._estimate import TO_TEACH, draw_chances, n_to_draw
+from skactiverank._estimate import TO_TEACH, draw_chances, more_for_owned, n_to_draw
 from skactiverank._sampling._advice import forecast_in_words, when_stuck
 from skactiverank._sampling._choosing import (
     batch_sizes,
@@ -13,9 +13,9 @@ from skactiverank._sampling._choosing import (
 )
 from skactiverank._sampling._refitting import labels_worth_a_fit
 from skactiverank._sampling._rounds import ChooseAndDraw
-from skactiverank._sampling._spending import good_value
+from skactiverank._sampling._spending import good_value, labels_in_reach
 from skactiverank._sampling._trainer import HeldOutFit, ScorerTrainer
-from skactiverank._study import LabelledRows, Ledger, Pool, Review
+from skactiverank._study import NO_LABEL, LabelledRows, Ledger, Pool, Review
 
 
 class RecutCells(ChooseAndDraw):
@@ -49,7 +49,12 @@ class RecutCells(ChooseAndDraw):
     def _n_drawn(self, pool: Pool, ledger: Ledger, size: int) -> int:
         n_given = pool.training_labels(ledger.given().y).size
         informed = n_given > 0 or ledger.bought.any() or pool.prior_position is not None
-        return n_to_draw(size, n_given + ledger.row.size, informed=bool(informed))
+        usual = n_to_draw(size, n_given + ledger.row.size, informed=bool(informed))
+        owned = ledger.owned[ledger.owned != NO_LABEL]
+        # Owned labels of one class teach little.
+        n_owned = owned.size * (0 < owned.sum() < owned.size)
+        planned = ledger.n_charged + labels_in_reach(ledger)
+        return more_for_owned(usual, size, n_owned, max(planned, 1))
 
     def _narrowed(
         self, pool: Pool, ledger: Ledger, rows: Ints, n: int, rng: np.random.Generator

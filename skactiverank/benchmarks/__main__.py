@@ -11,6 +11,8 @@ _BENCHMARKS = {
     "coverage": "how often the intervals on fixed cells hold the truth",
     "tables": "ranking and its estimates against the peers, on twelve public tables",
     "finding": "events found with goal=find against the peers, on six public tables",
+    "lending": "probabilities and profit for a lender who owns accepted loans",
+    "unasked": "events left in a search, when half of them are told unasked",
     "hard_pools": "coverage of the default's intervals on simulated pools",
     "groups": "the estimate on simulated customers with many rows each",
     "rare": "0.3% events in 200,000 simulated rows",
