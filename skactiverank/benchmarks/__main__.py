@@ -10,6 +10,7 @@ _BENCHMARKS = {
     "cells": "every policy on cells with known rates",
     "coverage": "how often the intervals on fixed cells hold the truth",
     "tables": "ranking and its estimates against the peers, on twelve public tables",
+    "folder": "ranking and its interval on every table in the folder --data",
     "finding": "events found with goal=find against the peers, on six public tables",
     "lending": "probabilities and profit for a lender who owns accepted loans",
     "unasked": "events left in a search, when half of them are told unasked",

@@ -37,6 +37,7 @@ _BLEND = "random, scikit-learn blend"
 _ACTIVE_PEERS = ("modAL, boosting", "Badge, forest")
 _N_SEEDS = 10
 _Z = 1.96
+_STRONG_AUC = 0.92
 
 Run = dict[str, Any]
 Stage = Callable[[Split, int, int], Iterator[Run]]
@@ -51,10 +52,10 @@ def run(options: Options) -> None:
     doubled = tuple(2 * budget for budget in budgets)
     # The dearer runs take half of the seeds.
     stages: list[tuple[Stage, tuple[int, ...], int]] = [
-        (_ours, budgets, n_seeds),
+        (ours, budgets, n_seeds),
         (_at_random, budgets, n_seeds),
     ]
-    stages += [(stage, doubled, -(-n_seeds // 2)) for stage in (_ours, _passive)]
+    stages += [(stage, doubled, -(-n_seeds // 2)) for stage in (ours, _passive)]
     stages += [] if options.quick else [(_active_peers, budgets, n_seeds // 2)]
     parts: list[pd.DataFrame] = []
     for stage, sizes, n in stages:
@@ -63,13 +64,13 @@ def run(options: Options) -> None:
             for name in names
             for seed in range(n)
         ]
-        parts += run_jobs(_one_split, jobs, options.n_jobs, show=True)
+        parts += run_jobs(one_split, jobs, options.n_jobs, show=True)
         pd.concat(parts).to_csv(options.out / "tables.csv", index=False)
     report(pd.concat(parts, ignore_index=True), options)
 
 
 @threadpool_limits.wrap(1)
-def _one_split(
+def one_split(
     stage: Stage, name: str, path: Path, seed: int, budgets: tuple[int, ...]
 ) -> pd.DataFrame:
     data = split(path, seed)
@@ -81,7 +82,7 @@ def _one_split(
     return pd.DataFrame(runs).assign(table=name, seed=seed)
 
 
-def _ours(data: Split, budget: int, seed: int) -> Iterator[Run]:
+def ours(data: Split, budget: int, seed: int) -> Iterator[Run]:
     yield _judged(OURS, ActiveBipartiteRanker(budget=budget, random_state=seed), data)
 
 
@@ -180,12 +181,13 @@ def report(runs: pd.DataFrame, options: Options) -> None:
         "The 95% interval of the AUC",
         overall[["width", "coverage", "signed error", "error"]],
     )
+    show_table("Our interval, by the table's strength", by_strength(runs))
     for budget in runs.loc[runs["method"] == _BLEND, "budget"].unique():
         aucs = runs[runs["budget"] == budget].pivot_table(
             "auc", "table", "method", sort=False
         )
-        ours = judged[(judged["budget"] == budget) & (judged["method"] == OURS)]
-        own = ours.groupby("table")[["width", "coverage", "signed error"]].mean()
+        own = judged[(judged["budget"] == budget) & (judged["method"] == OURS)]
+        own = own.groupby("table")[["width", "coverage", "signed error"]].mean()
         show_table(f"By table, at {budget:,} labels", aucs.join(own))
     show_table("The forecast for twice the labels", ahead)
 
@@ -212,6 +214,17 @@ def honesty(runs: pd.DataFrame) -> pd.DataFrame:
         error=error**2 - runs["noise"] ** 2,
         **{"signed error": error},
     )
+
+
+def by_strength(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return our interval's width and coverage on the strong tables, and on the others."""
+    runs = runs[runs["method"] == OURS]
+    at_most = (
+        runs[runs["budget"] == runs["budget"].max()].groupby("table")["auc"].mean()
+    )
+    strong = runs["table"].map(at_most > _STRONG_AUC).rename(f"AUC above {_STRONG_AUC}")
+    figures = honesty(runs)[["width", "coverage", "signed error"]]
+    return figures.groupby([runs["budget"], strong]).mean()
 
 
 def _forecasts(runs: pd.DataFrame) -> pd.DataFrame:
