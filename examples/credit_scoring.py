@@ -47,8 +47,7 @@ print(f"Spent {ranker.cost_:,.0f} on {ranker.n_labels_} labels.")
 
 # %% How good the score is
 # The test loans also measure the score, so no test set is needed. The first figures
-# describe the applicants whom the old rule refused, since accepted loans say nothing of
-# those.
+# describe all applicants, and the second those whom the old rule refused.
 print(ranker.estimate_)
 RocBandDisplay.from_estimator(ranker).figure_.savefig("roc.png")
 

@@ -12,7 +12,7 @@ class Clustering:
     """Two design effects, each 1 for independent rows."""
 
     of_labels: Floats | float = 1.0
-    """For each label, how many like it are needed to tell what one independent label does."""
+    """For each label, how many like it tell what one independent label does."""
     of_rows: float = 1.0
     """The size of a typical row's group. Its rows are taken to score alike."""
 

@@ -273,8 +273,7 @@ class _Sample(NamedTuple):
     def log_likelihood(self, rates: Floats, gone: Floats) -> Floats:
         """`gone` is the share of the events that has since been taken out unasked."""
         if self.thinned.any():
-            out = np.minimum(gone * self.thinned, 0.95)
-            rates = rates * (1 - out) / (1 - rates * out)
+            rates = rates * (1 - np.minimum(gone * self.thinned, 0.95))
         rates = rates.clip(_EDGE, 1 - _EDGE)
         return np.asarray(np.log(rates) @ self.events + np.log1p(-rates) @ self.others)
 

@@ -26,8 +26,8 @@ def sample_posterior(
 def sample_smooth_posterior(
     log_likelihood: LogLikelihood, n_dims: int, rng: np.random.Generator
 ) -> Floats:
-    """Do the same in fewer steps and more dimensions, for a posterior with one mode."""
-    return _tempered(log_likelihood, n_dims, rng, _by_ellipse, n_moves=2, n_kept=3)
+    """Do the same in more dimensions, for a posterior with one mode."""
+    return _tempered(log_likelihood, n_dims, rng, _by_ellipse, n_moves=4, n_kept=3)
 
 
 def _by_gaps(points: Floats, rng: np.random.Generator) -> tuple[Floats, float]:

@@ -106,7 +106,8 @@ class FrozenScorer:
                 own = np.where(np.isnan(held_out), scores, held_out)
                 # The frozen scorer placed its own training rows too well.
                 trained = self.trained_on.rows
-                own_cells[trained] = _partition(draws).band_of(own[trained])
+                unflattered = self.scores + own - scores
+                own_cells[trained] = _partition(draws).band_of(unflattered[trained])
             bands = self._bands(model, scores, draws, ledger)
             fair, delivered = bands.place(own, own_cells), scores
             if _leaves_rows_out(draws, ledger):

@@ -128,8 +128,8 @@ def _covered(
     precision = average_precision_score(*both, sample_weight=weights)
     estimate, grades, cuts = (
         ranker.estimate_,
-        ranker.grades(),
-        ranker.cutoffs([0.02, 0.1, 0.3]),
+        ranker.grades(rows="unowned"),
+        ranker.cutoffs([0.02, 0.1, 0.3], rows="unowned"),
     )
 
     def holds(interval: tuple[float, float], truth: float) -> float:

@@ -51,10 +51,24 @@ def test_tables(shared_data, tmp_path, capsys):
         ("text", "raw text"),
         ("priors", "isolation forest"),
         ("spending", "ignoring price"),
+        ("lending", "error, accepts"),
+        ("unasked", "sum of probabilities"),
+        ("folder", "coverage"),
     ],
 )
-def test_quick_runs_on_public_tables(name, printed, shared_data, capsys):
-    main([name, "--quick", "--jobs", "1", "--data", str(shared_data)])
+def test_quick_runs_on_public_tables(name, printed, shared_data, tmp_path, capsys):
+    main(
+        [
+            name,
+            "--quick",
+            "--jobs",
+            "1",
+            "--out",
+            str(tmp_path),
+            "--data",
+            str(shared_data),
+        ]
+    )
     assert printed in capsys.readouterr().out
 
 

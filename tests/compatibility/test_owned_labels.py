@@ -71,8 +71,12 @@ def test_a_pickled_ranker_says_what_it_said(name, unpack):
         assert_as_recorded(ranker, name)
         assert list(map(list, ranker.labels_.items())) == expected["labels"]
         for method in ("grades", "cutoffs"):
-            found = getattr(ranker, method)()
-            assert_close(WRITER.table(found[list(expected[method])]), expected[method])
+            found = WRITER.table(getattr(ranker, method)(rows="unowned"))
+            # The intervals are worked out anew, and one event is 2% of these.
+            for end in [x for x in found if x.endswith(("_low", "_high"))]:
+                moved = np.subtract(found.pop(end), expected[method][end])
+                assert np.nanmedian(np.abs(moved)) < 0.05
+            assert_close(found, expected[method])
 
 
 @pytest.mark.parametrize("name", WRITER.MODELS)

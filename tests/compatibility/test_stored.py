@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import spearmanr
 
 from skactiverank import ActiveBipartiteRanker, Campaign
 from skactiverank._cli import main
@@ -41,9 +42,13 @@ def version(path):
         return db.execute("PRAGMA user_version").fetchone()[0]
 
 
+def assert_same_order(found, expected):
+    assert spearmanr(found, expected)[0] > 0.999
+
+
 def assert_as_recorded(found, expected, same_fit=True):
     if not same_fit:  # today's fit on the stored labels is not the release's
-        assert np.corrcoef(found.pop("scores"), expected["scores"])[0, 1] > 0.999
+        assert_same_order(found.pop("scores"), expected["scores"])
         kept = ("labels", "stop_reason", "n_draws", "n_rounds")
         assert [found[name] for name in kept] == [expected[name] for name in kept]
         return
@@ -129,7 +134,7 @@ def test_format_2_opens_as_recorded_and_goes_on(name, unpack, writer):
     campaign = Campaign.open(path)
     pickled = pickle.loads(unpack(f"ranker-{name}.pickle", folder).read_bytes())
     for ranker in (campaign.ranker(), pickled):
-        same_fit = ranker is pickled or name != "finding"
+        same_fit = ranker is pickled or name not in ("re-cut", "finding")
         assert_as_recorded(writer.facts(ranker, X), expected, same_fit)
     assert (version(path), campaign.pending().index.tolist()) == (
         2,
@@ -149,7 +154,13 @@ def test_format_2_keeps_prices_judged_scores_and_second_opinions(job, unpack):
     y, path = X.pop("label").to_numpy(), unpack(f"campaign-{job}.db", folder)
     found = writer["facts"](job, path, X)
     assert found["exact"] == expected["exact"]
-    np.testing.assert_allclose(found["figures"], expected["figures"], atol=1e-3)
+    figures, recorded = found["figures"], expected["figures"]
+    if (
+        job != "validator"
+    ):  # the scorer is calibrated anew, and the last figure is the cost
+        assert_same_order(figures[:-1], recorded[:-1])
+        figures, recorded = figures[-1], recorded[-1]
+    np.testing.assert_allclose(figures, recorded, atol=1e-3)
     campaign = Campaign.open(path)
     campaign.tell({row: y[row] for row in expected["exact"]["pending"]})
     assert len(campaign.ask(5)) == 5

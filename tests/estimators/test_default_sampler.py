@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 from skactiverank import ActiveBipartiteRanker, Campaign, PassiveRanker, datasets
+from skactiverank.benchmarks._delong import auc_with_error
 from skactiverank.partitions import ScoreBins
 from skactiverank.policies import Adaptive
 
@@ -178,7 +179,9 @@ def test_every_figure_holds_the_delivered_ranking_s_own(make, loans):
             y_new[chances >= 0.1].mean(),
         ),
     ]
-    assert holds(estimate.auc_interval, roc_auc_score(y_new, chances))
+    # The new rows' own AUC has a standard error too.
+    auc, error = auc_with_error(y_new, chances)
+    assert holds(np.add(estimate.auc_interval, [-error, error]), auc)
     assert np.ptp(estimate.auc_interval) < 0.3
     assert sum(covered) >= 7
     assert grades["n_rows"].sum() == len(X)
@@ -206,7 +209,8 @@ def test_with_owned_labels_each_figure_names_its_rows(settings, loans):
     assert holds(estimate.ks_interval, max(tpr - fpr))
     assert np.ptp(estimate.ks_interval) < 0.45
     chances = result.predict_proba(X[~accepted])[:, 1]
-    grades, cuts = result.grades([0.1, 0.3]), result.cutoffs([0.05, 0.5, 1])
+    grades = result.grades([0.1, 0.3], rows="unowned")
+    cuts = result.cutoffs([0.05, 0.5, 1], rows="unowned")
     assert np.array_equal(grades["n_rows"], np.histogram(chances, [0, 0.1, 0.3, 1])[0])
     assert grades["mean_probability"].iloc[-1] == pytest.approx(
         chances[chances >= 0.3].mean()

@@ -87,10 +87,17 @@ def test_holdout_is_the_number_drawn(settings, n_draws, n_rounds, faults):
     assert ranker.labels_.index.nunique() == 40
 
 
-def test_the_ranking_is_bounded_from_below_only(fitted):
-    estimate = fitted.estimate_
-    assert 0.5 < estimate.auc_interval[0] < estimate.auc < estimate.auc_interval[1] == 1
-    assert set(fitted.history_["auc_high"].dropna()) == {1}
+def test_the_auc_s_interval_holds_that_of_new_rows(fitted):
+    rng = np.random.default_rng(1)
+    kind = rng.choice(4, 20_000, p=[0.94, 0.03, 0.02, 0.01])
+    X = rng.normal(size=(kind.size, 5)) + 5 * np.eye(5, k=-1)[kind]
+    low, high = fitted.estimate_.auc_interval
+    assert (
+        0.5
+        < low
+        < fitted.score(pd.DataFrame(X, columns=list("abcde")), kind > 0)
+        <= high
+    )
 
 
 def test_no_draws_give_no_estimate(faults):
@@ -174,9 +181,10 @@ def test_a_campaign_asks_what_fit_does_and_says_how_far_it_is(fitted, faults, tm
     while len(ids := (campaign := Campaign.open(tmp_path / "c")).ask().index):
         campaign.tell(pd.Series(y[ids], ids))
     assert campaign.ranker().queries_.equals(fitted.queries_)
-    n_found, left = fitted.labels_.sum(), fitted.estimate_.events_left
+    low, high = fitted.estimate_.events_left_interval
     advice = campaign.status().advice
-    assert f"about {n_found / (n_found + left):.0%} are found" in advice
+    assert f"Between {low:.0f} and {high:.0f} are left" in advice
+    assert "more such draws would narrow that range" in advice
     assert "holdout" not in str(campaign.status().certificate)
     assert "the next 100 labels should find about" in advice
 
@@ -198,11 +206,11 @@ def test_late_and_unasked_answers_count(faults, tmp_path):
     assert low < y.sum() - n_found < high
 
 
-def test_the_plot_ends_at_the_events_found_below_the_total(fitted):
-    ax = Figure().subplots()
+def test_the_plot_ends_at_the_events_found_below_the_total(faults):
+    fitted, ax = finder(budget=400, holdout=380).fit(*faults[:2]), Figure().subplots()
     plots.EventsFoundDisplay.from_estimator(fitted, ax=ax)
     found, _, total = ax.lines
-    assert list(found.get_xydata()[-1]) == [100, fitted.labels_.sum()]
+    assert list(found.get_xydata()[-1]) == [400, fitted.labels_.sum()]
     assert total.get_ydata()[0] == fitted.labels_.sum() + fitted.estimate_.events_left
     assert total.get_ydata()[0] < ax.get_ylim()[1]
 

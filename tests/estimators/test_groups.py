@@ -9,7 +9,12 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from skactiverank import ActiveBipartiteRanker, Campaign, PassiveRanker
 from skactiverank._scorer._curves import Kind
-from skactiverank._scorer._groups import bootstrap, make_folds, without_own_group
+from skactiverank._scorer._groups import (
+    bootstrap,
+    label_worth,
+    make_folds,
+    without_own_group,
+)
 from skactiverank._scorer._logistic import fit_logistic
 from skactiverank.benchmarks._groups import simulated_customers
 
@@ -59,6 +64,27 @@ def test_chosen_rows_are_spread_over_customers_and_a_campaign_agrees(
     while len(ids := Campaign.open(campaign.path).ask().index):
         campaign.tell(pd.Series(y[ids], ids))
     assert campaign.status().estimate.auc_interval == ranker.estimate_.auc_interval
+
+
+@pytest.mark.slow
+def test_the_estimate_is_right_on_average_when_rows_are_nearly_copies():
+    rng, errors = np.random.default_rng(0), []
+    for seed in range(8):
+        X = rng.normal(size=(5250, 8))
+        y = (X[:, :3] @ [1.2, 0.8, -0.5] - 1.5 > rng.logistic(size=5250)).astype(int)
+        groups = np.arange(5000) // 20
+        pool = X[groups] + rng.normal(0, 0.02, (5000, 8))
+        ranker = ActiveBipartiteRanker(budget=600, n_rounds=3, random_state=seed)
+        estimate = ranker.fit(pool, y[groups], groups=groups).estimate_
+        errors.append(estimate.auc - ranker.score(X[250:], y[250:]))
+    assert abs(np.mean(errors)) < 0.02
+
+
+def test_copies_of_a_label_are_worth_one_together():
+    groups, rng = np.arange(3000) // 3, np.random.default_rng(0)
+    y = rng.integers(2, size=3000)
+    assert label_worth(y[groups], groups) == pytest.approx(1 / 3)
+    assert label_worth(y, groups) == pytest.approx(1, abs=0.1)
 
 
 @pytest.mark.slow

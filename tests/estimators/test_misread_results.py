@@ -112,8 +112,8 @@ def test_a_printed_bound_is_rounded_outward():
 
 
 @pytest.mark.slow
-def test_an_estimate_from_few_events_says_so(scored):
+def test_an_estimate_from_few_events_has_a_wide_interval(scored):
     few = ActiveBipartiteRanker(budget=30, random_state=0).fit(*scored).estimate_
     many = ActiveBipartiteRanker(budget=200, random_state=0).fit(*scored).estimate_
-    assert f"Only {few.n_events} events are too few" in " ".join(str(few).split())
-    assert "too few" not in " ".join(str(many).split())
+    assert np.ptp(few.auc_interval) > max(np.ptp(many.auc_interval), 0.2)
+    assert few.auc_interval[0] < many.auc < few.auc_interval[1]
