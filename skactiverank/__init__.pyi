@@ -12,7 +12,8 @@ from ._campaign import Campaign, CampaignStatus
 from ._certificate import Certificate
 from ._estimate import Estimate
 from ._estimators import ActiveBipartiteRanker, PassiveRanker, UncertaintySamplingRanker
-from ._estimators._loaded import load
+from ._estimators._loaded import LoadedRanker, load
+from ._estimators._old_pickles import upgrade_pickle
 from ._evaluation import Evaluation, evaluate
 from ._scorecard import Scorecard
 from ._simulation import (
@@ -33,6 +34,7 @@ __all__ = [
     "ContinuousRanking",
     "Estimate",
     "Evaluation",
+    "LoadedRanker",
     "PassiveRanker",
     "Scorecard",
     "Simulation",
@@ -50,4 +52,5 @@ __all__ = [
     "rank_continuous",
     "scenarios",
     "simulate",
+    "upgrade_pickle",
 ]

@@ -1,4 +1,7 @@
+import doctest
+import inspect
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +15,18 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def defined_in(finder, module, member, usual=doctest.DocTestFinder._from_module):
+    """Let doctest find a class whose `__module__` is the public one that exports it."""
+    if module is None or not isinstance(member, type):
+        return usual(finder, module, member)
+    return bool(
+        re.search(rf"^class {member.__name__}\b", inspect.getsource(module), re.M)
+    )
+
+
+doctest.DocTestFinder._from_module = defined_in
 
 
 @pytest.hookimpl(tryfirst=True)

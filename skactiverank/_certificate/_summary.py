@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from skactiverank._certificate._evidence import Evidence, Goal
 from skactiverank._certificate._forecast import labels_to_certify
+from skactiverank._pickling import pickled_as, public
 
 
+@public("skactiverank")
 @dataclass(frozen=True)
 class Certificate:
     """How far the order of the cells may be from their best order.
@@ -109,6 +111,7 @@ def summarise(
     )
 
 
+@pickled_as("Unproven")
 class _Unproven(Certificate):
     """Prints why there is no proof, in place of a bound that says nothing."""
 

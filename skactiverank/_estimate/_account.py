@@ -11,11 +11,13 @@ from skactiverank._arrays import Floats
 from skactiverank._estimate._calibration import Calibration
 from skactiverank._estimate._intervals import observed_interval
 from skactiverank._estimate._levels import Levels
+from skactiverank._pickling import pickled_as
 
 # A probability that has been through the calibration and back is off in its last digits.
 _ROUNDING = 1e-10
 
 
+@pickled_as("Account")
 @dataclass(frozen=True, eq=False)
 class Account:
     """A set of rows by level of the score. Its size does not grow with theirs.

@@ -29,6 +29,7 @@ from skactiverank._estimate._estimate import (
 from skactiverank._estimate._intervals import share_interval
 from skactiverank._estimate._levels import Levels
 from skactiverank._estimate._weights import WeightedLabels
+from skactiverank._pickling import pickled_as
 
 # Each label helps to score the others, so held-out scores vary together.
 HELD_OUT_SPREAD = 1.5
@@ -39,6 +40,7 @@ UNOWNED = "the rows that had no label"
 _ASKABLE = "the rows that may be asked, which leaves out {:,} that may not"
 
 
+@pickled_as("Assessment")
 @dataclass(frozen=True, eq=False)
 class Assessment:
     """All that the estimates need, in a size that does not grow with the pool.

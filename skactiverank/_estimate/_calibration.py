@@ -11,6 +11,7 @@ from skactiverank._arrays import Floats
 from skactiverank._certificate import fit_line
 from skactiverank._estimate._levels import Levels, bends
 from skactiverank._estimate._logistic import logistic_mode
+from skactiverank._pickling import pickled_as
 
 _N_KNOTS = 32
 # Prior standard deviations in log-odds, of the level and the trend, and of the bends.
@@ -24,6 +25,7 @@ FLATTEST_SCALE = 0.05
 _MANY_ROWS = 1e6
 
 
+@pickled_as("Calibration")
 @dataclass(frozen=True, eq=False)
 class Calibration:
     """A strictly increasing broken line, continued straight at both ends.

@@ -12,6 +12,7 @@ from skactiverank._estimate._account import Account, bands_of
 from skactiverank._estimate._calibration import Calibration
 from skactiverank._estimate._levels import Levels
 from skactiverank._estimate._weights import WeightedLabels
+from skactiverank._pickling import pickled_as
 
 # Right probabilities fail some line of the table at most about this often.
 _LEVEL = 0.05
@@ -21,6 +22,7 @@ _FEWEST_DRAWS, _NEGLIGIBLE = 10, 0.01
 _EDGE = 1e-9
 
 
+@pickled_as("LabelSums")
 @dataclass(frozen=True, eq=False)
 class LabelSums:
     """The labels by level of their held-out score, weighted by the rows they stand for."""

@@ -213,7 +213,7 @@ class _Prior:
             (0, 0)
             if used.drawn.all()
             else (choice.mean, max(choice.spread, doubt.choice)),
-            _UNSEEN / np.sqrt(max(n_events, 1)),
+            _UNSEEN / np.sqrt(max(float(n_events), 1)),
             events.size / sizes.sum(),
         )
 

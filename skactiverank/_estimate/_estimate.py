@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._arrays import Bools, Floats, Ints
+from skactiverank._pickling import public
 
 _FEWEST_OF_A_CLASS = 2
 _MOST_UNSEEN_MASS = 0.1
@@ -16,6 +17,7 @@ _FPR_GRID = np.linspace(0, 1, 101)
 _NO_INTERVAL = (np.nan, np.nan)
 
 
+@public("skactiverank")
 @dataclass(frozen=True, eq=False)
 class Estimate:
     """How well the ranking separates the classes, judged from the labels bought.

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._pickling import pickled_as
 
 # Merging this finely moves an AUC by less than 1e-4.
 _MAX_LEVELS = 256
@@ -37,6 +38,7 @@ def bends(positions: Floats) -> Floats:
     return hats @ (shapes * np.sign(shapes[0]) * np.sqrt(sizes))[:, -_N_BENDS:]
 
 
+@pickled_as("Levels")
 @dataclass(frozen=True, eq=False)
 class Levels:
     """Runs of neighbouring scores, from the lowest. Equal scores share a level.

@@ -10,6 +10,7 @@ from skactiverank._estimators._distributed import lazy_on_dask
 from skactiverank._estimators._doubts import warn_of_doubts
 from skactiverank._estimators._judged import JudgedRanker
 from skactiverank._estimators._labels import LabelSource
+from skactiverank._pickling import public
 from skactiverank._sampling import start_study
 from skactiverank._study import Result, Settings, Study
 from skactiverank._table import Table
@@ -17,6 +18,7 @@ from skactiverank.partitions import Partition
 from skactiverank.policies import Policy
 
 
+@public("skactiverank")
 class ActiveBipartiteRanker(JudgedRanker):
     """Rank a pool while buying few labels, and say how good the ranking is.
 

@@ -18,7 +18,6 @@ from skactiverank._estimators._labels import (
     read_labels,
 )
 from skactiverank._estimators._predictor import Predictor
-from skactiverank._scorecard import ScorecardModel
 from skactiverank._study import Pool, Result, Study
 from skactiverank._table import Table, as_table, refuse_other_order
 from skactiverank._table._source import is_dask
@@ -154,15 +153,10 @@ class BaseRanker(Predictor):
         self.n_labels_ = result.labels.size
         self.cost_ = result.cost
         self.stop_reason_ = result.stop_reason
-        self.estimator_ = scorer = result.findings.ranking.estimator
-        if isinstance(scorer, ScorecardModel):
-            self.estimator_ = scorer.scorecard(result.classes, result.event)
+        self.estimator_ = result.findings.ranking.estimator(
+            result.classes, result.event
+        )
         super()._adopt(result)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Pickles from before labels had prices.
-        fitted = {"cost_": None} if "n_labels_" in state else {}
-        super().__setstate__({"max_cost": None, **fitted, **state})
 
 
 def n_earlier_of(ranker: BaseRanker) -> int:

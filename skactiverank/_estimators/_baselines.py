@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from skactiverank._estimators._base import BaseRanker
 from skactiverank._estimators._judged import JudgedRanker
 from skactiverank._estimators._labels import LabelSource
+from skactiverank._pickling import public
 from skactiverank._sampling import (
     RandomLabels,
-    ScorerTrainer,
+    Trainer,
     UncertainLabels,
     start_ledger,
 )
@@ -24,7 +25,7 @@ class _Baseline(BaseRanker):
 
     batch_size: int | None
 
-    def _sampler(self, trainer: ScorerTrainer, pool: Pool) -> Sampler:
+    def _sampler(self, trainer: Trainer, pool: Pool) -> Sampler:
         raise NotImplementedError
 
     def _start(
@@ -34,7 +35,7 @@ class _Baseline(BaseRanker):
         pool = Pool.learn(
             table, source.sample_ids, None, seed, source.groups, source.earlier
         )
-        trainer = ScorerTrainer(self.estimator, self.n_jobs, source.classes.event)
+        trainer = Trainer(self.estimator, self.n_jobs, source.classes.event)
         ledger = start_ledger(source.owned, budget, source.prices, table)
         if ledger.most_labels:
             pool.refuse_if_useless(own_code=self.estimator is not None)
@@ -43,6 +44,7 @@ class _Baseline(BaseRanker):
         return Study(pool, ledger, sampler, source.classes)
 
 
+@public("skactiverank")
 class PassiveRanker(_Baseline, JudgedRanker):
     """Label rows at random, and fit a scorer on them.
 
@@ -98,10 +100,11 @@ class PassiveRanker(_Baseline, JudgedRanker):
         self.verbose = verbose
         self.max_cost = max_cost
 
-    def _sampler(self, trainer: ScorerTrainer, pool: Pool) -> Sampler:
+    def _sampler(self, trainer: Trainer, pool: Pool) -> Sampler:
         return RandomLabels(trainer)
 
 
+@public("skactiverank")
 class UncertaintySamplingRanker(_Baseline):
     """Label the rows that a modAL strategy picks, refitting after each batch.
 
@@ -167,7 +170,7 @@ class UncertaintySamplingRanker(_Baseline):
         self.verbose = verbose
         self.max_cost = max_cost
 
-    def _sampler(self, trainer: ScorerTrainer, pool: Pool) -> Sampler:
+    def _sampler(self, trainer: Trainer, pool: Pool) -> Sampler:
         query = self.query_strategy
         strategy = ModalStrategy(query) if query else ModalStrategy.uncertainty()
         sampler = UncertainLabels(trainer, strategy)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from skactiverank._ranking import LearnedCells
 from skactiverank._sampling._cell_loop import warn_if_one_cell
-from skactiverank._scorecard import ScorecardModel, objections
 from skactiverank._study import Result, Study
 from skactiverank.exceptions import RankingWarning
 
@@ -43,11 +42,9 @@ def _doubts(study: Study, result: Result) -> Iterator[str]:
             "as in scikit-learn's detectors, the ranking is upside down: set pos_label=-1. "
             "Otherwise set pos_label=1."
         )
-    if isinstance(model := ranking.estimator, ScorecardModel):
-        signs = {position: sign for position, sign in enumerate(model.signs) if sign}
-        rows, y = (
-            study.pool.training_table(known.rows),
-            study.pool.training_labels(known.y),
+    if (model := ranking.rule.model) is not None and model.is_points:
+        pool = study.pool
+        yield from model.doubts(
+            pool.training_table(known.rows), pool.training_labels(known.y)
         )
-        yield from objections(model.card, signs, rows, y)
     yield from result.findings.doubts

@@ -8,13 +8,24 @@ import numpy as np
 
 from skactiverank._arrays import Ints
 from skactiverank._estimators._distributed import lazy_on_dask
-from skactiverank._estimators._predictor import Predictor
+from skactiverank._estimators._predictor import Predictor, event_of
 from skactiverank._model_file import SavedModel, read_model
-from skactiverank._scorecard import ScorecardModel
+from skactiverank._pickling import public
 
 
+@public("skactiverank")
 class LoadedRanker(Predictor):
-    """A ranker that predicts and explains, but has no pool and no labels. See `load`."""
+    """A ranker that predicts and explains, but has no pool and no labels.
+
+    Examples
+    --------
+    >>> import tempfile, skactiverank
+    >>> X, y = skactiverank.datasets.make_credit(500, random_state=0)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     skactiverank.PassiveRanker(budget=80).fit(X, y).save(f"{folder}/loans.model")
+    ...     skactiverank.load(f"{folder}/loans.model")
+    LoadedRanker()
+    """
 
     _model: SavedModel
 
@@ -78,15 +89,13 @@ def load(path: str | os.PathLike[str]) -> LoadedRanker:
 
 def ranker_from(model: SavedModel) -> LoadedRanker:
     """Return a model with the attributes that a fitted ranker has."""
-    ranker, record, scorer = LoadedRanker(), model.record, model.ranking.estimator
+    ranker, record = LoadedRanker(), model.record
     ranker._model, ranker._ranking = model, model.ranking
     ranker.classes_, ranker._event_is_second = model.classes, model.event_is_second
-    if isinstance(scorer, ScorecardModel):
-        scorer = scorer.scorecard(
-            model.classes, model.classes[int(model.event_is_second)]
-        )
+    scorer = model.ranking.estimator(model.classes, event_of(ranker))
     optional = {
         "feature_names_in_": model.names and np.array(model.names, dtype=object),
+        "goal_": record.goal,
         "estimate_": record.estimate,
         "certificate_": record.certificate,
         "cells_": record.cells,

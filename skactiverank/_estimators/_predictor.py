@@ -25,8 +25,8 @@ from skactiverank._estimators._distributed import (
     scores_beside,
 )
 from skactiverank._model_file import Record, SavedModel, write_model
+from skactiverank._pickling import PlainState
 from skactiverank._ranking import Ranking
-from skactiverank._storage._released import from_format_1, from_format_2
 from skactiverank._study import Result
 from skactiverank._table import Table, as_table
 from skactiverank._table._drift import Tally
@@ -34,11 +34,10 @@ from skactiverank._table._source import is_dask
 from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import plain
 
-_PICKLE_FORMAT = 3
 _MOST_LISTED = 10
 
 
-class Predictor(ClassifierMixin, BaseEstimator):
+class Predictor(PlainState, ClassifierMixin, BaseEstimator):
     """Shows a `Ranking` as a scikit-learn binary classifier."""
 
     _ranking: Ranking
@@ -262,7 +261,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
                 self.stop_reason_,
                 *(
                     getattr(self, a, None)
-                    for a in ("estimate_", "certificate_", "cells_")
+                    for a in ("goal_", "estimate_", "certificate_", "cells_")
                 ),
             ),
         )
@@ -330,19 +329,6 @@ class Predictor(ClassifierMixin, BaseEstimator):
                 f"{self.classes_.tolist()}. Leave out rows that have no label."
             )
         return np.asarray(second if self._event_is_second else first)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_pickle_format": _PICKLE_FORMAT}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if (version := state.pop("_pickle_format", 1)) > _PICKLE_FORMAT:
-            raise ValueError(
-                f"This ranker was pickled in format {version}, and this version reads up "
-                f"to {_PICKLE_FORMAT}. Upgrade skactiverank."
-            )
-        for upgrade in (from_format_1, from_format_2)[version - 1 :]:
-            state = upgrade(state)
-        super().__setstate__(state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")

@@ -6,12 +6,12 @@ columns, and says how far that column moves the row from some base.
 
 from skactiverank._explain._cells import cell_parts
 from skactiverank._explain._listing import list_reasons
-from skactiverank._explain._scorer import Background, ScorerParts
+from skactiverank._explain._scorer import Background, BlendParts
 from skactiverank._explain._sharing import adding_up_to, through
 
 __all__ = [
     "Background",
-    "ScorerParts",
+    "BlendParts",
     "adding_up_to",
     "cell_parts",
     "list_reasons",

@@ -10,7 +10,8 @@ from scipy.special import exprel
 from skactiverank._arrays import Floats, Ints
 from skactiverank._explain._paths import Paths, rows_per_leaf
 from skactiverank._explain._sharing import through
-from skactiverank._scorer import Scorer
+from skactiverank._pickling import pickled_as
+from skactiverank._scorer import Blend
 from skactiverank._scorer._ensembles import forest_log_odds
 from skactiverank._scorer._kernel import squared_distances
 from skactiverank._scorer._threads import one_blas_thread
@@ -19,6 +20,7 @@ from skactiverank._scorer._threads import one_blas_thread
 _BLOCK_ROWS = 2048
 
 
+@pickled_as("Background")
 @dataclass(frozen=True, eq=False)
 class Background:
     """The pool as a scorer sees it: means and counts, and no row.
@@ -43,7 +45,7 @@ class Background:
     prior_mean: float
 
     @classmethod
-    def learn(cls, scorer: Scorer, X: Floats) -> Self:
+    def learn(cls, scorer: Blend, X: Floats) -> Self:
         """Summarise an encoded sample of the pool."""
         codes = scorer.bins.codes(X)
         points = scorer.kernel.points(codes)
@@ -57,13 +59,13 @@ class Background:
         )
 
 
-class ScorerParts:
+class BlendParts:
     """Splits a scorer's log-odds, less `base`, among the user's columns.
 
     `owners` numbers the user's column behind each column that the scorer is given.
     """
 
-    def __init__(self, scorer: Scorer, background: Background, owners: Ints) -> None:
+    def __init__(self, scorer: Blend, background: Background, owners: Ints) -> None:
         self.scorer, self.background = scorer, background
         n_coded, kernel = len(scorer.bins.edges), scorer.kernel
         self._boosted = Paths.of(scorer.boosted, background.boosted_rows, n_coded)
@@ -141,7 +143,7 @@ class ScorerParts:
         return self.scorer.fallback.mixed(np.asarray(blended), np.asarray(own))
 
 
-def _looked_up(scorer: Scorer, codes: Ints) -> Floats:
+def _looked_up(scorer: Blend, codes: Ints) -> Floats:
     return np.take_along_axis(scorer.additive.tables.T, codes, axis=0)
 
 

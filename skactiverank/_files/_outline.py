@@ -9,6 +9,7 @@ import pandas as pd
 
 from skactiverank._files._columns import kind_of
 from skactiverank._files._conventions import _sizes
+from skactiverank._pickling import pickled_as
 
 EXAMPLES: dict[str, Any] = {
     "number": 0.0,
@@ -21,6 +22,7 @@ EXAMPLES: dict[str, Any] = {
 """A value of each kind."""
 
 
+@pickled_as("Outline")
 @dataclass(frozen=True)
 class Outline:
     """A column's kind, and its least, median and greatest order of magnitude, if any."""

@@ -3,7 +3,6 @@
 import zipfile
 import zlib
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from skactiverank import __version__
 from skactiverank._atomic import written_whole
 from skactiverank._files import Conventions
-from skactiverank._model_file import _container, _pool
-from skactiverank._model_file._columns import ColumnList, read_column
-from skactiverank._model_file._container import UnfitError
-from skactiverank._model_file._entry import MOST_COLUMNS, Entry, optional
+from skactiverank._model_file import _pool
 from skactiverank._model_file._exposure import warn_of_exposed_rows
 from skactiverank._model_file._record import Record, read_record, write_record
 from skactiverank._model_file._rules import (
@@ -25,7 +22,11 @@ from skactiverank._model_file._rules import (
     write_cells,
     write_rule,
 )
-from skactiverank._model_file._scorers import ScorerList, read_scorers
+from skactiverank._models import _container
+from skactiverank._models._container import UnfitError
+from skactiverank._models._entry import MOST_COLUMNS, Entry, optional
+from skactiverank._models._scorers import ScorerReader, ScorerWriter
+from skactiverank._pickling import pickled_as
 from skactiverank._ranking import Ranking
 from skactiverank._ranking._reasons import foreign_code
 from skactiverank._table import as_table
@@ -41,6 +42,7 @@ _NONSENSE = (
     ValueError,
     LookupError,
     TypeError,
+    AttributeError,
     ArithmeticError,
     AssertionError,
     RuntimeError,
@@ -50,6 +52,7 @@ _NONSENSE = (
 )
 
 
+@pickled_as("SavedModel")
 @dataclass(frozen=True, eq=False)
 class SavedModel:
     """All that a model file holds."""
@@ -86,7 +89,7 @@ def write_model(model: SavedModel, path: Path, overwrite: bool) -> None:
         raise IsADirectoryError(f"{path} is a folder. Name a file in it.")
     data = _container.packed(_document(model))
     try:
-        _model_in(data)
+        _model_in(_container.FORMAT_VERSION, data)
     except UnfitError as error:
         raise ValueError(
             f"This ranker cannot be saved: {error}. Use pickle."
@@ -99,7 +102,7 @@ def write_model(model: SavedModel, path: Path, overwrite: bool) -> None:
 def read_model(path: Path) -> SavedModel:
     """Read a model, or say whether the file is foreign, newer or damaged."""
     try:
-        return _model_in(_container.after_first_line(path))
+        return _model_in(*_container.after_first_line(path))
     except UnfitError as error:
         raise ValueError(
             f"{path} is damaged: {error}. Copy it again, or save the model again."
@@ -107,8 +110,8 @@ def read_model(path: Path) -> SavedModel:
 
 
 def _document(model: SavedModel) -> dict[str, Any]:
-    ranking, columns = model.ranking, ColumnList()
-    scorers, labels = ScorerList(columns), model.classes.tolist()
+    ranking, writer, labels = model.ranking, ScorerWriter(), model.classes.tolist()
+    columns = writer.columns
     kind = "text" if model.classes.dtype.kind == "U" else model.classes.dtype.name
     if kind not in _LABEL_TYPES or not all(map(_is_label, labels)):
         raise ValueError(
@@ -116,7 +119,7 @@ def _document(model: SavedModel) -> dict[str, Any]:
             "Fit with such labels, or use pickle."
         )
     return {
-        "written_by": f"skactiverank {version('skactiverank')}",
+        "written_by": f"skactiverank {__version__}",
         "classes": {
             "labels": labels,
             "type": kind,
@@ -130,22 +133,35 @@ def _document(model: SavedModel) -> dict[str, Any]:
             "conventions": optional(_write_conventions, model.conventions),
         },
         "record": write_record(model.record),
-        "rule": write_rule(ranking.rule, scorers),
-        "cells": optional(lambda cells: write_cells(cells, scorers), ranking.cells),
-        "scorers": scorers.written,
+        "rule": write_rule(ranking.rule, writer),
+        "cells": optional(lambda cells: write_cells(cells, writer), ranking.cells),
         "ranks": _pool.write_ranks(ranking.pool_scores),
         "ranges": optional(lambda p: _pool.write_profile(p, columns), ranking.profile),
         "stability": optional(
             lambda r: _pool.write_reference(r, columns), ranking.reference
         ),
-        "reasons": optional(_pool.write_baseline, ranking.baseline),
-        "columns": columns.written(),
+        "reasons": optional(
+            lambda b: _pool.write_baseline(b, ranking.rule), ranking.baseline
+        ),
+        **writer.written(),
     }
 
 
-def _model_in(data: bytes) -> SavedModel:
+def _from_format_1(document: dict[str, Any]) -> None:
+    record, reasons = document["record"], document["reasons"]
+    # It did not say whether a fit with no proof was a search.
+    record["goal"] = (
+        "certify" if (record["certificate"] or {}).get("attempted") else None
+    )
+    if reasons is not None:
+        reasons["background"] = reasons.pop("blend")
+
+
+def _model_in(version: int, data: bytes) -> SavedModel:
     try:
         entry = Entry(_container.unpacked(data))
+        if version == 1:
+            _from_format_1(entry.value)
         table, classes = entry["table"], entry["classes"]
         width = table["width"].whole(1, MOST_COLUMNS + 1)
         labels = [item.value for item in classes["labels"].items(2, 2)]
@@ -170,8 +186,8 @@ def _model_in(data: bytes) -> SavedModel:
 
 
 def _read_ranking(entry: Entry, width: int) -> Ranking:
-    columns = [read_column(item, width) for item in entry["columns"].items()]
-    scorers = read_scorers(entry["scorers"], columns, width)
+    reader = ScorerReader.of(entry, width)
+    columns, scorers = reader.columns, reader.scorers
     cells = entry["cells"].optional(lambda e: read_cells(e, scorers, columns, width))
     rule = read_rule(entry["rule"], scorers, cells)
     return Ranking(

@@ -5,15 +5,10 @@ from typing import Any
 import numpy as np
 
 from skactiverank._files._outline import EXAMPLES, Outline
-from skactiverank._model_file._blend import read_background, write_background
-from skactiverank._model_file._columns import (
-    ColumnList,
-    read_embedding,
-    write_embedding,
-)
-from skactiverank._model_file._entry import Entry, optional
-from skactiverank._ranking import ByCell, DefaultModel, PoolScores
-from skactiverank._ranking._reasons import Baseline, uncalibrated
+from skactiverank._models._columns import ColumnList, read_embedding, write_embedding
+from skactiverank._models._entry import Entry, optional
+from skactiverank._ranking import ByCell, PoolScores
+from skactiverank._ranking._reasons import Baseline
 from skactiverank._ranking._reference import Reference
 from skactiverank._ranking._rules import Rule
 from skactiverank._table import Column, Profile
@@ -122,24 +117,25 @@ def _read_histogram(entry: Entry) -> Histogram:
     return Histogram(edges, counts)
 
 
-def write_baseline(baseline: Baseline) -> dict[str, Any]:
+def write_baseline(baseline: Baseline, rule: Rule) -> dict[str, Any]:
     """Write what reasons are measured against."""
     return {
         "positions": baseline.positions,
         "offsets": baseline.offsets,
-        "blend": optional(write_background, baseline.background),
+        "background": rule.model
+        and rule.model.inner.write_background(baseline.background),
         "cell_sizes": baseline.cell_sizes,
     }
 
 
 def read_baseline(entry: Entry, rule: Rule, n_columns: int) -> Baseline:
     """Read what `write_baseline` wrote."""
-    positions, model = entry["positions"].distinct(low=-1), uncalibrated(rule.model)
+    positions = entry["positions"].distinct(low=-1)
     entry["positions"].must(positions[-1] < n_columns, "be columns of the table")
-    background = sizes = None
-    if isinstance(model, DefaultModel):
-        entry.must(np.isin(model.schema.sources, positions).all(), "list every input")
-        background = read_background(entry["blend"], model.scorer)
+    background = rule.model and rule.model.inner.read_background(
+        entry["background"], positions
+    )
+    sizes = None
     if isinstance(rule, ByCell) and isinstance(rule.partition, ProductPartition):
         sizes = entry["cell_sizes"].floats(rule.partition.n_cells_)
         entry["cell_sizes"].must((sizes > 0).all(), "be positive")

@@ -9,7 +9,8 @@ import pandas as pd
 from skactiverank._certificate import Certificate
 from skactiverank._certificate._summary import _Unproven
 from skactiverank._estimate import Estimate
-from skactiverank._model_file._entry import Entry, optional
+from skactiverank._models._entry import Entry, optional
+from skactiverank._pickling import pickled_as
 
 _FIGURES = ("auc", "gini", "ks", "event_rate", "average_precision", "events_left")
 _BAND = ("fpr", "tpr", "lower", "upper")
@@ -17,12 +18,14 @@ _CELL_COUNTS = ("n_rows", "n_labels", "n_events")
 _CELL_RATES = ("observed_rate", "event_rate", "lower", "upper", "rate_low", "rate_high")
 
 
+@pickled_as("Record")
 @dataclass(frozen=True, eq=False)
 class Record:
     """A fitted ranker's attributes of the same names, or None where it has none."""
 
     n_labels: int
     stop_reason: str | None
+    goal: str | None
     estimate: Estimate | None
     certificate: Certificate | None
     cells: pd.DataFrame | None
@@ -33,6 +36,7 @@ def write_record(record: Record) -> dict[str, Any]:
     return {
         "labels": record.n_labels,
         "stop_reason": record.stop_reason,
+        "goal": record.goal,
         "estimate": optional(_write_estimate, record.estimate),
         "certificate": optional(_write_certificate, record.certificate),
         "cells": optional(_write_cells, record.cells),
@@ -44,6 +48,7 @@ def read_record(entry: Entry) -> Record:
     return Record(
         entry["labels"].whole(),
         entry["stop_reason"].optional(Entry.text),
+        entry["goal"].optional(Entry.text),
         entry["estimate"].optional(_read_estimate),
         entry["certificate"].optional(_read_certificate),
         entry["cells"].optional(_read_cells),

@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from skactiverank._model_file._entry import Entry, optional
-from skactiverank._model_file._scorers import ScorerList
+from skactiverank._models._entry import Entry, optional
+from skactiverank._models._scorers import ScorerWriter
 from skactiverank._ranking import (
     Bands,
     ByCell,
@@ -13,8 +13,8 @@ from skactiverank._ranking import (
     CellIndex,
     Flat,
     LearnedCells,
-    Model,
     OwnedCells,
+    Scorer,
     WithinBands,
 )
 from skactiverank._ranking._rules import Rule
@@ -25,16 +25,16 @@ from skactiverank.partitions._product import ProductPartition
 _CUTS = ("intervals", "values", "values and the rest")
 
 
-def write_cells(cells: CellIndex, scorers: ScorerList) -> dict[str, Any]:
+def write_cells(cells: CellIndex, writer: ScorerWriter) -> dict[str, Any]:
     """Write a partition of our own, and how `cells_` numbers it."""
     partition = cells.partition
     index = {"keys": cells.keys, "numbers": cells.numbers}
     if isinstance(partition, LearnedCells):
-        return {"kind": "bands", **_write_bands(partition, scorers), **index}
+        return {"kind": "bands", **_write_bands(partition, writer), **index}
     assert isinstance(partition, ProductPartition)
     axes = [
         {
-            "column": scorers.columns.number(axis.column),
+            "column": writer.columns.number(axis.column),
             "bins": bins,
             **_write_cut(axis),
         }
@@ -44,11 +44,11 @@ def write_cells(cells: CellIndex, scorers: ScorerList) -> dict[str, Any]:
     return {"kind": "grid", "axes": axes, "occupied": stages, **index}
 
 
-def _write_bands(cells: LearnedCells, scorers: ScorerList) -> dict[str, Any]:
-    return {"scorer": optional(scorers.number, cells.model), "edges": cells.edges}
+def _write_bands(cells: LearnedCells, writer: ScorerWriter) -> dict[str, Any]:
+    return {"scorer": optional(writer.number, cells.model), "edges": cells.edges}
 
 
-def _read_bands(entry: Entry, scorers: list[Model]) -> LearnedCells:
+def _read_bands(entry: Entry, scorers: list[Scorer]) -> LearnedCells:
     model = entry["scorer"].optional(lambda e: e.among(scorers))
     return LearnedCells(model, entry["edges"].rising(None))
 
@@ -60,7 +60,7 @@ def _write_cut(axis: Any) -> dict[str, Any]:
 
 
 def read_cells(
-    entry: Entry, scorers: list[Model], columns: list[Column], n_columns: int
+    entry: Entry, scorers: list[Scorer], columns: list[Column], n_columns: int
 ) -> CellIndex:
     """Read what `write_cells` wrote."""
     keys = entry["keys"].distinct()
@@ -85,18 +85,18 @@ def _read_axis(entry: Entry, columns: list[Column]) -> Axis:
     return Values(column, points, others=cut == _CUTS[2])
 
 
-def write_rule(rule: Rule, scorers: ScorerList) -> dict[str, Any]:
+def write_rule(rule: Rule, writer: ScorerWriter) -> dict[str, Any]:
     """Write a rule. The cells of a rule by cell are those of `write_cells`."""
     if isinstance(rule, Flat):
         return {"kind": "flat", "log_odds": rule.level}
     if isinstance(rule, ByScore):
-        return {"kind": "by score", "scorer": scorers.number(rule.model)}
+        return {"kind": "by score", "scorer": writer.number(rule.model)}
     if isinstance(rule, WithinBands):
         bands = rule.bands
         return {
             "kind": "within bands",
-            "frozen": _write_bands(rule.cells, scorers),
-            "scorer": scorers.number(bands.model),
+            "frozen": _write_bands(rule.cells, writer),
+            "scorer": writer.number(bands.model),
             "shift": float(bands.shift),
             "scale": float(bands.scale),
             "low": bands.low,
@@ -110,7 +110,7 @@ def write_rule(rule: Rule, scorers: ScorerList) -> dict[str, Any]:
     return {"kind": "by cell", "log_odds": rule.of_cell, "owned_cells": owned}
 
 
-def read_rule(entry: Entry, scorers: list[Model], cells: CellIndex | None) -> Rule:
+def read_rule(entry: Entry, scorers: list[Scorer], cells: CellIndex | None) -> Rule:
     """Read what `write_rule` wrote."""
     kind = entry["kind"].one_of(["flat", "by score", "within bands", "by cell"])
     if kind == "flat":

@@ -1,17 +1,13 @@
 """The predictor that a study delivers. It holds no row of the pool and no label."""
 
+from skactiverank._models._scorers import Calibrated, Scorer
+from skactiverank._models._squeeze import EXTREME
 from skactiverank._ranking._cells import (
     CellIndex,
     LearnedCells,
     apply_partition,
     find_cells,
     locate,
-)
-from skactiverank._ranking._models import (
-    CalibratedModel,
-    DefaultModel,
-    Model,
-    UserModel,
 )
 from skactiverank._ranking._ranking import PoolScores, Ranking
 from skactiverank._ranking._rules import (
@@ -22,23 +18,20 @@ from skactiverank._ranking._rules import (
     OwnedCells,
     WithinBands,
 )
-from skactiverank._ranking._squeeze import EXTREME
 
 __all__ = [
     "EXTREME",
     "Bands",
     "ByCell",
     "ByScore",
-    "CalibratedModel",
+    "Calibrated",
     "CellIndex",
-    "DefaultModel",
     "Flat",
     "LearnedCells",
-    "Model",
     "OwnedCells",
     "PoolScores",
     "Ranking",
-    "UserModel",
+    "Scorer",
     "WithinBands",
     "apply_partition",
     "find_cells",

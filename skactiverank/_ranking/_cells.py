@@ -8,18 +8,19 @@ import numpy as np
 from scipy.special import expit
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._ranking._models import CalibratedModel, Model
-from skactiverank._scorecard import ScorecardModel
+from skactiverank._models._scorers import Scorer
+from skactiverank._pickling import pickled_as
 from skactiverank._table import Table, as_table
 from skactiverank.partitions import Partition
 from skactiverank.partitions._product import ProductPartition
 
 
+@pickled_as("LearnedCells")
 @dataclass(frozen=True)
 class LearnedCells:
     """Bands of a fitted scorer's log-odds; cell 0 is the lowest."""
 
-    model: Model | None
+    model: Scorer | None
     """None if the training labels held one class, which leaves one cell."""
     edges: Floats
 
@@ -44,9 +45,7 @@ class LearnedCells:
     @property
     def is_calibrated(self) -> bool:
         """Whether the bands are of the very probabilities that are delivered."""
-        if isinstance(self.model, ScorecardModel):
-            return self.model.is_calibrated
-        return isinstance(self.model, CalibratedModel)
+        return self.model is not None and self.model.is_calibrated
 
     def describe(self) -> list[str]:
         """Return one line of text per cell."""
@@ -55,6 +54,7 @@ class LearnedCells:
         return [f"{what} {low} to {high}" for low, high in pairwise(ends)]
 
 
+@pickled_as("CellIndex")
 @dataclass(frozen=True)
 class CellIndex:
     """The cells that hold pool rows, numbered from the highest event rate."""

@@ -6,15 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._pickling import pickled_as
 from skactiverank._ranking._cells import CellIndex, LearnedCells, find_cells
-from skactiverank._ranking._models import UserModel
-from skactiverank._ranking._reasons import Baseline, foreign_code, uncalibrated
+from skactiverank._ranking._reasons import Baseline, foreign_code
 from skactiverank._ranking._reference import Reference
 from skactiverank._ranking._rules import ByScore, Rule, WithinBands
-from skactiverank._scorecard import ScorecardModel
 from skactiverank._table import Column, Profile, Schema, Table
 from skactiverank._table._drift import Tally
 from skactiverank.partitions._fitted import coordinates
@@ -26,6 +26,7 @@ _TOO_OLD = (
 )
 
 
+@pickled_as("PoolScores")
 @dataclass(frozen=True)
 class PoolScores:
     """The pool's distinct log-odds, rising, and the rows at or above each."""
@@ -69,6 +70,7 @@ class PoolScores:
         return expit(self.levels[places]), above[places]
 
 
+@pickled_as("Ranking")
 @dataclass(frozen=True)
 class Ranking:
     """Scores and ranks rows."""
@@ -78,11 +80,9 @@ class Ranking:
     cells: CellIndex | None = None
     """None for the baselines, which have no cells."""
     profile: Profile | None = None
-    """None in a pickle of format 1."""
     reference: Reference | None = None
-    """None in older pickles."""
     baseline: Baseline | None = None
-    """None in older pickles, and where the user's own code gives the scores."""
+    """The user's own code has no baseline, and the oldest pickles none of these three."""
 
     @property
     def n_pool_rows(self) -> int:
@@ -95,12 +95,10 @@ class Ranking:
         pool = self.pool_scores
         return float(np.average(expit(pool.levels), weights=pool.counts))
 
-    @property
-    def estimator(self) -> Any:
-        """The scorer as users know it: their own fitted object, ours, or None."""
+    def estimator(self, classes: NDArray[Any], event: Any) -> Any:
+        """Return the scorer as users know it, if there is one."""
         model = self.rule.model
-        inner = uncalibrated(model)
-        return inner.estimator if isinstance(inner, UserModel) else model
+        return None if model is None else model.shown(classes, event)
 
     def remembering(self, pool: Table, schema: Schema) -> Self:
         """Return this ranking with what it must know of the pool for later rows."""
@@ -113,10 +111,8 @@ class Ranking:
             )
         else:
             own_cells = not isinstance(partition, LearnedCells | None)
-            exact = isinstance(
-                uncalibrated(self.rule.model), UserModel | ScorecardModel
-            )
-            ours = not exact and not own_cells
+            model = self.rule.model
+            ours = not own_cells and (model is None or model.inner.follows_respelling)
         scores, baseline = self.pool_scores, None
         if foreign_code(self.rule) is None:
             mean = float(np.average(scores.levels, weights=scores.counts))

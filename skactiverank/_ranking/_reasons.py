@@ -1,29 +1,20 @@
 """Why a rule gives a row its log-odds, measured against the pool."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._explain import (
-    Background,
-    ScorerParts,
     adding_up_to,
     cell_parts,
     list_reasons,
-    through,
 )
-from skactiverank._ranking._models import (
-    CalibratedModel,
-    DefaultModel,
-    Model,
-    UserModel,
-)
+from skactiverank._models._scorers import Scorer, Splitter, followed_by
+from skactiverank._pickling import pickled_as
 from skactiverank._ranking._rules import ByCell, Rule, WithinBands
-from skactiverank._scorecard import ScorecardModel
 from skactiverank._table import Schema, Table, sample_rows
 from skactiverank.partitions._fitted import coordinates
 from skactiverank.partitions._product import ProductPartition
@@ -31,9 +22,6 @@ from skactiverank.partitions._product import ProductPartition
 _BACKGROUND_ROWS, _CELL_ROWS = 1000, 50_000
 # A cell that the sample missed still holds a row of the pool.
 _UNSAMPLED = 0.5
-
-Splitter = Callable[[Table], tuple[Floats, float]]
-"""Gives rows' parts, and the log-odds from which they are measured."""
 
 
 def foreign_code(rule: Rule) -> str | None:
@@ -46,14 +34,10 @@ def foreign_code(rule: Rule) -> str | None:
             if ours and isinstance(rule.partition, ProductPartition)
             else "partition"
         )
-    return "estimator" if isinstance(uncalibrated(rule.model), UserModel) else None
+    return "estimator" if rule.model and rule.model.inner.is_code else None
 
 
-def uncalibrated(model: Model | None) -> Model | None:
-    """Return the scorer inside a calibration, or any other as it is."""
-    return model.model if isinstance(model, CalibratedModel) else model
-
-
+@pickled_as("Baseline")
 @dataclass(frozen=True, eq=False)
 class Baseline:
     """What a rule's reasons are measured against. It holds no row.
@@ -64,15 +48,15 @@ class Baseline:
         The places in X of the columns that can be reasons; -1 for a projection.
     offsets : ndarray of shape (n_columns,)
         Taken from their parts, so that each averages zero over the pool.
-    background : Background or None
-        For the default scorer.
+    background : object
+        What the scorer asked to know of the pool.
     cell_sizes : ndarray of shape (n_cells,) or None
         For fixed cells, by the partition's own numbers.
     """
 
     positions: Ints
     offsets: Floats
-    background: Background | None = None
+    background: Any = None
     cell_sizes: Floats | None = None
 
     @classmethod
@@ -80,16 +64,14 @@ class Baseline:
         """Measure a rule of our own on the pool, whose mean log-odds is `mean`."""
         if isinstance(rule, ByCell):
             return cls._of_cells(rule, pool, schema, mean)
-        sample, scorer = sample_rows(pool, _BACKGROUND_ROWS), uncalibrated(rule.model)
-        positions, background = _listed(schema), None
-        if isinstance(scorer, DefaultModel):
-            positions = np.unique(schema.sources)
-            background = Background.learn(scorer.scorer, schema.encode(sample))
+        sample = sample_rows(pool, _BACKGROUND_ROWS)
+        scorer = rule.model.inner if rule.model else Scorer()
+        positions, background = scorer.positions(schema), scorer.background(sample)
         raw = cls(positions, np.zeros(positions.size), background)
         parts, base = raw._contributions(rule, raw._splitter(rule), sample)
         # Sampling leaves a little between the means' sum and the pool's true mean.
         means, spreads = parts.mean(axis=0), parts.std(axis=0)
-        if isinstance(rule.model, ScorecardModel):  # its points are centred on the pool
+        if scorer.is_points:
             means = np.zeros_like(means)
         lacking = mean - base - means.sum()
         return replace(raw, offsets=means + lacking * spreads / (spreads.sum() or 1))
@@ -103,7 +85,7 @@ class Baseline:
         varies = {
             c.axis.column.position: np.ptp(c.bins) for c in coordinates(rule.partition)
         }
-        positions = np.union1d(_listed(schema), list(varies))
+        positions = np.union1d(Scorer().positions(schema), list(varies))
         cut = np.isin(positions, [j for j in varies if varies[j]])
         # These parts average zero as they are, but for sampling.
         lacking = mean - np.average(
@@ -133,28 +115,16 @@ class Baseline:
             return lambda table: self._by_cell(rule, table)
         if isinstance(rule, WithinBands):
             bands = rule.bands
-            return _then(self._of(bands.model), lambda s: bands.shift + bands.scale * s)
+            return followed_by(
+                bands.model.splitter(self.positions, self.background),
+                lambda s: bands.shift + bands.scale * s,
+            )
         if rule.model is not None:
-            return self._of(rule.model)
+            return rule.model.splitter(self.positions, self.background)
         return lambda table: (
             np.zeros((table.n_rows, self.positions.size)),
             float(rule.log_odds(table)[0]),
         )
-
-    def _of(self, model: Model) -> Splitter:
-        if isinstance(model, CalibratedModel):
-            return _then(self._of(model.model), model.calibrated)
-        if isinstance(model, ScorecardModel):
-            card = model.card
-            return lambda table: (
-                card.contributions(table)[:, self.positions],
-                card.intercept,
-            )
-        assert isinstance(model, DefaultModel)
-        assert self.background is not None
-        owners = np.searchsorted(self.positions, model.schema.sources)
-        parts = ScorerParts(model.scorer, self.background, owners)
-        return lambda table: (parts(model.schema.encode(table)), parts.base)
 
     def _by_cell(self, rule: ByCell, table: Table) -> tuple[Floats, float]:
         assert self.cell_sizes is not None
@@ -174,15 +144,3 @@ class Baseline:
             self.cell_sizes,
         )
         return parts, base
-
-
-def _listed(schema: Schema) -> Ints:
-    return np.unique([column.position for column in schema.columns])
-
-
-def _then(split: Splitter, curve: Callable[[Floats], Floats]) -> Splitter:
-    def curved(table: Table) -> tuple[Floats, float]:
-        parts, base = split(table)
-        return through(curve, base, parts), float(curve(np.array(base)))
-
-    return curved

@@ -10,6 +10,7 @@ import pandas as pd
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._files._outline import Outline
+from skactiverank._pickling import pickled_as
 from skactiverank._table import Schema, Table, sample_rows
 from skactiverank._table._drift import (
     POOL_ROWS,
@@ -24,6 +25,7 @@ from skactiverank._table._histogram import Histogram
 SCORE = "(score)"
 
 
+@pickled_as("Reference")
 @dataclass(frozen=True, eq=False)
 class Reference:
     """Histograms of the pool. It holds no row."""

@@ -6,9 +6,10 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._models._scorers import Scorer
+from skactiverank._models._squeeze import squeeze
+from skactiverank._pickling import pickled_as
 from skactiverank._ranking._cells import LearnedCells, apply_partition, find_cells
-from skactiverank._ranking._models import Model
-from skactiverank._ranking._squeeze import squeeze
 from skactiverank._table import Table
 from skactiverank.partitions import Partition
 
@@ -17,13 +18,14 @@ class Rule(Protocol):
     """Scores rows, each without regard to the others."""
 
     @property
-    def model(self) -> Model | None:
+    def model(self) -> Scorer | None:
         """The scorer behind it, if there is one."""
 
     def log_odds(self, table: Table) -> Floats:
         """Return each row's log-odds of the event."""
 
 
+@pickled_as("Flat")
 @dataclass(frozen=True)
 class Flat:
     """One score for all rows, while the labels hold one class."""
@@ -36,6 +38,7 @@ class Flat:
         return np.full(table.n_rows, self.level)
 
 
+@pickled_as("OwnedCells")
 @dataclass(frozen=True)
 class OwnedCells:
     """Cells whose every row was owned. They are ranked, but nothing is certified."""
@@ -45,6 +48,7 @@ class OwnedCells:
     log_odds: Floats
 
 
+@pickled_as("ByCell")
 @dataclass(frozen=True)
 class ByCell:
     """One score for all rows of a cell."""
@@ -69,22 +73,24 @@ class ByCell:
         return log_odds
 
 
+@pickled_as("ByScore")
 @dataclass(frozen=True)
 class ByScore:
     """A scorer's own log-odds."""
 
-    model: Model
+    model: Scorer
 
     def log_odds(self, table: Table) -> Floats:
         """Return each row's log-odds of the event."""
         return self.model.decision_function(table)
 
 
+@pickled_as("Bands")
 @dataclass(frozen=True)
 class Bands:
     """Each cell's own range of log-odds, and the scorer that places rows in it."""
 
-    model: Model
+    model: Scorer
     shift: float
     scale: float
     low: Floats
@@ -96,6 +102,7 @@ class Bands:
         return squeeze(wanted, self.low[cells], self.high[cells])
 
 
+@pickled_as("WithinBands")
 @dataclass(frozen=True)
 class WithinBands:
     """Frozen cells in the order of their draws, and a scorer's order within each."""
@@ -104,7 +111,7 @@ class WithinBands:
     bands: Bands
 
     @property
-    def model(self) -> Model:
+    def model(self) -> Scorer:
         """The scorer that orders rows within cells."""
         return self.bands.model
 

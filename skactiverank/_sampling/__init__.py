@@ -1,5 +1,7 @@
 """The samplers: each way to choose rows, and to conclude from their labels."""
 
+from skactiverank._models._own_scorer import another_scorer
+from skactiverank._models._scorers import Trainer
 from skactiverank._sampling._baselines import RandomLabels, UncertainLabels
 from skactiverank._sampling._cell_draws import with_known_chances
 from skactiverank._sampling._start import (
@@ -8,13 +10,12 @@ from skactiverank._sampling._start import (
     start_ledger,
     start_study,
 )
-from skactiverank._sampling._trainer import ScorerTrainer, another_scorer
 
 __all__ = [
     "MOST_LABELS_TO_RECUT",
     "SAMPLERS",
     "RandomLabels",
-    "ScorerTrainer",
+    "Trainer",
     "UncertainLabels",
     "another_scorer",
     "start_ledger",

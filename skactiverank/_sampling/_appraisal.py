@@ -17,11 +17,9 @@ from skactiverank._estimate import (
     assess,
     label_weights,
     shifted_by_group,
-    with_held_out,
 )
-from skactiverank._ranking import CalibratedModel, DefaultModel, Model
-from skactiverank._sampling._trainer import HeldOutFit
-from skactiverank._scorecard import ScorecardModel
+from skactiverank._models._scorers import Fit
+from skactiverank._ranking import Calibrated, Scorer
 from skactiverank._scorer import label_worth
 from skactiverank._study import NO_LABEL, PENDING, Ledger, Pool, Purpose
 
@@ -77,7 +75,7 @@ def weighted_labels(pool: Pool, ledger: Ledger) -> WeightedLabels:
 class Appraisal:
     """A scorer's log-odds for rows that stand for the pool, and the labels among them."""
 
-    fit: HeldOutFit
+    fit: Fit
     scores: Floats
     """Held-out where the row was trained on."""
     labels: WeightedLabels
@@ -86,9 +84,7 @@ class Appraisal:
     clustering: Clustering
 
     @classmethod
-    def of_pool(
-        cls, fit: HeldOutFit, scores: Floats, pool: Pool, ledger: Ledger
-    ) -> Self:
+    def of_pool(cls, fit: Fit, scores: Floats, pool: Pool, ledger: Ledger) -> Self:
         """Appraise from the scorer's log-odds for every row at hand."""
         labels = weighted_labels(pool, ledger)
         fair, clustering = _made_fair(fit, scores, labels, pool, slice(None))
@@ -97,7 +93,7 @@ class Appraisal:
 
     @classmethod
     def of_sample(
-        cls, fit: HeldOutFit, listed: Ints, sampled: Floats, pool: Pool, ledger: Ledger
+        cls, fit: Fit, listed: Ints, sampled: Floats, pool: Pool, ledger: Ledger
     ) -> Self:
         """Appraise from its log-odds for `listed`, a simple random sample of free rows."""
         labels = weighted_labels(pool, ledger)
@@ -124,7 +120,7 @@ class Appraisal:
         result = assess(
             self.scores,
             self.labels,
-            trusted=isinstance(self.fit.model, DefaultModel | ScorecardModel),
+            trusted=self.fit.model is not None and not self.fit.model.is_code,
             population=self.population,
             multiplicity=self.multiplicity,
             choice=choice,
@@ -137,11 +133,11 @@ class Appraisal:
 
 
 def calibrated(
-    model: Model, scores: Floats, assessment: Assessment, pool: Pool
-) -> tuple[Model, Floats, Assessment]:
+    model: Scorer, scores: Floats, assessment: Assessment, pool: Pool
+) -> tuple[Scorer, Floats, Assessment]:
     """Return the scorer to deliver, its log-odds for the pool, and their assessment."""
-    if not isinstance(model, ScorecardModel):
-        model = CalibratedModel(model, assessment.calibration)
+    if not model.is_points:
+        model = Calibrated(model, assessment.calibration)
         return model, model.calibrated(scores), assessment
     # Only a straight line can be folded into the points.
     line = assessment.nearest_line()
@@ -151,20 +147,18 @@ def calibrated(
 
 
 def _made_fair(
-    fit: HeldOutFit,
+    fit: Fit,
     scores: Floats,
     labels: WeightedLabels,
     pool: Pool,
     rows: Ints | slice,
 ) -> tuple[Floats, Clustering]:
     """Take the labels' own influence out of the scores of these rows of the pool."""
-    if fit.held_out is None:
+    if fit.model is None or fit.held_out is None:
         return scores, INDEPENDENT
     by_row = fit.held_out_by_row(pool)[rows]
     seen = np.flatnonzero(~np.isnan(by_row))
-    fair = np.where(np.isnan(by_row), scores, by_row)
-    if isinstance(fit.model, DefaultModel):
-        fair = with_held_out(scores, seen, by_row[seen])
+    fair = fit.model.with_held_out(scores, seen, by_row[seen])
     if pool.group_codes is None:
         return fair, INDEPENDENT
     groups, sizes = pool.group_codes[rows], np.bincount(pool.group_codes)

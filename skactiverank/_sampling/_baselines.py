@@ -8,13 +8,12 @@ import numpy as np
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._estimate import Calibration
-from skactiverank._ranking import ByScore, CalibratedModel, Model, PoolScores, Ranking
+from skactiverank._models._scorers import Trainer
+from skactiverank._ranking import ByScore, Calibrated, PoolScores, Ranking, Scorer
 from skactiverank._sampling._appraisal import Appraisal, calibrated
 from skactiverank._sampling._choosing import ModalStrategy, answerable, next_batch_size
 from skactiverank._sampling._rankings import flat_ranking
 from skactiverank._sampling._spending import dearest
-from skactiverank._sampling._trainer import HeldOutFit, ScorerTrainer
-from skactiverank._scorecard import ScorecardModel
 from skactiverank._study import (
     NO_LABEL,
     Findings,
@@ -29,7 +28,7 @@ from skactiverank._study import (
 
 @dataclass
 class _Baseline(Sampler):
-    trainer: ScorerTrainer
+    trainer: Trainer
 
     @abstractmethod
     def _batch_sizes(self, n_labels: int) -> list[int]: ...
@@ -136,21 +135,21 @@ class UncertainLabels(_Baseline):
         n: int,
         rng: np.random.Generator,
     ) -> Proposal:
-        model = self.trainer.fit(pool, known, final=False)
+        model = self.trainer.fit(pool, known, final=False).model
         return Proposal.chosen(self.strategy.choose(pool, model, free, n, rng))
 
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
         """Deliver the scorer as it is. Chosen labels alone cannot judge it."""
-        fit = HeldOutFit(self.trainer.fit(pool, ledger.labelled(), final=True), None)
+        fit = self.trainer.fit(pool, ledger.labelled(), final=True)
         model, scores = fit.model, fit.scores(pool)
-        if not isinstance(model, ScorecardModel | None):
-            model = CalibratedModel(model, Calibration.identity())
+        if model is not None and not model.is_points:
+            model = Calibrated(model, Calibration.identity())
             scores = model.calibrated(scores)
         return Findings(_ranking(model, scores, pool, ledger))
 
 
 def _ranking(
-    model: Model | None, scores: Floats, pool: Pool, ledger: Ledger
+    model: Scorer | None, scores: Floats, pool: Pool, ledger: Ledger
 ) -> Ranking:
     if model is None:
         return flat_ranking(pool, ledger)

@@ -9,7 +9,7 @@ import numpy as np
 from skactiverank._arguments import check_choice, check_optional_count
 from skactiverank._arrays import Floats, Ints
 from skactiverank._certificate import Evidence, Goal, Hint
-from skactiverank._scorecard import Scorecard
+from skactiverank._models._scorers import kind_for
 from skactiverank._streams import Stream
 from skactiverank._study import Settings
 from skactiverank.exceptions import RankingWarning
@@ -49,7 +49,7 @@ class DrawingRules:
             settings.stop,
             settings.batch_size,
             seed,
-            isinstance(settings.estimator, Scorecard),
+            kind_for(settings.estimator).is_points,
         )
 
 

@@ -9,10 +9,9 @@ from scipy.special import expit, logit, ndtri
 from skactiverank._arrays import Bools, Floats, Ints
 from skactiverank._certificate import Hint
 from skactiverank._ranking import (
-    DefaultModel,
     LearnedCells,
-    Model,
     OwnedCells,
+    Scorer,
     apply_partition,
     find_cells,
     locate,
@@ -114,7 +113,7 @@ def _owned_log_odds(cells: Ints, y: Ints, n_cells: int, overall: float) -> Float
 
 
 def learned_cells(
-    model: Model | None,
+    model: Scorer | None,
     log_odds: Floats,
     owned: Ints,
     set_aside: Bools,
@@ -131,7 +130,7 @@ def learned_cells(
     hint = (
         None
         if model is None
-        else Hint(guess, isinstance(model, DefaultModel), learned=True)
+        else Hint(guess, not (model.is_code or model.is_points), learned=True)
     )
     return replace(cells, hint=hint)
 

@@ -7,7 +7,7 @@ from scipy.special import log_expit
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._estimate import TO_FIND, chances_to_count
-from skactiverank._ranking import DefaultModel
+from skactiverank._models._scorers import Fit, Trainer
 from skactiverank._sampling._advice import when_stuck
 from skactiverank._sampling._choosing import (
     hunt,
@@ -19,7 +19,6 @@ from skactiverank._sampling._search_progress import (
     progress_in_words,
 )
 from skactiverank._sampling._spending import bargains, good_value
-from skactiverank._sampling._trainer import HeldOutFit, ScorerTrainer
 from skactiverank._study import (
     Findings,
     LabelledRows,
@@ -77,9 +76,9 @@ class FindEvents(ChooseAndDraw):
 
     def _training(
         self, pool: Pool, ledger: Ledger, free: Ints, rng: np.random.Generator
-    ) -> tuple[ScorerTrainer, LabelledRows]:
+    ) -> tuple[Trainer, LabelledRows]:
         """While all labels are events, add random rows as non-events, for our scorer."""
-        trainer, known = ScorerTrainer.of(self.settings), ledger.labelled()
+        trainer, known = self.settings.trainer, ledger.labelled()
         if not (y := pool.training_labels(known.y)).size or not y.all():
             return trainer, known
         rows = rng.choice(free, min(free.size, _N_PRESUMED), replace=False)
@@ -94,14 +93,14 @@ class FindEvents(ChooseAndDraw):
 
     def _guide(
         self,
-        fit: HeldOutFit,
+        fit: Fit,
         pool: Pool,
         known: LabelledRows,
         rows: Ints,
         log_odds: Floats,
         rng: np.random.Generator,
     ) -> Floats:
-        ours = isinstance(fit.model, DefaultModel)
+        ours = fit.logistic is not None
         return sharpened(pool, known, rows, log_odds, rng) if ours else log_odds
 
     def _n_drawn(self, pool: Pool, ledger: Ledger, size: int) -> int:
@@ -109,7 +108,7 @@ class FindEvents(ChooseAndDraw):
 
     def _choose(
         self,
-        fit: HeldOutFit,
+        fit: Fit,
         pool: Pool,
         ledger: Ledger,
         rows: Ints,

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skactiverank._arrays import Bools, Floats, Ints
 from skactiverank._certificate import fit_line
@@ -19,24 +20,25 @@ from skactiverank._estimate import (
     with_curve_of,
 )
 from skactiverank._estimate._calibration import FLATTEST_SCALE
+from skactiverank._models._own_scorer import another_scorer
+from skactiverank._models._scorers import (
+    Fit,
+    Scorer,
+    scorer_as_bytes,
+    scorer_from_bytes,
+)
 from skactiverank._ranking import (
     Bands,
     ByScore,
-    CalibratedModel,
-    DefaultModel,
+    Calibrated,
     LearnedCells,
-    Model,
     PoolScores,
     Ranking,
-    UserModel,
     WithinBands,
 )
-from skactiverank._sampling._cell_draws import CellDraws, under
+from skactiverank._sampling._cell_draws import CellDraws
 from skactiverank._sampling._cells import Cells
 from skactiverank._sampling._rankings import band_edges, flat_ranking, places_of
-from skactiverank._sampling._trainer import HeldOutFit, ScorerTrainer, another_scorer
-from skactiverank._scorecard import ScorecardModel
-from skactiverank._scorer import Scorer
 from skactiverank._streams import Stream
 from skactiverank._study import (
     NO_LABEL,
@@ -57,11 +59,19 @@ _SAME_SCORE = 1e-3
 class FrozenScorer:
     """A scorer that has seen no certifying draw."""
 
-    model: Model | None
+    model: Scorer | None
     """None if its labels held one class."""
     trained_on: LabelledRows
     scores: Floats
     """Its log-odds for each row of the pool."""
+    written: NDArray[np.uint8] | None
+    """The scorer as a campaign stores it, unless it is the user's code."""
+
+    @classmethod
+    def of(cls, model: Scorer | None, trained_on: LabelledRows, scores: Floats) -> Self:
+        """Freeze a scorer."""
+        written = None if model is None or model.is_code else scorer_as_bytes(model)
+        return cls(model, trained_on, scores, written)
 
     def findings(
         self,
@@ -72,7 +82,7 @@ class FrozenScorer:
         ledger: Ledger,
     ) -> Findings:
         """Rank by the cells' order and a scorer within each, and judge just that."""
-        if isinstance(self.model, ScorecardModel):
+        if self.model is not None and self.model.is_points:
             # Its cells keep their order, and a refit would cross them.
             card = self.model.along(
                 *_assessed(self.scores, draws, ledger).nearest_line()
@@ -84,18 +94,18 @@ class FrozenScorer:
         has_draws = bool((ledger.certifying & (ledger.label >= 0)).any())
         refit = self.model is None or (settings.refit and has_draws)
         known = ledger.labelled() if refit else self.trained_on
-        trainer = ScorerTrainer.of(settings)
+        trainer = settings.trainer
         if refit or has_draws:
             fit = trainer.fit_held_out(pool, known, final=True)
         else:
-            fit = HeldOutFit(self.model, None)
+            fit = Fit(self.model)
         model, scores = (
             (fit.model, fit.scores(pool)) if refit else (self.model, self.scores)
         )
         if model is None or not pool.can_train(ledger.labelled().y):
             ranking = flat_ranking(pool, ledger, draws.index)
             fair = np.full(pool.n_rows, ranking.pool_scores.levels[0])
-        elif isinstance(model, ScorecardModel):  # first fitted now, within one cell
+        elif model.is_points:  # first fitted now, within one cell
             ranking, fair = _by_points(model, draws, pool, ledger)
             fair[known.rows] = 0.0 if fit.held_out is None else fit.held_out
         else:
@@ -125,7 +135,7 @@ class FrozenScorer:
         return self._judged(ranking, fair, draws, set_aside, pool, ledger)
 
     def _bands(
-        self, model: Model, scores: Floats, draws: CellDraws, ledger: Ledger
+        self, model: Scorer, scores: Floats, draws: CellDraws, ledger: Ledger
     ) -> Bands:
         """Give each cell a band of log-odds, in the order of the draws."""
         cells, places = draws.cells, places_of(draws.evidence)
@@ -175,33 +185,24 @@ class FrozenScorer:
 
     def state(self) -> State:
         """Return its labels and scores, and our own scorer whole. A user's is code."""
-        arrays = (
-            self.model.scorer.to_arrays()
-            if isinstance(self.model, DefaultModel)
-            else {}
-        )
-        card = self.model.to_values() if isinstance(self.model, ScorecardModel) else {}
         return {
             "trained_rows": self.trained_on.rows,
             "trained_labels": self.trained_on.y,
             "frozen_scores": self.scores,
-            **{f"scorer/{name}": array for name, array in arrays.items()},
-            **{f"card/{name}": value for name, value in card.items()},
+            "frozen_scorer": self.written,
         }
 
     @classmethod
     def restore(cls, state: State, settings: Settings, pool: Pool) -> Self:
         """Rebuild it from `state`, fitting a user's scorer again."""
         known = LabelledRows(state["trained_rows"], state["trained_labels"])
-        if arrays := under("scorer/", state):
-            model: Model | None = DefaultModel(pool.schema, Scorer.from_arrays(arrays))
-        elif card := under("card/", state):
-            model = ScorecardModel.from_values(card)
-        else:
-            model = ScorerTrainer.of(settings).fit(pool, known, final=True)
-        if isinstance(model, UserModel):
-            model = _as_frozen(model, state["frozen_scores"], pool)
-        return cls(model, known, state["frozen_scores"])
+        scores, written = state["frozen_scores"], state.get("frozen_scorer")
+        if written is not None:
+            return cls(
+                scorer_from_bytes(written, pool.table.n_columns), known, scores, written
+            )
+        model = settings.trainer.fit(pool, known, final=True).model
+        return cls(model and _as_frozen(model, scores, pool), known, scores, None)
 
     def _line(self, draws: CellDraws, ledger: Ledger) -> tuple[float, float]:
         """Fit the frozen scores to the draws, which the scorer never saw."""
@@ -213,7 +214,7 @@ class FrozenScorer:
             self.scores[ledger.row[used]],
             labels,
             np.ones_like(labels),
-            trusted=isinstance(self.model, DefaultModel | ScorecardModel),
+            trusted=not self.model.is_code,
             least_scale=FLATTEST_SCALE,
         )
 
@@ -227,7 +228,7 @@ def _leaves_rows_out(draws: CellDraws, ledger: Ledger) -> bool:
 def _bent(bands: Bands, curve: Calibration) -> tuple[Bands, Callable[[Floats], Floats]]:
     """Return the bands with their log-odds calibrated, and what becomes of a score."""
     knots = (curve.scores - bands.shift) / bands.scale
-    model = CalibratedModel(bands.model, Calibration(knots, curve.log_odds))
+    model = Calibrated(bands.model, Calibration(knots, curve.log_odds))
     inner, places = np.unique(bands.low, return_inverse=True)
     edges = band_edges(curve(inner[1:]))
     return Bands(model, 0.0, 1.0, edges[places], edges[places + 1]), model.calibrated
@@ -251,7 +252,7 @@ def _assessed(fair: Floats, draws: CellDraws, ledger: Ledger) -> Assessment:
 
 
 def _by_points(
-    model: ScorecardModel, draws: CellDraws, pool: Pool, ledger: Ledger
+    model: Scorer, draws: CellDraws, pool: Pool, ledger: Ledger
 ) -> tuple[Ranking, Floats]:
     """Return the ranking by a scorecard alone, and its log-odds for the pool."""
     scores = model.decision_function(pool.table)
@@ -264,11 +265,12 @@ def _partition(draws: CellDraws) -> LearnedCells:
     return draws.cells.partition
 
 
-def _as_frozen(model: UserModel, frozen_scores: Floats, pool: Pool) -> UserModel:
+def _as_frozen(model: Any, frozen_scores: Floats, pool: Pool) -> Scorer:
     """Return a user's refitted model, if it is the one that the cells were cut from."""
     rows = slice(0, None, -(-pool.n_rows // _CHECKED_ROWS))
     # Format 1 took the second class of a model that was already fitted for the event.
     for reading in (model, replace(model, event_column=1)):
+        assert isinstance(reading, Scorer)
         scores = reading.decision_function(pool.table.take(rows))
         if np.allclose(scores, frozen_scores[rows], rtol=0, atol=_SAME_SCORE):
             return reading

@@ -7,6 +7,7 @@ from scipy.special import expit, logit
 from skactiverank._arrays import Floats, Ints
 from skactiverank._certificate import Certificate, Goal, draws_to_certify, unproven
 from skactiverank._estimate import Assessment, Choice
+from skactiverank._models._scorers import Fit
 from skactiverank._ranking import (
     ByScore,
     CellIndex,
@@ -18,7 +19,6 @@ from skactiverank._sampling._appraisal import Appraisal, calibrated, question_we
 from skactiverank._sampling._cell_loop import DrawingRules
 from skactiverank._sampling._cells import cells_between, cut_evenly, over_whole_pool
 from skactiverank._sampling._rankings import cell_table, flat_ranking
-from skactiverank._sampling._trainer import HeldOutFit
 from skactiverank._study import (
     NO_LABEL,
     CellFindings,
@@ -31,7 +31,7 @@ from skactiverank._study import (
 
 
 def banded_findings(
-    fit: HeldOutFit, choice: Choice, settings: Settings, pool: Pool, ledger: Ledger
+    fit: Fit, choice: Choice, settings: Settings, pool: Pool, ledger: Ledger
 ) -> Findings:
     """Calibrate a scorer, cut it into cells and judge it on its own held-out scores."""
     scores = fit.scores(pool)

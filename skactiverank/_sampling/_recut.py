@@ -4,6 +4,7 @@ import numpy as np
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._estimate import TO_TEACH, draw_chances, more_for_owned, n_to_draw
+from skactiverank._models._scorers import Fit, Trainer
 from skactiverank._sampling._advice import forecast_in_words, when_stuck
 from skactiverank._sampling._choosing import (
     batch_sizes,
@@ -14,7 +15,6 @@ from skactiverank._sampling._choosing import (
 from skactiverank._sampling._refitting import labels_worth_a_fit
 from skactiverank._sampling._rounds import ChooseAndDraw
 from skactiverank._sampling._spending import good_value, labels_in_reach
-from skactiverank._sampling._trainer import HeldOutFit, ScorerTrainer
 from skactiverank._study import NO_LABEL, LabelledRows, Ledger, Pool, Review
 
 
@@ -43,8 +43,8 @@ class RecutCells(ChooseAndDraw):
 
     def _training(
         self, pool: Pool, ledger: Ledger, free: Ints, rng: np.random.Generator
-    ) -> tuple[ScorerTrainer, LabelledRows]:
-        return ScorerTrainer.of(self.settings), labels_worth_a_fit(ledger)
+    ) -> tuple[Trainer, LabelledRows]:
+        return self.settings.trainer, labels_worth_a_fit(ledger)
 
     def _n_drawn(self, pool: Pool, ledger: Ledger, size: int) -> int:
         n_given = pool.training_labels(ledger.given().y).size
@@ -65,7 +65,7 @@ class RecutCells(ChooseAndDraw):
 
     def _choose(
         self,
-        fit: HeldOutFit,
+        fit: Fit,
         pool: Pool,
         ledger: Ledger,
         rows: Ints,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._sampling._trainer import HeldOutFit
+from skactiverank._models._scorers import Fit
 from skactiverank._study import LabelledRows, Ledger, Pool
 
 # The learning curve gets a point each time the questions have grown by this factor.
@@ -46,7 +46,7 @@ class KeptFit:
 
     pool: Pool
     known: LabelledRows
-    fit: HeldOutFit
+    fit: Fit
     _scores: Floats = field(init=False)
 
     def __post_init__(self) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from skactiverank._arrays import Floats, Ints
 from skactiverank._estimate import Choice, draw_systematic
 from skactiverank._estimate._chances import capped
+from skactiverank._models._scorers import Fit, Trainer
 from skactiverank._sampling._appraisal import Appraisal
 from skactiverank._sampling._choosing import answerable, random_list, with_top_by_prior
 from skactiverank._sampling._presuming import with_presumed
@@ -21,7 +22,6 @@ from skactiverank._sampling._spending import (
     even_share,
     labels_in_reach,
 )
-from skactiverank._sampling._trainer import HeldOutFit, ScorerTrainer
 from skactiverank._study import (
     Findings,
     LabelledRows,
@@ -70,7 +70,7 @@ class ChooseAndDraw(Sampler):
             fit = trainer.fit_held_out(pool, trained, final=False)
             self._kept = KeptFit(pool, trained, fit)
         elif self._kept is None or not self._kept.is_of(pool, trained):
-            self._kept = KeptFit(pool, trained, trainer.fit_to_choose(pool, trained))
+            self._kept = KeptFit(pool, trained, trainer.fit(pool, trained, final=False))
         listed = self._listed(pool, free, size, rng)
         rows = np.sort(with_top_by_prior(pool, listed, free))
         fit, by_scorer = self._kept.fit, self._kept.scores(rows)
@@ -110,7 +110,7 @@ class ChooseAndDraw(Sampler):
 
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
         """Deliver the calibrated scorer, with cells that are bands of its probability."""
-        trainer = replace(ScorerTrainer.of(self.settings), varied=True)
+        trainer = replace(self.settings.trainer, varied=True)
         trained = with_presumed(pool, ledger, ledger.labelled())
         fit = trainer.fit_held_out(pool, trained, final=True)
         return banded_findings(fit, self.choice, self.settings, pool, ledger)
@@ -137,7 +137,7 @@ class ChooseAndDraw(Sampler):
     @abstractmethod
     def _choose(
         self,
-        fit: HeldOutFit,
+        fit: Fit,
         pool: Pool,
         ledger: Ledger,
         rows: Ints,
@@ -154,7 +154,7 @@ class ChooseAndDraw(Sampler):
     @abstractmethod
     def _training(
         self, pool: Pool, ledger: Ledger, free: Ints, rng: np.random.Generator
-    ) -> tuple[ScorerTrainer, LabelledRows]:
+    ) -> tuple[Trainer, LabelledRows]:
         """Return how to fit this round's scorer, and on which labels."""
 
     def _can_be_judged(self, ledger: Ledger) -> bool:
@@ -166,7 +166,7 @@ class ChooseAndDraw(Sampler):
 
     def _guide(
         self,
-        fit: HeldOutFit,
+        fit: Fit,
         pool: Pool,
         known: LabelledRows,
         rows: Ints,

@@ -16,7 +16,6 @@ from skactiverank._sampling._recut import RecutCells
 from skactiverank._sampling._spending import budget_in_labels
 from skactiverank._sampling._split import check_holdout
 from skactiverank._sampling._train_then_certify import Certifying, Training
-from skactiverank._sampling._trainer import ScorerTrainer
 from skactiverank._scorecard import Scorecard
 from skactiverank._study import (
     Budget,
@@ -157,7 +156,7 @@ def _start_sampler(
         settings = replace(
             settings, partition="learned", n_cells=n_cells or _LEARNED_CELLS
         )
-        ScorerTrainer.of(settings).check(pool)
+        settings.trainer.check(pool)
         if finding:
             return FindEvents(settings), settings
         if freezes:

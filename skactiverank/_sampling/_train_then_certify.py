@@ -27,7 +27,6 @@ from skactiverank._sampling._spending import (
     good_value,
 )
 from skactiverank._sampling._split import LabelSplit, split_labels
-from skactiverank._sampling._trainer import ScorerTrainer
 from skactiverank._streams import Stream
 from skactiverank._study import (
     Findings,
@@ -92,7 +91,7 @@ class Training(Sampler):
             return draws
         free, known = answerable(pool, ledger, free, size, rng), self._known(ledger)
         free = good_value(ledger, free, size, rng)
-        model = ScorerTrainer.of(self.settings).fit(pool, known, final=False)
+        model = self.settings.trainer.fit(pool, known, final=False).model
         return (
             Proposal.chosen(informative_rows(pool, model, known, free, size, rng))
             + draws
@@ -176,14 +175,14 @@ class Training(Sampler):
 
     def _frozen(self, pool: Pool, ledger: Ledger) -> "Certifying":
         settings, known = self.settings, self._known(ledger)
-        model = ScorerTrainer.of(settings).fit(pool, known, final=True)
+        model = settings.trainer.fit(pool, known, final=True).model
         scores = LearnedCells(model, np.zeros(0)).log_odds(pool.table)
         cells = learned_cells(
             model, scores, ledger.owned, self.set_aside, settings.n_cells
         )
         cells = over_whole_pool(cells, pool.table, ledger.owned)
         draws = shuffled(cells, self.set_aside, ledger, DrawingRules.of(settings))
-        sampler = Certifying(*draws, self, FrozenScorer(model, known, scores))
+        sampler = Certifying(*draws, self, FrozenScorer.of(model, known, scores))
         sampler.observe(ledger)
         return sampler
 

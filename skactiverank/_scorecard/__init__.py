@@ -3,21 +3,17 @@
 from skactiverank._scorecard._card import Card
 from skactiverank._scorecard._estimator import (
     Scorecard,
-    as_scorecard,
     card_of,
     refuse_wrapped_scorecard,
 )
 from skactiverank._scorecard._fit import fit_card
 from skactiverank._scorecard._layout import Layout
-from skactiverank._scorecard._model import ScorecardModel
 from skactiverank._scorecard._objections import objections
 
 __all__ = [
     "Card",
     "Layout",
     "Scorecard",
-    "ScorecardModel",
-    "as_scorecard",
     "card_of",
     "fit_card",
     "objections",

@@ -1,18 +1,17 @@
 """A fitted scorecard as plain data."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from skactiverank._arrays import Floats
+from skactiverank._pickling import pickled_as
 from skactiverank._scorecard._characteristic import Characteristic
-from skactiverank._table import Column, Table
-
-_ARRAYS = ("edges", "log_odds", "shares")
+from skactiverank._table import Table
 
 
+@pickled_as("Card")
 @dataclass(frozen=True, eq=False)
 class Card:
     """The log-odds of the event: an intercept, plus a look-up for each column in use."""
@@ -38,35 +37,6 @@ class Card:
         """Return the card whose log-odds are `shift + scale *` this one's."""
         parts = (replace(c, log_odds=scale * c.log_odds) for c in self.characteristics)
         return type(self)(float(shift + scale * self.intercept), tuple(parts))
-
-    def to_values(self) -> dict[str, Any]:
-        """Return arrays and JSON values, from which `from_values` makes the same card."""
-        parts = self.characteristics
-        return {
-            "intercept": self.intercept,
-            "columns": [
-                asdict(c.column) | {"levels": list(c.column.levels), "form": c.form}
-                for c in parts
-            ],
-            **{
-                f"{number}/{name}": getattr(part, name)
-                for number, part in enumerate(parts)
-                for name in _ARRAYS
-            },
-        }
-
-    @classmethod
-    def from_values(cls, values: Mapping[str, Any]) -> Self:
-        """Rebuild a card from `to_values`."""
-        parts = (
-            Characteristic(
-                Column(c["position"], c["name"], c["kind"], tuple(c["levels"])),
-                c["form"],
-                *(values[f"{number}/{name}"] for name in _ARRAYS),
-            )
-            for number, c in enumerate(values["columns"])
-        )
-        return cls(values["intercept"], tuple(parts))
 
 
 def _added_by(part: Characteristic, table: Table) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._pickling import pickled_as
 from skactiverank._table import Column
 from skactiverank._table._columns import _factorize
 
@@ -20,6 +21,7 @@ _WHOLE = re.compile(r"-?\d+")
 _TRUTHS = {"0": "false", "1": "true"}
 
 
+@pickled_as("Characteristic")
 @dataclass(frozen=True, eq=False)
 class Characteristic:
     """A column's slots: its bins, then its levels, then `UNSEEN` and `MISSING`.

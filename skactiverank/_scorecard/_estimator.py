@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skactiverank._arguments import check_positive
 from skactiverank._arrays import Floats
+from skactiverank._pickling import PlainState, public
 from skactiverank._scorecard._card import Card
 from skactiverank._scorecard._fit import fit_card
 from skactiverank._scorecard._layout import Layout
@@ -28,7 +29,8 @@ from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import Classes, plain
 
 
-class Scorecard(ClassifierMixin, BaseEstimator):
+@public("skactiverank")
+class Scorecard(PlainState, ClassifierMixin, BaseEstimator):
     """A binned, additive model of an event, which reads as a table of points.
 
     It takes raw tables of numbers, categories, booleans and dates, with missing values.
@@ -236,24 +238,6 @@ def card_of(scorecard: Scorecard) -> Card:
     """Return the card behind a fitted scorecard."""
     check_is_fitted(scorecard)
     return scorecard._card
-
-
-def as_scorecard(
-    card: Card,
-    *,
-    monotonic_cst: Any,
-    classes: NDArray[Any],
-    event: Any,
-    n_columns: int,
-    names: Sequence[str] | None,
-) -> Scorecard:
-    """Return a fitted scorecard that shows a card. `classes` are sorted."""
-    scorecard = Scorecard(monotonic_cst, pos_label=plain(event))
-    scorecard._card, scorecard.n_features_in_ = card, n_columns
-    scorecard.classes_, scorecard.event_ = classes, plain(event)
-    if names is not None:
-        scorecard.feature_names_in_ = np.array(names, dtype=object)
-    return scorecard
 
 
 def refuse_wrapped_scorecard(estimator: Any) -> None:

@@ -14,9 +14,9 @@ from skactiverank._scorecard._edges import candidate_edges
 from skactiverank._scorecard._shapes import Shapes
 from skactiverank._table import Column, Schema, Table
 from skactiverank._table._columns import _DURATIONS, RARE, _inferred
-from skactiverank._table._profile import sample_rows
 from skactiverank._table._rounding import FEWEST_ROWS
 from skactiverank._table._schema import THIN_SCALE
+from skactiverank._table._source import sample_rows
 from skactiverank.exceptions import RankingWarning
 
 _MOST_COLUMNS = 250

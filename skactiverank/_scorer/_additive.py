@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._pickling import pickled_as
 from skactiverank._scorer._bins import N_CODES
 from skactiverank._scorer._features import Features
 from skactiverank._scorer._kernel import Kernel
@@ -13,6 +14,7 @@ from skactiverank._scorer._kernel import Kernel
 _BLOCK_ROWS = 1024
 
 
+@pickled_as("Additive")
 @dataclass(frozen=True, eq=False)
 class Additive:
     """A constant, plus one table per coded column, plus weighted bumps.

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from skactiverank._arrays import Bools, Floats, Ints
+from skactiverank._pickling import pickled_as
 from skactiverank._table._rounding import cuts
 
 N_CODES = 256
@@ -25,6 +26,7 @@ _CORRELATION_ROWS = 2000
 _MANY_VALUES = 2000
 
 
+@pickled_as("Bins")
 @dataclass(frozen=True, eq=False)
 class Bins:
     """The map from raw rows to codes.

@@ -15,6 +15,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, log_expit
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._pickling import pickled_as
 from skactiverank._scorer._bins import N_CODES
 from skactiverank._scorer._curves import Kind, rank_curve
 from skactiverank._scorer._logistic import fit_logistic
@@ -27,6 +28,7 @@ _HALF_LIFE = 50
 _HALF_REFUTED = 2.0
 
 
+@pickled_as("Fallback")
 @dataclass(frozen=True, eq=False)
 class Fallback:
     """A model of the prior score alone, and its share of the probability.

@@ -55,8 +55,6 @@ class Features:
     prior_column : int or None
         The column that holds a score the user already has. In the basis it is a column
         like any other: a head start there would steer every query along it.
-    shareable : bool
-        Whether final scorers must hold no row of the pool.
     """
 
     bins: Bins
@@ -70,7 +68,6 @@ class Features:
     bump_means: Floats
     tree_inputs: Ints
     prior_column: int | None
-    shareable: bool
 
     @classmethod
     @one_blas_thread()
@@ -80,7 +77,6 @@ class Features:
         n_categories: Ints,
         prior_column: int | None,
         rng: np.random.Generator,
-        shareable: bool = False,
     ) -> Self:
         """Learn the representation from a random sample of the pool.
 
@@ -95,8 +91,6 @@ class Features:
             A numeric column in which higher means more likely an event.
         rng : numpy.random.Generator
             Picks the landmarks.
-        shareable : bool
-            See the attribute.
 
         Returns
         -------
@@ -136,14 +130,11 @@ class Features:
             bump_means=kernel.bumps(kernel.points(sample)).mean(axis=0),
             tree_inputs=np.column_stack([columns, tests])[ordered | common],
             prior_column=prior_column,
-            shareable=shareable,
         )
 
     @cached_property
     def final(self) -> "Features":
-        """The features of a scorer that is delivered, and so may be saved."""
-        if not self.shareable:
-            return self
+        """The features of a scorer that is delivered, which may hold no row of the pool."""
         kernel = self.kernel.averaging(self.sample)
         means = kernel.bumps(kernel.points(self.sample)).mean(axis=0)
         return replace(

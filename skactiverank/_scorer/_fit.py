@@ -22,7 +22,7 @@ from skactiverank._scorer._fallback import Fallback
 from skactiverank._scorer._features import Features
 from skactiverank._scorer._groups import label_worth, without_own_group
 from skactiverank._scorer._logistic import LogisticFit, fit_logistic
-from skactiverank._scorer._model import Scorer
+from skactiverank._scorer._model import Blend
 from skactiverank._scorer._thinning import thin
 from skactiverank._scorer._threads import one_blas_thread
 from skactiverank._scorer._trees import Trees, tree_matrix
@@ -67,10 +67,10 @@ def _effort(n_labels: int, final: bool) -> _Effort:
     return _Effort(20_000, n_updates=5, n_trees=60, n_folds=3, n_rounds=200, rate=0.12)
 
 
-class ScorerFit(NamedTuple):
-    """The result of `fit_scorer`."""
+class BlendFit(NamedTuple):
+    """The result of `fit_blend`."""
 
-    scorer: Scorer
+    scorer: Blend
     held_out: Floats
     """Each row's log-odds on the scorer's scale, from members that did not see its label.
 
@@ -81,7 +81,7 @@ class ScorerFit(NamedTuple):
 
 
 @one_blas_thread()
-def fit_scorer(
+def fit_blend(
     features: Features,
     codes: Ints,
     y: Ints,
@@ -91,7 +91,7 @@ def fit_scorer(
     n_jobs: int | None = None,
     varied: bool = False,
     groups: Ints | None = None,
-) -> ScorerFit:
+) -> BlendFit:
     """Fit a logistic model, a forest and boosted trees, and blend their log-odds.
 
     Parameters
@@ -116,19 +116,18 @@ def fit_scorer(
 
     Returns
     -------
-    ScorerFit
+    BlendFit
     """
     y = np.asarray(y, dtype=np.intp)
     features = features.final if final else features
     base = float(logit(y.mean()))
     inputs = features.tree_inputs
     if not len(inputs):
-        return ScorerFit(_constant_scorer(features, base), np.full(len(y), base), None)
+        return BlendFit(_constant_scorer(features, base), np.full(len(y), base), None)
 
     effort = _effort(len(y), final)
     matrix = tree_matrix(codes, inputs)
-    # Pools of the first release, which are not shareable, keep the scores that it gave.
-    is_wide = features.shareable and len(inputs) > _WIDE
+    is_wide = len(inputs) > _WIDE
     rngs = [np.random.default_rng(seed) for seed in rng.integers(2**63, size=3)]
     logistic_job = partial(
         _fit_logistic_member, features, codes, y, groups, effort, rngs[0]
@@ -182,7 +181,7 @@ def fit_scorer(
     on_logistic, on_forest, on_boosted = weights
     coef = on_logistic * coef
     coef[0] += intercept + on_boosted * base
-    scorer = Scorer(
+    scorer = Blend(
         bins=features.bins,
         kernel=features.kernel,
         additive=Additive.from_coef(features, coef),
@@ -193,13 +192,13 @@ def fit_scorer(
     )
     column = features.prior_column
     if column is None:
-        return ScorerFit(scorer, held_out, logistic)
+        return BlendFit(scorer, held_out, logistic)
     event_rate = float(expit(scorer.coded_log_odds(features.sample)).mean())
     fallback = Fallback.fit(
         column, features.counts[column], codes[:, column], y, event_rate
     )
     scorer = replace(scorer, fallback=fallback)
-    return ScorerFit(scorer, fallback.mix(codes, held_out), logistic)
+    return BlendFit(scorer, fallback.mix(codes, held_out), logistic)
 
 
 def _with_deep_booster(job: partial[tuple[Trees, Floats]]) -> tuple[Trees, Floats]:
@@ -244,12 +243,12 @@ def _fit_logistic_member(
     return fit, coef, held_out
 
 
-def _constant_scorer(features: Features, log_odds: float) -> Scorer:
+def _constant_scorer(features: Features, log_odds: float) -> Blend:
     coef = np.zeros(len(features.kinds))
     coef[0] = log_odds
     additive = Additive.from_coef(features, coef)
     none = Trees.from_fitted([])
-    return Scorer(
+    return Blend(
         features.bins,
         features.kernel,
         additive,

@@ -6,11 +6,13 @@ from typing import Self
 import numpy as np
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._pickling import pickled_as
 
 _GRID = 16
 _ROWS_PER_LANDMARK = 10
 
 
+@pickled_as("Kernel")
 @dataclass(frozen=True, eq=False)
 class Kernel:
     """A Gaussian kernel between coded rows and a few landmarks.

@@ -1,12 +1,11 @@
 """The fitted scorer: a blend of a logistic model, a forest and boosted trees."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
 
 import numpy as np
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._pickling import pickled_as
 from skactiverank._scorer._additive import Additive
 from skactiverank._scorer._bins import Bins
 from skactiverank._scorer._ensembles import forest_log_odds
@@ -15,19 +14,12 @@ from skactiverank._scorer._kernel import Kernel
 from skactiverank._scorer._threads import one_blas_thread
 from skactiverank._scorer._trees import Trees
 
-_PARTS: dict[str, Any] = {
-    "bins": Bins,
-    "kernel": Kernel,
-    "additive": Additive,
-    "boosted": Trees,
-    "forest": Trees,
-    "fallback": Fallback,
-}
 _CHUNK_ROWS = 50_000
 
 
+@pickled_as("Blend")
 @dataclass(frozen=True, eq=False)
-class Scorer:
+class Blend:
     """A model of the log-odds of an event, made of plain arrays.
 
     Attributes
@@ -77,22 +69,3 @@ class Scorer:
             + self.forest_weight * forest_log_odds(self.forest.total(codes))
         )
         return self.fallback.mix(codes, blended)
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        """Return the fitted state as numeric arrays, for `from_arrays`."""
-        arrays = {"forest_weight": self.forest_weight}
-        for name in _PARTS:
-            part = getattr(self, name)
-            for field in fields(part):
-                arrays[f"{name}_{field.name}"] = np.asarray(getattr(part, field.name))
-        return arrays
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        """Rebuild a scorer that gives identical scores from `to_arrays`."""
-        arrays = {"kernel_averaged": np.array(False), **arrays}
-        parts = {
-            name: part(*(arrays[f"{name}_{field.name}"] for field in fields(part)))
-            for name, part in _PARTS.items()
-        }
-        return cls(forest_weight=arrays["forest_weight"], **parts)

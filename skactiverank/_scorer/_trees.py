@@ -15,6 +15,7 @@ from typing import Any, Self
 import numpy as np
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._pickling import pickled_as
 from skactiverank._scorer._bins import N_CODES
 
 MAX_LEAVES = 32
@@ -35,6 +36,7 @@ def tree_matrix(codes: Ints, inputs: Ints) -> Floats:
     return np.ascontiguousarray(matrix, dtype=np.float32)
 
 
+@pickled_as("Trees")
 @dataclass(frozen=True, eq=False)
 class Trees:
     """A sum of trees over coded rows.

@@ -9,8 +9,9 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from skactiverank._sampling import SAMPLERS, ScorerTrainer, another_scorer
-from skactiverank._scorecard import Scorecard
+from skactiverank._models._own_scorer import trial_scores
+from skactiverank._models._scorers import kind_for
+from skactiverank._sampling import SAMPLERS, another_scorer
 from skactiverank._storage import _codec, _format, _work
 from skactiverank._storage._contents import Part, StoredPool, StoredStudy
 from skactiverank._storage._database import (
@@ -22,7 +23,7 @@ from skactiverank._storage._database import (
 )
 from skactiverank._storage._late_round import joined_with
 from skactiverank._storage._quick_step import QuickStep
-from skactiverank._storage._released import campaign_1
+from skactiverank._storage._released import _campaign_1, _campaign_2
 from skactiverank._storage._work import Work
 from skactiverank._study import Settings, Study
 from skactiverank.exceptions import CampaignError, RankingWarning
@@ -30,7 +31,7 @@ from skactiverank.oracles._classes import Classes
 
 __all__ = ["CampaignFile", "Draft", "refuse_existing"]
 
-_READERS = {1: campaign_1, _format.FORMAT_VERSION: _format}
+_READERS = {1: _campaign_1, 2: _campaign_2, _format.FORMAT_VERSION: _format}
 _SAME_SCORE = 1e-6
 T = TypeVar("T")
 
@@ -79,9 +80,9 @@ class CampaignFile:
     def create(cls, path: Path, stored: StoredPool, draft: Draft) -> Self:
         """Write a new file."""
         kept, scores = draft.settings.estimator, None
-        if kept is not None and type(kept) is not Scorecard:
+        if kind_for(kept).is_code or not _codec.can_keep(kept):
             kept = repr(kept)
-            scores = ScorerTrainer.of(draft.settings).trial_scores(stored.pool).tolist()
+            scores = trial_scores(draft.settings.trainer, stored.pool).tolist()
         with new_file(path) as file:
             _format.create(file, stored, _as_stored(draft, kept, scores))
             file.log(draft.entries)
@@ -94,8 +95,8 @@ class CampaignFile:
         opened = replace(cls.open_for_labels(path), estimator=estimator)
         stored = opened.read_stored()
         expected = stored.settings["estimator"]
-        if isinstance(expected, Scorecard):
-            if estimator is not None and not _same_scorecard(estimator, expected):
+        if expected is not None and not kind_for(expected).is_code:
+            if estimator is not None and not _is_same(estimator, expected):
                 raise CampaignError(
                     f"This campaign holds its own {expected!r}, so leave estimator=None."
                 )
@@ -111,7 +112,7 @@ class CampaignFile:
             # A frozen scorer checks itself as it is restored.
             settings = opened._as_draft(stored).settings
             if repr(estimator) != expected and stored.trial_scores is not None:
-                scores = ScorerTrainer.of(settings).trial_scores(opened.stored.pool)
+                scores = trial_scores(settings.trainer, opened.stored.pool)
                 if not np.allclose(
                     scores, stored.trial_scores, rtol=0, atol=_SAME_SCORE
                 ):
@@ -215,9 +216,12 @@ class CampaignFile:
 
     def _upgraded_study(self, file: Transaction) -> StoredStudy:
         stored = self._read_study(file)
-        if file.version < _format.FORMAT_VERSION:
+        if file.version == 1:
             file.clear_records()
             _format.create(file, self.stored, stored)
+        elif file.version == 2:
+            _format.write_study(file, stored)
+            file.execute(f"PRAGMA user_version = {_format.FORMAT_VERSION}")
         return stored
 
     def _as_draft(self, stored: StoredStudy) -> Draft:
@@ -251,13 +255,13 @@ def _decoded(log: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
     ]
 
 
-def _same_scorecard(given: Any, stored: Scorecard) -> bool:
-    return type(given) is Scorecard and _codec.as_text(given) == _codec.as_text(stored)
+def _is_same(given: Any, stored: Any) -> bool:
+    return type(given) is type(stored) and _codec.as_text(given) == _codec.as_text(
+        stored
+    )
 
 
-def _as_stored(
-    draft: Draft, estimator: Any, trial_scores: list[float] | None
-) -> StoredStudy:
+def _as_stored(draft: Draft, estimator: Any, tried: list[float] | None) -> StoredStudy:
     study = draft.study
     settings = replace(
         draft.settings,
@@ -274,7 +278,7 @@ def _as_stored(
         study.history,
         draft.owned_spellings,
         draft.told_spellings,
-        trial_scores,
+        tried,
     )
 
 

@@ -118,6 +118,11 @@ def from_json(value: Any) -> bytes:
     return json.dumps(value, default=_as_plain).encode()
 
 
+def can_keep(estimator: Any) -> bool:
+    """Say whether `from_json` can write a ranker's `estimator`, which a subclass is not."""
+    return isinstance(estimator, str | None) or type(estimator) in _BUILT_IN.values()
+
+
 def as_text(value: Any) -> str:
     """Write what `from_json` does, for a column of text."""
     return from_json(value).decode()

@@ -1,4 +1,4 @@
-"""Campaign format 2. Every name in this file is part of the format."""
+"""Campaign format 3. Every name in this file is part of the format."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -28,7 +28,7 @@ from skactiverank._table import (
     embeddings_from,
 )
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # A pool that grows gains a part. Costs and labellers are NULL unless they were given,
 # and so is the question of an answer that nobody asked for.
@@ -44,7 +44,7 @@ _TABLES = {
     "outcome TEXT, labeller TEXT",
     "rounds": "round INTEGER PRIMARY KEY, figures TEXT",
 }
-_LAYOUT, _ENCODING, _SAMPLER = "sheet/", "encoding/", "sampler/"
+_LAYOUT, ENCODING, _SAMPLER = "sheet/", "encoding/", "sampler/"
 _EARLIER = "earlier/"
 _PURPOSES = {
     "chosen": Purpose.CHOSEN,
@@ -84,14 +84,13 @@ def _write_pool(file: Transaction, stored: StoredPool) -> None:
         "projection": schema.projection,
         "prior_position": pool.prior_position,
         "seed": pool.seed,
-        "shareable": schema.shareable,
         "has_earlier_rows": pool.earlier is not None,
         **embedding_arrays(schema.embeddings),
     }
     if (earlier := pool.earlier) is not None:
         labels = {"labels": _codec.from_array(earlier.y)}
         file.write(_EARLIER, _codec.from_table(earlier.table) | labels)
-    file.write(_ENCODING, _codec.from_values(encoding))
+    file.write(ENCODING, _codec.from_values(encoding))
     columns = (
         (number, c.position, _codec.as_text(c.name), c.kind, _codec.as_text(c.levels))
         for number, c in enumerate(schema.columns)
@@ -101,7 +100,7 @@ def _write_pool(file: Transaction, stored: StoredPool) -> None:
 
 def read_pool(file: Transaction) -> StoredPool:
     """Read the pool with its stored encoding."""
-    part, encoding = _read_part(file, 0), _codec.to_values(file.read(_ENCODING))
+    part, encoding = _read_part(file, 0), _codec.to_values(file.read(ENCODING))
     columns = tuple(
         Column(position, _codec.to_json(name), kind, tuple(_codec.to_json(levels)))
         for _, position, name, kind, levels in file.rows("columns")
@@ -120,7 +119,6 @@ def read_pool(file: Transaction) -> StoredPool:
             encoding["projection"],
             encoding["most_codes"],
             embeddings_from(encoding, columns),
-            encoding.get("shareable", False),
         ),
         encoding["prior_position"],
         encoding["seed"],
@@ -245,7 +243,7 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
     questions = file.rows("questions")
     labels, unasked = _answers(file, len(questions))
     state = _codec.to_values(file.read(_SAMPLER))
-    left_out = state.pop(_LEFT_OUT, None)
+    left_out = state.pop(_LEFT_OUT, [])
     ledger = Ledger(
         stored.owned,
         budget_of(settings),
@@ -256,9 +254,7 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
         label=labels,
         joined=stored.joined,
         unasked=unasked,
-        left_out_from=_by_order_of_answers(file)
-        if left_out is None
-        else dict(left_out),
+        left_out_from=dict(left_out),
         n_before_extension=facts["questions_before_extension"],
         prices=stored.prices,
     )
@@ -284,18 +280,6 @@ def budget_of(settings: dict[str, Any]) -> Budget:
         repeat=False,
         max_cost=settings.get("max_cost"),
     )
-
-
-def _by_order_of_answers(file: Transaction) -> dict[int, int]:
-    """Date the unasked labels of a file that does not say, by the answers before each."""
-    rounds, latest = [question[2] for question in file.rows("questions")], 0
-    left_out: dict[int, int] = {}
-    for _, question, row, _, _ in file.rows("answers"):
-        if question is None:
-            left_out.setdefault(row, latest)
-        else:
-            latest = max(latest, rounds[question])
-    return left_out
 
 
 def _answers(file: Transaction, n_questions: int) -> tuple[Ints, dict[int, int]]:

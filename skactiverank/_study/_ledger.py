@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from skactiverank._arrays import Bools, Floats, Ints
+from skactiverank._models._pool import LabelledRows
 from skactiverank._study._budget import Budget
 from skactiverank.oracles._classes import SKIP
 
@@ -61,23 +62,6 @@ class Proposal:
             np.append(self.purpose, other.purpose),
             np.append(self.chance, other.chance),
         )
-
-
-@dataclass(frozen=True)
-class LabelledRows:
-    """Rows of the pool with their labels, 1 for the event."""
-
-    rows: Ints
-    y: Ints
-
-    @property
-    def n_rarer(self) -> int:
-        """The count of the rarer class."""
-        return int(min(self.y.sum(), self.y.size - self.y.sum()))
-
-    def where(self, kept: Bools | Ints) -> Self:
-        """Return some of the rows."""
-        return type(self)(self.rows[kept], self.y[kept])
 
 
 def _no_entries() -> Ints:

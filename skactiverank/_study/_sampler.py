@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from skactiverank._models._pool import Pool
 from skactiverank._study._ledger import Ledger, Proposal
-from skactiverank._study._pool import Pool
 from skactiverank._study._result import Findings, Review
 from skactiverank._study._settings import Settings
 from skactiverank.exceptions import CampaignError

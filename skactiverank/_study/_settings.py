@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from skactiverank._models._scorers import Trainer
 from skactiverank._study._budget import Budget
 
 
@@ -35,6 +36,13 @@ class Settings:
     verbose: int
     goal: str = "rank"
     max_cost: float | None = None
+
+    @property
+    def trainer(self) -> Trainer:
+        """What fits the scorer that these ask for."""
+        return Trainer(
+            self.estimator, self.n_jobs, 1 if self.pos_label is None else self.pos_label
+        )
 
     @property
     def limits(self) -> Budget:

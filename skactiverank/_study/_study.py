@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._arrays import Bools, Floats, Ints
+from skactiverank._models._pool import Pool
 from skactiverank._ranking import PoolScores, Ranking
 from skactiverank._streams import Stream
 from skactiverank._study._budget import Budget
 from skactiverank._study._cap import within_cap
 from skactiverank._study._ledger import NO_LABEL, Ledger
-from skactiverank._study._pool import Pool
 from skactiverank._study._result import Findings, Result
 from skactiverank._study._sampler import Sampler
 from skactiverank.oracles._classes import Classes

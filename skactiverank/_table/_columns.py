@@ -12,6 +12,7 @@ import pandas as pd
 from pandas.api import types
 
 from skactiverank._arrays import Bools, Floats, Ints
+from skactiverank._pickling import pickled_as
 from skactiverank._table._free_text import text_lengths
 from skactiverank._table._rounding import FEWEST_ROWS
 from skactiverank._table._spelling import (
@@ -47,6 +48,7 @@ _DATES = {"date", "datetime", "datetime64", "period"}
 _DURATIONS = {"timedelta", "timedelta64"}
 
 
+@pickled_as("Column")
 @dataclass(frozen=True)
 class Column:
     """How one column is read. NaN stands for missing, and for unseen categories."""
@@ -178,6 +180,7 @@ class Column:
         return f"{number:.{digits}g}"
 
 
+@pickled_as("HiddenColumn")
 class HiddenColumn(Column):
     """A column of a saved model, whose levels are hashes of the categories."""
 

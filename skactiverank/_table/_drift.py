@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._pickling import pickled_as
 from skactiverank._table._columns import Column, rows_by_name
 from skactiverank._table._embeddings import Embedding
 from skactiverank._table._histogram import Histogram
@@ -41,6 +42,7 @@ class Tally:
         )
 
 
+@pickled_as("Distribution")
 @dataclass(frozen=True, eq=False)
 class Distribution:
     """One column of the pool: a histogram of it, then one for each embedded direction."""

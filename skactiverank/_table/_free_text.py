@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._pickling import pickled_as
 from skactiverank._table._rounding import FEWEST_ROWS
 
 # Thai, Lao, Myanmar, Khmer, Japanese and Chinese put no spaces between words.
@@ -69,6 +70,7 @@ def text_lengths(values: pd.Series) -> Floats:
     return np.where(values.isna(), np.nan, [len(text) for text in _read(values)])
 
 
+@pickled_as("TextEmbedding")
 @dataclass(frozen=True, eq=False)
 class TextEmbedding:
     """The leading singular directions of a column's TF-IDF matrix.

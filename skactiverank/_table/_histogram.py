@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import betainc, chdtrc, xlogy
 
 from skactiverank._arrays import Bools, Floats, Ints
+from skactiverank._pickling import pickled_as
 from skactiverank._table._columns import REMEMBERED_LEVELS
 from skactiverank._table._rounding import FEWEST_ROWS, between, cuts, is_long
 
@@ -19,6 +20,7 @@ SHIFTING_PSI, MOVED_PSI = 0.1, 0.25
 _LUCK = 1e-4
 
 
+@pickled_as("Histogram")
 @dataclass(frozen=True, eq=False)
 class Histogram:
     """The pool's rows in bins that are closed on the right. The last holds NaN."""

@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.special import bdtrc
 
 from skactiverank._arrays import Bools
+from skactiverank._pickling import pickled_as
 from skactiverank._table._columns import Column, category_name
 from skactiverank._table._rounding import between
 from skactiverank._table._source import Table, sample_rows
@@ -27,6 +28,7 @@ _BULK = (0.005, 0.995)
 _DECADE_DAYS = 3653
 
 
+@pickled_as("Usual")
 @dataclass(frozen=True)
 class _Usual:
     """One column of the pool."""
@@ -112,6 +114,7 @@ class _Usual:
             )
 
 
+@pickled_as("Profile")
 @dataclass(frozen=True)
 class Profile:
     """The columns that a ranking reads, as they were in the pool."""

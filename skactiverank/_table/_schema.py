@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._pickling import pickled_as
 from skactiverank._table._columns import RARE, Column
 from skactiverank._table._embeddings import Embeddings, learn_embeddings, shuffled_cells
 from skactiverank._table._free_text import is_free_text
@@ -18,7 +19,6 @@ from skactiverank._table._vectors import check_vectors, vector_length
 from skactiverank.exceptions import RankingWarning
 
 _MAX_LEVELS = 64
-_SHAREABLE = True
 # Text with a new value in nearly every row is an id, unless it is made of words.
 _UNIQUE_SHARE = 0.9
 _TEXT_SAMPLE = 50_000
@@ -32,6 +32,7 @@ THIN_SCALE = (
 )
 
 
+@pickled_as("Schema")
 @dataclass(frozen=True)
 class Schema:
     """The columns that are read, and how."""
@@ -39,14 +40,13 @@ class Schema:
     columns: tuple[Column, ...]
     projection: Floats | None = None
     max_codes: int = 64
-    """The codes per column of categories. Pickles of format 1 rely on the default."""
+    """The codes per column of categories."""
     embeddings: Embeddings = ()
-    """For the columns of text and of vectors. Pickles of format 1 have none."""
-    shareable: bool = False
-    """Whether scorers keep nothing that belongs to single rows. Older ones may.
+    """For the columns of text and of vectors."""
+    unseen_is_rare: bool = True
+    """Whether unseen categories get the code that rare ones share, or count as missing.
 
-    Their landmarks are then means. And where rare categories share a code, unseen ones
-    get it too, so that the rare ones need not be listed.
+    The rare ones then need no list. Only a stored scorer may have it false.
     """
 
     @classmethod
@@ -61,7 +61,7 @@ class Schema:
             if _has_distinct_gaps(c, table)
         ]
         embeddings = learn_embeddings(table, columns)
-        return cls((*columns, *words), None, _MAX_LEVELS, embeddings, _SHAREABLE)
+        return cls((*columns, *words), None, _MAX_LEVELS, embeddings)
 
     @classmethod
     def _learn_sparse(cls, table: Table, keep: int | None) -> "Schema":
@@ -77,7 +77,7 @@ class Schema:
             rows = _filled(table.data[:: -(-table.n_rows // _PROJECTION_ROWS)])
             projection = randomized_svd(rows, _N_COMPONENTS, random_state=0)[2].T
         columns = tuple(Column(int(j), table.name(int(j)), "number") for j in positions)
-        return cls(columns, projection, shareable=_SHAREABLE)
+        return cls(columns, projection)
 
     def warn_of_losses(self) -> None:
         """Say what the scorer will not see."""
@@ -126,7 +126,7 @@ class Schema:
     def lumps_unseen(self, column: Column) -> bool:
         """Say whether a column's unseen categories share the code of its rare ones."""
         many = column.kind == "category" and len(column.levels) > self.max_codes
-        return self.shareable and many
+        return self.unseen_is_rare and many
 
     def encode(self, table: Table) -> Floats:
         """Return the rows as floats; rare categories share a column's last code."""

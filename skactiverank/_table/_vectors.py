@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.utils.extmath import randomized_svd
 
 from skactiverank._arrays import Bools, Floats
+from skactiverank._pickling import pickled_as
 from skactiverank._table._rounding import FEWEST_ROWS
 
 _SAMPLE_VALUES = 4_000_000
@@ -61,6 +62,7 @@ def _holds_numbers(cell: Any) -> bool:
     return all(issubclass(kind, numbers) for kind in set(map(type, cell)))
 
 
+@pickled_as("VectorEmbedding")
 @dataclass(frozen=True, eq=False)
 class VectorEmbedding:
     """A vector's own numbers or, if they are too many, its principal components.

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from skactiverank._estimate import Forecast, forecast
 from skactiverank._estimators import ActiveBipartiteRanker, PassiveRanker
-from skactiverank._sampling import ScorerTrainer
+from skactiverank._sampling import Trainer
 from skactiverank._study import LabelledRows, Pool
 from skactiverank._table import as_table
 from skactiverank.benchmarks._comparison import Comparison
@@ -96,9 +96,7 @@ def _at_random(data: Split, budget: int, seed: int) -> Iterator[Run]:
     yield _judged(OURS_AT_RANDOM, ranker, data)
     known = LabelledRows(ranker.labels_.index.to_numpy(), ranker.labels_.to_numpy())
     pool = Pool.learn(as_table(data.pool), None, None, seed)
-    fit = ScorerTrainer(None, None, 1, varied=True).fit_held_out(
-        pool, known, final=True
-    )
+    fit = Trainer(None, None, 1, varied=True).fit_held_out(pool, known, final=True)
     scores = fit.model.decision_function(data.test) if fit.model else 0.0 * data.y_test
     tested = _tested(_CROSS_VALIDATED, data, scores)
     if fit.held_out is not None and known.n_rarer > 1:

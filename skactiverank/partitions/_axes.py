@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._pickling import pickled_as
 from skactiverank._table import Column
 from skactiverank._table._rounding import FEWEST_ROWS, between, blurred, is_long
 
@@ -31,6 +32,7 @@ class Axis(Protocol):
         """Say which values a bin below `size` holds; empty if it holds all."""
 
 
+@pickled_as("Intervals")
 @dataclass(frozen=True)
 class Intervals:
     """Bins between edges, closed on the left; the outer two are unbounded."""
@@ -63,6 +65,7 @@ class Intervals:
         return f"{text[0]} <= {self.column.name} < {text[1]}"
 
 
+@pickled_as("Values")
 @dataclass(frozen=True)
 class Values:
     """One bin per listed value, and with `others` one more for all the rest."""

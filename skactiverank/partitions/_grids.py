@@ -8,6 +8,7 @@ import numpy as np
 
 from skactiverank._arguments import check_count
 from skactiverank._arrays import Floats
+from skactiverank._pickling import public
 from skactiverank._table import Column, Table
 from skactiverank._table._rounding import between, clear_of
 from skactiverank.exceptions import RankingWarning
@@ -48,6 +49,7 @@ class _Grid(ProductPartition):
             )
 
 
+@public("skactiverank.partitions")
 class UniformGrid(_Grid):
     """The equal-width K^d grid of *Active Bipartite Ranking*.
 
@@ -108,6 +110,7 @@ class UniformGrid(_Grid):
         return replace(axis, edges=np.unique(clear_of(edges, distinct)))
 
 
+@public("skactiverank.partitions")
 class QuantileGrid(_Grid):
     """A K^d grid whose bins hold equal shares of each column.
 

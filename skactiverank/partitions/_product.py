@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._pickling import PlainState, pickled_as
 from skactiverank._table import Column, Table, as_table
 from skactiverank._table._columns import RARE
 from skactiverank.partitions._axes import Axis
@@ -20,7 +21,8 @@ _RUN_ROWS = 250_000
 LearnColumn = Callable[[int, str, pd.Series], Column]
 
 
-class ProductPartition(BaseEstimator):
+@pickled_as("ProductPartition")
+class ProductPartition(PlainState, BaseEstimator):
     """Base of the built-in partitions, which differ in how they cut a column."""
 
     def fit(self, X: Any, y: Any = None) -> Self:

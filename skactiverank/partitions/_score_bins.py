@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from skactiverank._arguments import check_count
 from skactiverank._arrays import Floats
+from skactiverank._pickling import public
 from skactiverank._table import Column, Table
 from skactiverank.partitions._axes import (
     Axis,
@@ -19,6 +20,7 @@ from skactiverank.partitions._axes import (
 from skactiverank.partitions._product import ProductPartition
 
 
+@public("skactiverank.partitions")
 class ScoreBins(ProductPartition):
     """Cut one column, a score you already have, into bands.
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._arrays import Floats
+from skactiverank._pickling import public
 from skactiverank._table import Column, Table
 from skactiverank._table._rounding import FEWEST_ROWS
 from skactiverank.exceptions import RankingWarning
@@ -13,6 +14,7 @@ from skactiverank.partitions._axes import Axis, Values
 from skactiverank.partitions._product import ProductPartition
 
 
+@public("skactiverank.partitions")
 class Segments(ProductPartition):
     """Make each distinct row of X a cell, such as a grade, product and region.
 

@@ -6,11 +6,13 @@ import numpy as np
 
 from skactiverank._arguments import check_fraction, check_positive
 from skactiverank._arrays import Ints
+from skactiverank._pickling import public
 from skactiverank.policies._paper_bounds import observed_rates, paper_bounds
 from skactiverank.policies._protocol import CellView
 from skactiverank.policies._rounding import share_out, shortfall
 
 
+@public("skactiverank.policies")
 @dataclass(frozen=True)
 class ActiveClassification:
     """Draw evenly from the cells that could be on either side of a threshold.

@@ -7,12 +7,14 @@ import numpy as np
 
 from skactiverank._arguments import check_flag, check_positive
 from skactiverank._arrays import Bools, Floats, Ints
+from skactiverank._pickling import public
 from skactiverank.metrics._cells import mass_nearby
 from skactiverank.policies._paper_bounds import observed_rates, paper_bounds
 from skactiverank.policies._protocol import CellView
 from skactiverank.policies._rounding import random_cells, share_out
 
 
+@public("skactiverank.policies")
 @dataclass(frozen=True)
 class ActiveRank:
     """Algorithm 1 of Cheshire, Clémençon and Laurent (2023), as printed.

@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._certificate import blame_for_bound, blame_for_regret, could_certify
+from skactiverank._pickling import public
 from skactiverank.policies._protocol import CellView
 from skactiverank.policies._rounding import share_out, shortfall
 
@@ -16,6 +17,7 @@ _DRAWS_TO_READ_THE_BOUND = 30
 _DISTRUST = 0.1
 
 
+@public("skactiverank.policies")
 @dataclass(frozen=True)
 class Adaptive:
     """Draw from the cells whose place in the order is still in doubt.

@@ -6,11 +6,13 @@ import numpy as np
 
 from skactiverank._arguments import check_positive
 from skactiverank._arrays import Ints
+from skactiverank._pickling import public
 from skactiverank.policies._paper_bounds import paper_bounds
 from skactiverank.policies._protocol import CellView
 from skactiverank.policies._rounding import share_out, shortfall
 
 
+@public("skactiverank.policies")
 @dataclass(frozen=True)
 class Naive:
     """Draw from the cell with the widest interval.

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from skactiverank._arrays import Ints
+from skactiverank._pickling import public
 from skactiverank.policies._protocol import CellView
 from skactiverank.policies._rounding import random_cells
 
 
+@public("skactiverank.policies")
 @dataclass(frozen=True)
 class Passive:
     """Draw rows at random, so each cell in proportion to its mass.

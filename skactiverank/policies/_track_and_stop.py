@@ -6,6 +6,7 @@ import numpy as np
 
 from skactiverank._arguments import check_flag
 from skactiverank._arrays import Floats, Ints
+from skactiverank._pickling import public
 from skactiverank.exploration._ranking import sufficient_counts
 from skactiverank.exploration._targets import PATIENCE
 from skactiverank.exploration._tracking import furthest_behind, with_exploration
@@ -16,6 +17,7 @@ from skactiverank.policies._rounding import share_out
 _SMALLEST_TOLERANCE = 1e-6
 
 
+@public("skactiverank.policies")
 @dataclass(frozen=True)
 class TrackAndStop:
     """Track the weights that would prove the order of the cells soonest.

@@ -1,7 +1,6 @@
 """Model files open as they were written, and older rankers can become one."""
 
 import json
-import pickle
 import runpy
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skactiverank import Campaign, load
+from skactiverank import Campaign, load, upgrade_pickle
 from skactiverank.exceptions import RankingWarning
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "model-1"
@@ -35,7 +34,7 @@ def test_format_1_says_what_its_ranker_said(name, unpack):
 def test_a_released_pickle_is_saved_exactly_and_says_what_it_lacks(
     name, unpack, writer, loans, tmp_path
 ):
-    ranker = pickle.loads(unpack(f"ranker-{name}.pickle").read_bytes())
+    ranker = upgrade_pickle(unpack(f"ranker-{name}.pickle"))
     with pytest.warns(RankingWarning, match="rounded values of .* rows of the pool"):
         ranker.save(tmp_path / "m")
     model, X = load(tmp_path / "m"), writer.pool_for(name, loans)

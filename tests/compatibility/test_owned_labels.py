@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skactiverank import ActiveBipartiteRanker, Campaign, load
+from skactiverank import ActiveBipartiteRanker, Campaign, load, upgrade_pickle
 from skactiverank._storage import CampaignFile
 from skactiverank.oracles import CachedOracle
 
@@ -65,7 +65,7 @@ def test_a_model_file_says_what_its_ranker_said(name, tmp_path):
 
 @pytest.mark.parametrize("name", WRITER.RANKERS)
 def test_a_pickled_ranker_says_what_it_said(name, unpack):
-    first = pickle.loads(unpack(f"ranker-{name}.pickle", FOLDER).read_bytes())
+    first = upgrade_pickle(unpack(f"ranker-{name}.pickle", FOLDER))
     expected = RECORDED[f"ranker-{name}"]
     for ranker in (first, pickle.loads(pickle.dumps(first))):
         assert_as_recorded(ranker, name)
@@ -81,13 +81,13 @@ def test_a_pickled_ranker_says_what_it_said(name, unpack):
 
 @pytest.mark.parametrize("name", WRITER.MODELS)
 def test_a_pickled_ranker_is_saved_exactly(name, unpack, tmp_path):
-    ranker = pickle.loads(unpack(f"ranker-{name}.pickle", FOLDER).read_bytes())
+    ranker = upgrade_pickle(unpack(f"ranker-{name}.pickle", FOLDER))
     ranker.save(tmp_path / "model")
     assert_as_recorded(load(tmp_path / "model"), name)
 
 
 def test_a_pickled_scorecard_keeps_its_points(unpack):
-    card = pickle.loads(unpack("card.pickle", FOLDER).read_bytes())
+    card = upgrade_pickle(unpack("card.pickle", FOLDER))
     expected = RECORDED["card"]
     assert_close(WRITER.predictions(card, WRITER.columns_for("card", LATER)), expected)
     pd.testing.assert_frame_equal(

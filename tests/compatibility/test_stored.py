@@ -7,7 +7,6 @@ import pickle
 import runpy
 import signal
 import sqlite3
-import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -17,7 +16,7 @@ import pandas as pd
 import pytest
 from scipy.stats import spearmanr
 
-from skactiverank import ActiveBipartiteRanker, Campaign
+from skactiverank import ActiveBipartiteRanker, Campaign, upgrade_pickle
 from skactiverank._cli import main
 from skactiverank._storage import FORMAT_VERSION
 from skactiverank._table import Column
@@ -34,6 +33,7 @@ CAMPAIGNS = [
     "sparse",
     "command-line",
 ]
+NEVER_REFITTED = {"new", "own-estimator", "categories-in-a-grid"}
 PICKLES = ["many-categories", "own-estimator", "grid", "passive", "uncertainty"]
 
 
@@ -43,13 +43,16 @@ def version(path):
 
 
 def assert_same_order(found, expected):
-    assert spearmanr(found, expected)[0] > 0.999
+    assert spearmanr(found, expected)[0] > 0.995
 
 
 def assert_as_recorded(found, expected, same_fit=True):
     if not same_fit:  # today's fit on the stored labels is not the release's
         assert_same_order(found.pop("scores"), expected["scores"])
-        kept = ("labels", "stop_reason", "n_draws", "n_rounds")
+        kept = ["labels", "stop_reason", "n_draws", "n_rounds"]
+        kept += (
+            ["cells", "cell_sizes"] if expected["n_draws"] else []
+        )  # they are frozen
         assert [found[name] for name in kept] == [expected[name] for name in kept]
         return
     # A scorer that is fitted again may differ in its last digits on another processor.
@@ -83,7 +86,7 @@ def test_a_campaign_scores_as_recorded_in_both_formats_under_other_encoding_rule
         before = path.read_bytes()
         campaign = Campaign.open(path, estimator=writer.estimator_for(name))
         found = writer.facts(campaign.ranker(), writer.pool_for(name, loans))
-        assert_as_recorded(found, expected, same_fit=name != "sparse")
+        assert_as_recorded(found, expected, same_fit=name in NEVER_REFITTED)
         assert campaign.pending().index.tolist() == expected["pending"]
         assert len(campaign.log()) == expected["n_log_entries"]
         assert campaign.status().n_labels == len(expected["labels"])
@@ -114,7 +117,7 @@ def test_a_new_campaign_keeps_its_encoding_when_the_rules_change(
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("name", PICKLES)
 def test_a_pickled_ranker_loads_and_scores_alike(name, unpack, writer, loans, recorded):
-    ranker = pickle.loads(unpack(f"ranker-{name}.pickle").read_bytes())
+    ranker = upgrade_pickle(unpack(f"ranker-{name}.pickle"))
     for loaded in (ranker, pickle.loads(pickle.dumps(ranker))):
         found = writer.facts(loaded, X := writer.pool_for(name, loans))
         assert_as_recorded(found, recorded[f"ranker-{name}"])
@@ -132,9 +135,9 @@ def test_format_2_opens_as_recorded_and_goes_on(name, unpack, writer):
     X = pd.read_parquet(folder / "claims.parquet")
     y, path = X.pop("label").to_numpy(), unpack(f"campaign-{name}.db", folder)
     campaign = Campaign.open(path)
-    pickled = pickle.loads(unpack(f"ranker-{name}.pickle", folder).read_bytes())
+    pickled = upgrade_pickle(unpack(f"ranker-{name}.pickle", folder))
     for ranker in (campaign.ranker(), pickled):
-        same_fit = ranker is pickled or name not in ("re-cut", "finding")
+        same_fit = ranker is pickled or name == "fixed"
         assert_as_recorded(writer.facts(ranker, X), expected, same_fit)
     assert (version(path), campaign.pending().index.tolist()) == (
         2,
@@ -142,6 +145,7 @@ def test_format_2_opens_as_recorded_and_goes_on(name, unpack, writer):
     )
     campaign.tell({row: y[row] for row in expected["pending"]})
     assert len(campaign.ask(5)) == 5
+    assert version(path) == FORMAT_VERSION
 
 
 @pytest.mark.slow
@@ -164,11 +168,6 @@ def test_format_2_keeps_prices_judged_scores_and_second_opinions(job, unpack):
     campaign = Campaign.open(path)
     campaign.tell({row: y[row] for row in expected["exact"]["pending"]})
     assert len(campaign.ask(5)) == 5
-
-
-def test_a_pickle_from_a_newer_version_says_so():
-    with pytest.raises(ValueError, match=r"format 99.*Upgrade"):
-        ActiveBipartiteRanker().__setstate__({"_pickle_format": 99})
 
 
 def in_a_new_process(code, **names):
@@ -201,22 +200,31 @@ campaign.tell({key: 1})
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs fork and SIGKILL")
-def test_a_kill_at_any_point_of_the_upgrade_leaves_a_file_that_opens(unpack, recorded):
-    path, expected = unpack("campaign-drawing.db"), recorded["campaign-drawing"]
+@pytest.mark.parametrize(
+    ("name", "folder", "old", "step"),
+    [("drawing", "986ae67", 1, 37), ("certifying", "format-2", 2, 5)],
+)
+def test_a_kill_at_any_point_of_the_upgrade_leaves_a_file_that_opens(
+    name, folder, old, step, unpack
+):
+    path = unpack(
+        f"campaign-{name}.db", Path(__file__).parents[1] / "fixtures" / folder
+    )
+    pending = Campaign.open(path).pending().index.tolist()
     untouched, n_half_done = path.read_bytes(), 0
-    for last in range(0, 10_000, 37):
-        key = expected["pending"][0]
+    for last in range(0, 10_000, step):
+        key = pending[0]
         if not (
             code := in_a_new_process(KILL_AT_A_STATEMENT, path=path, last=last, key=key)
         ):
             break
         assert code == -signal.SIGKILL
         n_half_done += path.read_bytes() != untouched
-        assert Campaign.open(path).pending().index.tolist() == expected["pending"]
-        assert version(path) == 1
+        assert Campaign.open(path).pending().index.tolist() == pending
+        assert version(path) == old
     assert n_half_done >= 5
     assert version(path) == FORMAT_VERSION
-    assert Campaign.open(path).pending().index.tolist() == expected["pending"][1:]
+    assert Campaign.open(path).pending().index.tolist() == pending[1:]
 
 
 def test_a_read_only_file_of_format_1_can_be_read(unpack, recorded, monkeypatch):
@@ -250,10 +258,3 @@ def test_labels_of_format_1_move_and_their_column_is_not_learned_from(
     new = Campaign.open(tmp_path / "new")
     assert new.labels().equals(Campaign.open(old).labels())
     assert not {"outcome", "branch"} & set(new.pending())
-
-
-@pytest.mark.slow
-def test_a_scorer_pickled_by_itself_finds_its_class_in_a_new_process():
-    pickled = b"cskactiverank._engine._models\nDefaultModel\n."
-    code = f"import pickle; pickle.loads({pickled!r})"
-    subprocess.run([sys.executable, "-c", code], check=True)

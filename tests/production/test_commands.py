@@ -9,7 +9,7 @@ import pytest
 
 from skactiverank import Campaign, datasets, load
 from skactiverank._cli import main
-from skactiverank._scorer import Scorer
+from skactiverank._scorer import Blend
 
 pytestmark = [
     pytest.mark.slow,
@@ -127,9 +127,9 @@ def test_each_scorer_sees_a_row_once(fitted, monkeypatch, name, n_scorers):
     ranker, _, later = fitted(name)
     ranker.save("once.model")
     later.to_parquet("once.parquet", index=False)
-    cells, sizes, log_odds = ranker.apply(later), [], Scorer.log_odds
+    cells, sizes, log_odds = ranker.apply(later), [], Blend.log_odds
     monkeypatch.setattr(
-        Scorer, "log_odds", lambda self, X: sizes.append(len(X)) or log_odds(self, X)
+        Blend, "log_odds", lambda self, X: sizes.append(len(X)) or log_odds(self, X)
     )
     run("rank once.model once.parquet --out once.csv --overwrite")
     assert 1 <= sizes.count(len(later)) <= n_scorers

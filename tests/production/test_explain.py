@@ -9,8 +9,8 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from skactiverank import ActiveBipartiteRanker, PassiveRanker, Scorecard, datasets
-from skactiverank._explain import Background, ScorerParts
-from skactiverank._scorer import Features, fit_scorer
+from skactiverank._explain import Background, BlendParts
+from skactiverank._scorer import Features, fit_blend
 
 pytestmark = pytest.mark.xdist_group("production")
 
@@ -100,10 +100,10 @@ def test_the_scorers_parts_add_up_unaided_with_a_contrast_and_a_prior_score():
     y = rng.random(1500) < expit(2 * X[:, 2] - 3.5)
     features = Features.from_pool(X, np.zeros(4, int), 2, rng)
     codes = features.bins.codes(X[:99])
-    scorer = fit_scorer(features, codes, y[:99], rng, final=True).scorer
+    scorer = fit_blend(features, codes, y[:99], rng, final=True).scorer
     assert scorer.bins.pairs.tolist() == [[0, 1]]
     assert scorer.fallback.share > 0.05
-    split = ScorerParts(scorer, Background.learn(scorer, X), np.arange(4))
+    split = BlendParts(scorer, Background.learn(scorer, X), np.arange(4))
     parts = split(X)
     np.testing.assert_allclose(split.base + parts.sum(axis=1), scorer.log_odds(X))
     assert np.corrcoef(parts[:, 2], X[:, 2])[0, 1] > 0.9

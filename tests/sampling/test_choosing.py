@@ -6,7 +6,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from skactiverank._sampling._choosing import batch_sizes, choose_rows, cold_start_rows
-from skactiverank._scorer import Features, fit_scorer
+from skactiverank._scorer import Features, fit_blend
 
 NO_LABELS = np.empty(0, dtype=int)
 
@@ -16,7 +16,7 @@ def numeric_features(X, rng, prior_column=None):
 
 
 def scorer_of(features, X, y, rng, final):
-    return fit_scorer(features, features.bins.codes(X), y, rng, final=final).scorer
+    return fit_blend(features, features.bins.codes(X), y, rng, final=final).scorer
 
 
 def chosen(features, X, scores, X_labelled, *rest):

@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 
 from skactiverank import ActiveBipartiteRanker
-from skactiverank._sampling import _trainer
+from skactiverank._models import _default_scorer
 
 
 @pytest.mark.slow
 def test_one_row_at_a_time_refits_as_the_labels_grow(credit, monkeypatch):
-    sizes, fit_scorer = [], _trainer.fit_scorer
+    sizes, fit_blend = [], _default_scorer.fit_blend
 
     def counted(features, codes, y, *args, **kwargs):
         sizes.append(len(y))
-        return fit_scorer(features, codes, y, *args, **kwargs)
+        return fit_blend(features, codes, y, *args, **kwargs)
 
-    monkeypatch.setattr(_trainer, "fit_scorer", counted)
+    monkeypatch.setattr(_default_scorer, "fit_blend", counted)
     ActiveBipartiteRanker(budget=150, batch_size=1, random_state=0).fit(*credit[:2])
     later = np.unique([size for size in sizes if size >= 50])
     assert later[-1] == 150

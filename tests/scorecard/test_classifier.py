@@ -12,9 +12,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skactiverank import Scorecard
-from skactiverank._scorecard import Card, card_of
+from skactiverank._scorecard import card_of
 from skactiverank._scorecard._merging import cheapest_runs
-from skactiverank._storage._codec import from_values, to_values
 from skactiverank._table import as_table
 from skactiverank.exceptions import RankingWarning
 
@@ -226,12 +225,8 @@ def test_any_unit_will_do(unit, offset):
     assert roc_auc_score(x > 0.4, risk(Scorecard().fit(X, x > 0.4), X)) > 0.99
 
 
-def test_a_card_is_plain_data(fitted, credit):
+def test_a_card_s_parts_add_up(fitted, credit):
     card, table = card_of(fitted), as_table(credit[2])
-    again = Card.from_values(to_values(from_values(card.to_values())))
-    np.testing.assert_array_equal(
-        again.log_odds(table), fitted.decision_function(credit[2])
-    )
     total = card.intercept + card.contributions(table).sum(axis=1)
     np.testing.assert_allclose(total, card.log_odds(table), atol=1e-12)
 

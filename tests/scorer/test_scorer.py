@@ -1,4 +1,3 @@
-import io
 import pickle
 
 import numpy as np
@@ -9,9 +8,10 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 from skactiverank._sampling._choosing import choose_rows, cold_start_rows
-from skactiverank._scorer import Features, Scorer, fit_scorer
+from skactiverank._scorer import Features, fit_blend
 from skactiverank._scorer._additive import Additive
 from skactiverank._scorer._bins import Bins
+from skactiverank._scorer._screening import Screen
 
 N_CATEGORIES = np.array([0, 0, 0, 5, 0])
 
@@ -34,7 +34,7 @@ def fit(X, y, n_labels, n_categories=None, prior_column=None, **options):
         n_categories = np.zeros(X.shape[1], dtype=int)
     features = Features.from_pool(X, n_categories, prior_column, rng)
     codes = features.bins.codes(X[:n_labels])
-    return fit_scorer(features, codes, y[:n_labels], rng, final=True, **options).scorer
+    return fit_blend(features, codes, y[:n_labels], rng, final=True, **options).scorer
 
 
 @pytest.fixture(scope="module", params=[None, 0], ids=["plain", "prior"])
@@ -58,17 +58,6 @@ def test_a_score_does_not_depend_on_the_other_rows(scorer):
     pieces = [scorer.log_odds(part) for part in np.split(X, [0, 1, 2, 9, 1500])]
     np.testing.assert_array_equal(np.concatenate(pieces), scorer.log_odds(X))
     np.testing.assert_array_equal(scorer.log_odds(X[::-1])[::-1], scorer.log_odds(X))
-
-
-def test_arrays_and_pickles_give_identical_scores(scorer):
-    X, *_ = simulated_table(500, 1)
-    file = io.BytesIO()
-    np.savez(file, **scorer.to_arrays())
-    file.seek(0)
-    with np.load(file, allow_pickle=False) as arrays:
-        restored = Scorer.from_arrays(arrays)
-    for copy in (restored, pickle.loads(pickle.dumps(scorer))):
-        np.testing.assert_array_equal(copy.log_odds(X), scorer.log_odds(X))
 
 
 @pytest.mark.parametrize("value", [np.nan, 1e308, -1e308, 0.0])
@@ -123,7 +112,7 @@ def test_thousands_of_labels_give_the_same_scorer_on_two_threads():
     features = Features.from_pool(X, N_CATEGORIES, None, rng)
     codes = features.bins.codes(X)
     one, two = (
-        fit_scorer(
+        fit_blend(
             features, codes, y, np.random.default_rng(1), final=False, n_jobs=n_jobs
         ).scorer.log_odds(X)
         for n_jobs in (None, 2)
@@ -162,7 +151,7 @@ def test_awkward_tables_go_through_every_step(name, n_labels):
     prior_column = 0 if X.shape[1] and n_labels == 2 else None
     features = Features.from_pool(X, np.zeros(X.shape[1], int), prior_column, rng)
     codes = features.bins.codes(X)
-    fitted = fit_scorer(features, codes[:n_labels], y, rng, final=True)
+    fitted = fit_blend(features, codes[:n_labels], y, rng, final=True)
     scores = fitted.scorer.log_odds(X)
     assert np.isfinite(scores).all()
     for n in (0, 1, len(X)):
@@ -183,11 +172,11 @@ def test_varied_trees_survive_storage_and_rank_a_sharp_rule_no_worse():
     y = ((X[:, 0] * X[:, 1] > 0.3) ^ (rng.random(4600) < 0.05)).astype(int)
     features = Features.from_pool(X, np.zeros(4, dtype=int), None, rng)
     codes = features.bins.codes(X[:600])
-    plain = fit_scorer(features, codes, y[:600], rng, final=True).scorer
-    varied, held_out, _ = fit_scorer(
+    plain = fit_blend(features, codes, y[:600], rng, final=True).scorer
+    varied, held_out, _ = fit_blend(
         features, codes, y[:600], rng, final=True, varied=True
     )
-    scores = Scorer.from_arrays(varied.to_arrays()).log_odds(X[600:])
+    scores = varied.log_odds(X[600:])
     auc = roc_auc_score(y[600:], scores)
     assert len(varied.boosted.leaves) > len(plain.boosted.leaves)
     assert auc > roc_auc_score(y[600:], plain.log_odds(X[600:])) - 0.005
@@ -195,16 +184,21 @@ def test_varied_trees_survive_storage_and_rank_a_sharp_rule_no_worse():
 
 
 @pytest.mark.slow
-def test_a_wide_table_s_trees_find_its_few_columns_and_hold_labels_out():
+def test_a_wide_table_s_trees_find_its_few_columns_and_hold_labels_out(monkeypatch):
+    screened, columns = [], Screen.columns
+    monkeypatch.setattr(
+        Screen, "columns", lambda *a: screened.append(columns(*a)) or screened[-1]
+    )
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2400, 300))
     y = ((np.abs(X[:, 170]) > 1) & (X[:, 290] > -0.5)).astype(int)
     features = Features.from_pool(X, np.zeros(300, dtype=int), None, rng)
     codes = features.bins.codes(X)
-    boosted = fit_scorer(features, codes[:400], y[:400], rng, final=True).scorer.boosted
+    boosted = fit_blend(features, codes[:400], y[:400], rng, final=True).scorer.boosted
     assert roc_auc_score(y[400:], boosted.total(codes[400:])) > 0.98
+    assert min(seen.shape[1] for _, seen in screened) < 150
     noise = rng.integers(2, size=400)
-    held_out = fit_scorer(features, codes[:400], noise, rng, final=True).held_out
+    held_out = fit_blend(features, codes[:400], noise, rng, final=True).held_out
     assert roc_auc_score(noise, held_out) < 0.58
 
 

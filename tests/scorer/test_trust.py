@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from skactiverank._scorer import Features, fit_scorer
+from skactiverank._scorer import Features, fit_blend
 from skactiverank._scorer._trust import trust_in
 
 
@@ -34,7 +34,7 @@ def test_a_poor_score_does_not_spoil_a_scorer_with_few_events(sign):
             rng = np.random.default_rng(seed)
             features = Features.from_pool(X, np.zeros(4, dtype=int), prior, rng)
             codes = features.bins.codes(X[rows])
-            scorer = fit_scorer(features, codes, y[rows], rng, final=True).scorer
+            scorer = fit_blend(features, codes, y[rows], rng, final=True).scorer
             aucs.append(roc_auc_score(y, scorer.log_odds(X)))
         losses.append(aucs[0] - aucs[1])
     assert np.mean(losses) < 0.02

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from skactiverank._arrays import Ints
-from skactiverank._scorer import fit_scorer
+from skactiverank._scorer import fit_blend
 from skactiverank._study import PENDING, LabelledRows, Ledger, Pool
 
 # Enough to hold a few dozen events at a rate of 0.1%, and quick to score.
@@ -42,7 +42,7 @@ def answerable(
     if answered.n_rarer == 0:
         return free
     rows = random_list(free, n, rng)
-    fit = fit_scorer(
+    fit = fit_blend(
         pool.features, pool.codes(answered.rows), answered.y, rng, final=False
     )
     chance = expit(fit.scorer.coded_log_odds(pool.codes(rows)))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._ranking import Model
+from skactiverank._ranking import Scorer
 from skactiverank._sampling._choosing._candidates import random_list, with_top_by_prior
 from skactiverank._sampling._choosing._cold_start import cold_start_rows
 from skactiverank._sampling._choosing._whole_curve import choose_rows
@@ -13,7 +13,7 @@ from skactiverank._study import LabelledRows, Pool
 
 def informative_rows(
     pool: Pool,
-    model: Model | None,
+    model: Scorer | None,
     known: LabelledRows,
     free: Ints,
     n: int,

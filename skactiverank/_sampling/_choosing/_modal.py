@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from skactiverank._arrays import Ints
-from skactiverank._ranking import Model, UserModel
+from skactiverank._ranking import Scorer
 from skactiverank._study import Pool
 
 
@@ -37,7 +37,7 @@ class ModalStrategy:
     def choose(
         self,
         pool: Pool,
-        model: Model | None,
+        model: Scorer | None,
         free: Ints,
         n: int,
         rng: np.random.Generator,
@@ -47,7 +47,7 @@ class ModalStrategy:
         free = rng.permutation(free)
         if model is None or n == free.size:
             return free[:n]
-        classifier = model.estimator if isinstance(model, UserModel) else model
+        classifier = model.shown(np.arange(2), 1)
         with _global_seed(int(rng.integers(2**31))):
             answer = self.query(classifier, pool.table.take(free).raw, n_instances=n)
         picks = np.asarray(answer[0] if isinstance(answer, tuple) else answer)

@@ -3,6 +3,7 @@
 It stored no encoding, so that is learned again by the rules of its time.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from skactiverank._storage import _codec
 from skactiverank._storage._contents import Sheet, StoredPool, StoredStudy
 from skactiverank._storage._database import Transaction
 from skactiverank._storage._format import budget_of
+from skactiverank._storage._released._campaign_2 import with_written_scorer
 from skactiverank._storage._released._encoding_1 import learn_column, learn_schema
 from skactiverank._study import Ledger, Pool, Purpose, State
 from skactiverank._table import as_table
@@ -86,7 +88,9 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
         chance=np.where(is_draw, np.nan, 1.0),
         label=arrays["ledger.label"],
     )
-    state = _state(arrays)
+    state = with_written_scorer(
+        _state(arrays), replace(stored.pool.schema, unseen_is_rare=False)
+    )
     if settings["partition"] == "learned":
         sampler = "certifying" if "cell_keys" in state else "training"
     else:

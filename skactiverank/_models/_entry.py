@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from skactiverank._arrays import Floats, Ints
-from skactiverank._model_file._container import UnfitError
+from skactiverank._models._container import UnfitError
 
 T = TypeVar("T")
 

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _MAGIC = b"skactiverank model "
 _FIRST_LINE = re.compile(re.escape(_MAGIC) + rb"([1-9]\d{0,8})\n")
@@ -70,8 +70,8 @@ def first_line() -> bytes:
     return b"%s%d\n" % (_MAGIC, FORMAT_VERSION)
 
 
-def after_first_line(path: Path) -> bytes:
-    """Read a file, unless it is foreign, newer or too large."""
+def after_first_line(path: Path) -> tuple[int, bytes]:
+    """Return a file's format and the rest, unless it is foreign, newer or too large."""
     with path.open("rb") as file:
         line = file.readline(len(_MAGIC) + 10)
         if not line or not line.startswith(_MAGIC[: len(line)]):
@@ -87,7 +87,7 @@ def after_first_line(path: Path) -> bytes:
             )
         if path.stat().st_size > (most := sum(_MOST_BYTES.values())):
             raise UnfitError(f"it is over the limit of {most >> 20:,} MiB")
-        return file.read()
+        return version, file.read()
 
 
 def unpacked(data: bytes) -> Any:

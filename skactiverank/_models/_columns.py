@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from skactiverank._model_file._entry import Entry
+from skactiverank._models._entry import Entry
 from skactiverank._table import Column, Schema
 from skactiverank._table._columns import HiddenColumn, Kind
 from skactiverank._table._embeddings import Embedding
@@ -61,7 +61,7 @@ def write_schema(schema: Schema, listed: ColumnList) -> dict[str, Any]:
             for c in schema.columns
         ],
         "most_codes": schema.max_codes,
-        "unseen_is_rare": schema.shareable,
+        "unseen_is_rare": schema.unseen_is_rare,
         "projection": schema.projection,
         "embeddings": [
             {"column": listed.number(column), **write_embedding(embedding)}

@@ -24,6 +24,23 @@ _MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
+class LabelledRows:
+    """Rows of the pool with their labels, 1 for the event."""
+
+    rows: Ints
+    y: Ints
+
+    @property
+    def n_rarer(self) -> int:
+        """The count of the rarer class."""
+        return int(min(self.y.sum(), self.y.size - self.y.sum()))
+
+    def where(self, kept: Bools | Ints) -> Self:
+        """Return some of the rows."""
+        return type(self)(self.rows[kept], self.y[kept])
+
+
+@dataclass(frozen=True)
 class EarlierRows:
     """Labelled rows of another pool, with this pool's columns. They only train."""
 
@@ -98,12 +115,13 @@ class Pool:
         column = self.prior_column
         prior = None if column is None else self.schema.columns.index(column)
         return Features.from_pool(
-            self.encode(sample),
-            self.schema.n_categories,
-            prior,
-            rng,
-            self.schema.shareable,
+            self.encode(sample), self.schema.n_categories, prior, rng
         )
+
+    @cached_property
+    def learned(self) -> dict[Any, Any]:
+        """What other scorers have worked out from the rows, and need not again."""
+        return {}
 
     def refuse_if_useless(self, own_code: bool) -> None:
         """Raise if no column tells rows apart. Only `own_code` can use ids and codes."""

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from skactiverank._explain import Background
-from skactiverank._model_file._entry import Entry
-from skactiverank._scorer import Scorer
+from skactiverank._models._entry import Entry
+from skactiverank._scorer import Blend
 from skactiverank._scorer._additive import Additive
 from skactiverank._scorer._bins import N_CODES, Bins
 from skactiverank._scorer._fallback import Fallback
@@ -17,7 +17,7 @@ from skactiverank._scorer._trees import MAX_LEAVES, Trees
 _MOST_TREES, _MOST_LANDMARKS = 2000, 1000
 
 
-def write_blend(scorer: Scorer) -> dict[str, Any]:
+def write_blend(scorer: Blend) -> dict[str, Any]:
     """Write the default scorer."""
     kernel, prior = scorer.kernel, scorer.fallback
     return {
@@ -47,13 +47,13 @@ def write_blend(scorer: Scorer) -> dict[str, Any]:
     }
 
 
-def read_blend(entry: Entry, n_inputs: int) -> Scorer:
+def read_blend(entry: Entry, n_inputs: int) -> Blend:
     """Read what `write_blend` wrote, for rows of so many numbers."""
     pairs, prior = entry["contrasts"].ints(None, 2, end=n_inputs), entry["prior"]
     n_coded = n_inputs + len(pairs)
     kernel = _read_kernel(entry["kernel"], n_coded)
     prior["share"].must(0 <= (share := prior["share"].number()) < 1, "be a share")
-    return Scorer(
+    return Blend(
         Bins(pairs, entry["bin_edges"].rising(n_coded, N_CODES - 2)),
         kernel,
         Additive(
@@ -110,7 +110,7 @@ def write_background(background: Background) -> dict[str, Any]:
     }
 
 
-def read_background(entry: Entry, scorer: Scorer) -> Background:
+def read_background(entry: Entry, scorer: Blend) -> Background:
     """Read what `write_background` wrote."""
     n_axes = scorer.kernel.columns.size
     return Background(

@@ -1,0 +1,162 @@
+"""A scorecard as a ranker's scorer, with bins that come from the whole pool."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from skactiverank._arrays import Floats, Ints
+from skactiverank._models._columns import read_column, write_column
+from skactiverank._models._entry import Entry
+from skactiverank._models._pool import LabelledRows, Pool
+from skactiverank._models._scorers import (
+    Fit,
+    Scorer,
+    ScorerReader,
+    ScorerWriter,
+    Splitter,
+    Trainer,
+    register,
+)
+from skactiverank._scorecard._card import Card
+from skactiverank._scorecard._characteristic import Characteristic, Form
+from skactiverank._scorecard._estimator import Scorecard
+from skactiverank._scorecard._fit import fit_card
+from skactiverank._scorecard._layout import Layout
+from skactiverank._scorecard._objections import objections
+from skactiverank._table._source import Table, as_table
+from skactiverank.oracles._classes import plain
+
+
+@register
+@dataclass(frozen=True, eq=False, repr=False)
+class CardScorer(Scorer):
+    """A card whose log-odds are delivered as they are, so its points and SQL give them."""
+
+    card: Card
+    signs: list[int]
+    """The constraint on each column of the pool."""
+    names: list[str]
+    named: bool
+    """Whether the names are the user's own, rather than made from positions."""
+    is_calibrated: bool = False
+    kind = "scorecard"
+    is_points = True
+
+    @classmethod
+    def is_asked_for_by(cls, estimator: Any) -> bool:
+        return isinstance(estimator, Scorecard)
+
+    @classmethod
+    def check(cls, trainer: Trainer, pool: Pool) -> None:
+        own_event = trainer.estimator.pos_label
+        if own_event is not None and plain(own_event) != trainer.event:
+            raise ValueError(
+                f"The scorecard's pos_label is {own_event!r}, but the ranker's event is "
+                f"{trainer.event!r}. Set pos_label on the ranker alone."
+            )
+        layout = _layout(trainer, pool)
+        if layout.left_out and not layout.characteristics:
+            raise ValueError(
+                "A scorecard can bin no column of X, so no label was bought. Add numbers "
+                "or categories, or use the default scorer, which reads text and vectors."
+            )
+        layout.warn_of_losses()
+
+    @classmethod
+    def fit(cls, trainer: Trainer, pool: Pool, known: LabelledRows, final: bool) -> Fit:
+        layout, table = _layout(trainer, pool), pool.table
+        slots = layout.slots(pool.training_table(known.rows))
+        named = isinstance(table.data, pd.DataFrame) and not isinstance(
+            table.raw, np.ndarray
+        )
+        scorer = cls(
+            fit_card(layout, slots, pool.training_labels(known.y)),
+            signs=[layout.signs.get(j, 0) for j in range(table.n_columns)],
+            names=[table.name(j) for j in range(table.n_columns)],
+            named=named and all(isinstance(name, str) for name in table.data.columns),
+        )
+        return Fit(scorer)
+
+    def decision_function(self, X: Any) -> Floats:
+        return self.card.log_odds(as_table(X))
+
+    def along(self, shift: float, scale: float) -> Self:
+        return replace(self, card=self.card.rescaled(shift, scale), is_calibrated=True)
+
+    def splitter(self, positions: Ints, background: Any) -> Splitter:
+        return lambda rows: (
+            self.card.contributions(rows)[:, positions],
+            self.card.intercept,
+        )
+
+    def shown(self, classes: NDArray[Any], event: Any) -> Scorecard:
+        keys = self.names if self.named else range(len(self.names))
+        signs = {key: sign for key, sign in zip(keys, self.signs, strict=True) if sign}
+        scorecard = Scorecard(signs or None, pos_label=plain(event))
+        scorecard._card, scorecard.n_features_in_ = self.card, len(self.names)
+        scorecard.classes_, scorecard.event_ = classes, plain(event)
+        if self.named:
+            scorecard.feature_names_in_ = np.array(self.names, dtype=object)
+        return scorecard
+
+    def doubts(self, rows: Table, y: Ints) -> Iterator[str]:
+        signs = {position: sign for position, sign in enumerate(self.signs) if sign}
+        return objections(self.card, signs, rows, y)
+
+    def write(self, writer: ScorerWriter) -> dict[str, Any]:
+        return {
+            "intercept": self.card.intercept,
+            "characteristics": [
+                {
+                    "column": write_column(part.column),
+                    "form": part.form,
+                    "edges": part.edges,
+                    "log_odds": part.log_odds,
+                    "shares": part.shares,
+                }
+                for part in self.card.characteristics
+            ],
+            "directions": np.array(self.signs),
+            "names": self.names,
+            "names_were_given": self.named,
+            "calibrated": self.is_calibrated,
+        }
+
+    @classmethod
+    def read(cls, entry: Entry, reader: ScorerReader) -> Self:
+        n = reader.n_columns
+        parts = (_read_part(item, n) for item in entry["characteristics"].items(n))
+        return cls(
+            Card(entry["intercept"].number(), tuple(parts)),
+            entry["directions"].ints(n, low=-1, end=2).tolist(),
+            entry["names"].texts(n),
+            entry["names_were_given"].flag(),
+            entry["calibrated"].flag(),
+        )
+
+
+def _layout(trainer: Trainer, pool: Pool) -> Layout:
+    """Bin the pool once, and refuse constraints that do not fit it."""
+    key = CardScorer.kind, id(trainer.estimator)
+    if key not in pool.learned:
+        layout = Layout.learn(pool.table, trainer.estimator.monotonic_cst, pool.schema)
+        pool.learned[key] = layout, trainer.estimator  # which keeps its id taken
+    found: Layout = pool.learned[key][0]
+    return found
+
+
+def _read_part(entry: Entry, n_columns: int) -> Characteristic:
+    log_odds = entry["log_odds"].floats(None)
+    part = Characteristic(
+        read_column(entry["column"], n_columns),
+        entry["form"].one_of(get_args(Form)),
+        entry["edges"].rising(None),
+        log_odds,
+        entry["shares"].floats(log_odds.size),
+    )
+    entry["log_odds"].must(log_odds.size == part.n_slots, "have a value for each slot")
+    return part

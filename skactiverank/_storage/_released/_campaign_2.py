@@ -1,0 +1,93 @@
+"""Campaign format 2. It differs from the current one in how a frozen scorer is kept."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+from skactiverank._models._card_scorer import CardScorer
+from skactiverank._models._default_scorer import DefaultScorer
+from skactiverank._models._scorers import scorer_as_bytes
+from skactiverank._sampling._cell_draws import under
+from skactiverank._scorecard._card import Card
+from skactiverank._scorecard._characteristic import Characteristic
+from skactiverank._scorer._additive import Additive
+from skactiverank._scorer._bins import Bins
+from skactiverank._scorer._fallback import Fallback
+from skactiverank._scorer._kernel import Kernel
+from skactiverank._scorer._model import Blend
+from skactiverank._scorer._trees import Trees
+from skactiverank._storage import _codec, _format
+from skactiverank._storage._contents import StoredPool, StoredStudy
+from skactiverank._storage._database import Transaction
+from skactiverank._storage._format import read_pool, with_later_parts
+from skactiverank._study._sampler import State
+from skactiverank._table._columns import Column
+from skactiverank._table._schema import Schema
+
+__all__ = ["read_pool", "read_study", "with_later_parts", "with_written_scorer"]
+
+_BLEND_PARTS: dict[str, Any] = {
+    "bins": Bins,
+    "kernel": Kernel,
+    "additive": Additive,
+    "boosted": Trees,
+    "forest": Trees,
+    "fallback": Fallback,
+}
+
+
+def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
+    """Read everything but the pool."""
+    study = _format.read_study(file, stored)
+    encoding = _codec.to_values(file.read(_format.ENCODING))
+    schema = replace(
+        stored.pool.schema, unseen_is_rare=encoding.get("shareable", False)
+    )
+    left_out = study.ledger.left_out_from or _by_order_of_answers(file)
+    ledger = replace(study.ledger, left_out_from=left_out)
+    return replace(study, ledger=ledger, state=with_written_scorer(study.state, schema))
+
+
+def with_written_scorer(state: State, schema: Schema) -> State:
+    """Return a sampler's state with any frozen scorer written as a model file has it."""
+    rest = {n: v for n, v in state.items() if not n.startswith(("scorer/", "card/"))}
+    if arrays := under("scorer/", state):
+        return rest | {
+            "frozen_scorer": scorer_as_bytes(DefaultScorer(schema, _blend(arrays)))
+        }
+    if values := under("card/", state):
+        return rest | {"frozen_scorer": scorer_as_bytes(_card(values))}
+    return rest
+
+
+def _blend(arrays: dict[str, Any]) -> Blend:
+    arrays = {"kernel_averaged": False, **arrays}
+    parts = {
+        name: part(*(arrays[f"{name}_{field.name}"] for field in fields(part)))
+        for name, part in _BLEND_PARTS.items()
+    }
+    return Blend(forest_weight=arrays["forest_weight"], **parts)
+
+
+def _card(values: dict[str, Any]) -> CardScorer:
+    parts = (
+        Characteristic(
+            Column(c["position"], c["name"], c["kind"], tuple(c["levels"])),
+            c["form"],
+            *(values[f"{number}/{name}"] for name in ("edges", "log_odds", "shares")),
+        )
+        for number, c in enumerate(values["columns"])
+    )
+    facts = (values[name] for name in ("signs", "names", "named", "is_calibrated"))
+    return CardScorer(Card(values["intercept"], tuple(parts)), *facts)
+
+
+def _by_order_of_answers(file: Transaction) -> dict[int, int]:
+    """Date the unasked labels by the answers that came before each."""
+    rounds, latest = [question[2] for question in file.rows("questions")], 0
+    left_out: dict[int, int] = {}
+    for _, question, row, _, _ in file.rows("answers"):
+        if question is None:
+            left_out.setdefault(row, latest)
+        else:
+            latest = max(latest, rounds[question])
+    return left_out
