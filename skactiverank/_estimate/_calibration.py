@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from skactiverank._arrays import Floats
 from skactiverank._certificate import fit_line
 from skactiverank._estimate._levels import Levels, bends
-from skactiverank._estimate._logistic import logistic_mode
+from skactiverank._newton import logistic_mode
 from skactiverank._pickling import pickled_as
 
 _N_KNOTS = 32
@@ -54,7 +54,7 @@ class Calibration:
         basis = np.column_stack(
             [_LINE + 0 * axis, _LINE * (axis - 0.5), _BEND * bends(axis)]
         )
-        smooth = expit(logistic_mode(guess, basis, n_rows, events)[0])
+        smooth = expit(guess + basis @ logistic_mode(guess, basis, n_rows, events))
         rates = isotonic_regression(smooth, weights=levels.sizes).x
         log_odds = logit(rates.clip(_RATE_LIMIT, 1 - _RATE_LIMIT))
         if log_odds.size == 1:

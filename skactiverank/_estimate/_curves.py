@@ -14,9 +14,9 @@ from scipy.stats import rankdata
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._estimate._levels import Levels, bends
-from skactiverank._estimate._logistic import logistic_mode
 from skactiverank._estimate._tempering import sample_smooth_posterior
 from skactiverank._estimate._weights import WeightedLabels
+from skactiverank._newton import logistic_mode
 
 
 class Choice(NamedTuple):
@@ -150,9 +150,8 @@ def expected_log_odds(
     axis, y = _standard(levels.mean, levels.sizes), labels.y
     basis = _OF_OTHERS.level * np.column_stack([np.ones_like(axis), axis])
     level = np.full(axis.size, logit((y.sum() + 0.5) / (y.size + 1)))
-    return logistic_mode(
-        level, basis, levels.total(scores, 1 + 0 * y), levels.total(scores, y)
-    )[0]
+    counts, events = levels.total(scores, 1 + 0 * y), levels.total(scores, y)
+    return np.asarray(level + basis @ logistic_mode(level, basis, counts, events))
 
 
 @dataclass(frozen=True, eq=False)

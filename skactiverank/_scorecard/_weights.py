@@ -10,6 +10,7 @@ from scipy.optimize import nnls
 from scipy.special import expit, logit
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._newton import descend
 from skactiverank._scorecard._shapes import Shapes
 from skactiverank._scorer._curves import Kind
 from skactiverank._scorer._logistic import fit_logistic
@@ -19,7 +20,6 @@ from skactiverank._scorer._thinning import thin
 _EVIDENCE_ROWS = 10_000
 _N_UPDATES = 4
 _BLOCK_ROWS = 5000
-_MOST_STEPS, _MOST_HALVINGS = 30, 20
 # A step that gains less log-likelihood than this is the last.
 _SETTLED = 0.01
 
@@ -85,18 +85,10 @@ class _Posterior:
 
     def mode(self, near: Floats, flat: Floats) -> Floats:
         """Descend from inside the cone. `flat` is in it, and `near` need not be."""
-        weights = min(self._newton_target(near), flat, key=self._loss)
-        loss = self._loss(weights)
-        for _ in range(_MOST_STEPS):
-            step, before = self._newton_target(weights) - weights, loss
-            for _ in range(_MOST_HALVINGS):
-                if (trial := self._loss(weights + step)) < loss:
-                    weights, loss = weights + step, trial
-                    break
-                step = step / 2
-            if before - loss < _SETTLED:
-                break
-        return weights
+        start = min(self._newton_target(near), flat, key=self._loss)
+        return descend(
+            self._loss, lambda w: self._newton_target(w) - w, start, _SETTLED
+        )
 
     def _log_odds(self, weights: Floats) -> Floats:
         return np.asarray(weights[0] + self.design.total(self.design.effects(weights)))

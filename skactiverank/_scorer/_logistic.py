@@ -14,6 +14,7 @@ from scipy.linalg.lapack import dtrtri
 from scipy.special import expit, logit
 
 from skactiverank._arrays import Floats, Ints
+from skactiverank._newton import downhill
 from skactiverank._scorer._curves import Kind
 from skactiverank._scorer._trust import USEFUL_SLOPE, USEFUL_VARIANCE
 
@@ -116,6 +117,12 @@ def fit_logistic(
     prior = _Prior(kinds, columns)
     mean = np.where(kinds == Kind.PRIOR, USEFUL_SLOPE, 0.0)
     coef = np.where(kinds == Kind.INTERCEPT, logit((y.sum() + 0.5) / (len(y) + 1)), 0)
+
+    def loss(trial: Floats) -> float:
+        fitted = basis @ trial
+        penalty = np.sum((trial - mean) ** 2 / variances) / 2
+        return float(np.sum(worth * (np.logaddexp(0, fitted) - y * fitted)) + penalty)
+
     for iteration in range(1 + n_updates + _MAX_FINAL_STEPS):
         variances = prior.variances()
         scale = np.sqrt(variances)
@@ -126,7 +133,7 @@ def fit_logistic(
         curvature = Curvature(scaled)
         gradient = (worth * (y - p)) @ basis - (coef - mean) / variances
         step = scale * curvature.solve(scale * gradient)
-        coef = _descend(basis, y, worth, coef, step, mean, variances)
+        coef = downhill(loss, coef, step)[0]
         if 1 <= iteration <= n_updates:
             prior.update(coef, curvature.determined())
         elif iteration > n_updates and gradient @ step < 0.2:
@@ -166,30 +173,6 @@ def _narrow_coordinates(B: Floats, A: Floats) -> Floats:
     return np.asarray(
         cholesky(joint, lower=True, check_finite=False)[len(A) :, len(A) :]
     )
-
-
-def _descend(
-    basis: Floats,
-    y: Ints,
-    worth: Floats | float,
-    coef: Floats,
-    step: Floats,
-    mean: Floats,
-    variances: Floats,
-) -> Floats:
-    """Take the Newton step, halved until it does not overshoot."""
-
-    def loss(trial: Floats) -> float:
-        fitted = basis @ trial
-        penalty = np.sum((trial - mean) ** 2 / variances) / 2
-        return float(np.sum(worth * (np.logaddexp(0, fitted) - y * fitted)) + penalty)
-
-    current = loss(coef)
-    for _ in range(20):
-        if loss(coef + step) <= current:
-            return coef + step
-        step = step / 2
-    return coef
 
 
 class _Prior:

@@ -15,6 +15,7 @@ WRITER = runpy.run_path(str(Path(__file__).with_name("write_frozen.py")))
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:These rows are unlike the pool")
 @pytest.mark.parametrize("name", WRITER["SCORERS"])
 @pytest.mark.parametrize("version", ["82d1ed6", "0.2.0"])
 def test_every_stored_form_says_what_was_recorded(version, name, unpack):

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._estimate._judging._given import GivenScores
-from skactiverank._estimate._logistic import logistic_mode
+from skactiverank._newton import logistic_mode
 
 # Before any label: about one row in eight is an event, and the scores know a little.
 _PRIOR_LOG_ODDS = -2.0
@@ -92,15 +92,12 @@ class _Fit:
     def of(cls, offset: Floats, axes: list[Floats], y: Ints, steepness: float) -> Self:
         level = np.full(y.size, steepness * _INTERCEPT)
         basis = np.column_stack([level, *(_curves(axis, steepness) for axis in axes)])
-        fitted, factors = logistic_mode(offset, basis, np.ones(y.size), y.astype(float))
-        p, identity = expit(fitted), np.eye(basis.shape[1])
-        # At the mode, basis @ c is the fit and c = (y − p) @ basis. Together they fix c.
-        c = np.linalg.solve(
-            basis.T @ basis + identity, (fitted - offset + y - p) @ basis
-        )
-        volume = np.linalg.slogdet((basis.T * (p * (1 - p))) @ basis + identity)[1]
+        c = logistic_mode(offset, basis, np.ones(y.size), y)
+        p = expit(fitted := offset + basis @ c)
+        precision = (basis.T * (p * (1 - p))) @ basis + np.eye(c.size)
+        volume = np.linalg.slogdet(precision)[1]
         evidence = y @ fitted - np.logaddexp(0, fitted).sum() - (c @ c + volume) / 2
-        doubt = np.sum(factors**2, axis=1)
+        doubt = np.sum(basis * np.linalg.solve(precision, basis.T).T, axis=1)
         # Without the doubt, intervals miss the rare events among the lowest scores.
         wary = expit(fitted / np.sqrt(1 + np.pi / 8 * doubt))
         return cls(
