@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import expit
 
 from skactiverank._arrays import Bools, Floats
 from skactiverank._estimate import _measures
@@ -155,6 +156,24 @@ class Assessment:
         if whole.sums is None or whole.reason is not None:
             return None
         return whole.sums.check(whole._rows(), self.calibration, _checked_edges(edges))
+
+    def selection(self) -> str | None:
+        """Say if owned rows differ from the others in a way that no score shows."""
+        if self.whole_pool is None or self.account is None or self.reason is not None:
+            return None
+        levels = self.account.levels
+        expected = np.average(
+            expit(self.calibration(levels.mean)), weights=levels.sizes
+        )
+        rate, low, high = (self.n_found + self.left) / levels.sizes.sum()
+        if low <= expected <= high:
+            return None
+        return (
+            "The owned rows were selected by something that the scores do not show. The "
+            f"other rows get a mean probability of {expected:.1%}, but their event rate is "
+            f"about {rate:.1%} ({low:.1%} to {high:.1%}). The probabilities are for all "
+            'rows together; for those alone, use the rates of grades(rows="unowned").'
+        )
 
     def nearest_line(self) -> tuple[float, float]:
         """Return the shift and scale that come closest to the calibration, on all rows."""

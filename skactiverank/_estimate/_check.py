@@ -19,6 +19,8 @@ _LEVEL = 0.05
 # Rows that have no label are vouched for by no fewer draws. A band with less than this
 # share of such rows needs none.
 _FEWEST_DRAWS, _NEGLIGIBLE = 10, 0.01
+# Nor does a band agree if its interval reaches this many times its rate, plus a percent.
+_VAGUE = 5
 _EDGE = 1e-9
 
 
@@ -86,6 +88,8 @@ class LabelSums:
         tail = _LEVEL / 2 / max(vouched.sum(), 1)
         too_low = betainc(events, others + 1, predicted) < tail
         too_high = betainc(others, events + 1, 1 - predicted) < tail
+        high = betaincinv(events + 1, others, 1 - _LEVEL / 2)
+        vouched &= high < _VAGUE * (predicted + 0.01)
         return pd.DataFrame(
             {
                 "probability_from": np.append(edges[:-1], 0),
@@ -95,7 +99,7 @@ class LabelSums:
                 "predicted": predicted,
                 "observed": observed,
                 "low": betaincinv(events, others + 1, _LEVEL / 2),
-                "high": betaincinv(events + 1, others, 1 - _LEVEL / 2),
+                "high": high,
                 "verdict": np.select(
                     [too_low, too_high, vouched], ["too low", "too high", "agrees"], ""
                 ),

@@ -111,26 +111,38 @@ def plausible_curves(
         for kind in (asked.drawn, ~asked.drawn)
     ]
 
+    # These were without a label too, when the others were told.
+    n_then = (
+        n_unlabelled
+        + n_told
+        + np.bincount(of_label, asked.thinned.clip(max=1), n_told.size)
+    )
+
+    def gone(rates: Floats) -> Floats:
+        """Return the share of those rows' events that was told, beyond chance."""
+        share = (told_events - rates @ n_told) / (rates * (1 - rates) @ n_then + _EDGE)
+        # A count that is known to reach n passes it by about √n at the least.
+        return np.asarray(
+            np.minimum(share, 1 - 1 / (1 + np.sqrt(told_events)))[:, None]
+        )
+
     def log_likelihood(points: Floats) -> Floats:
         rates = coarse.rates(points)
-        expected = rates[0] @ n_unlabelled + _EDGE
-        taken = told_events - rates[0] @ n_told
-        gone = np.minimum(taken / expected, 1)[:, None]
+        share = gone(rates[0])
         fit = sum(
-            s.log_likelihood(p, gone) for s, p in zip(samples, rates, strict=True)
+            s.log_likelihood(p, share) for s, p in zip(samples, rates, strict=True)
         )
         if not told_events:
             return np.asarray(fit)
         # The rows held at least the events told. Roots make a count's spread one half.
-        total = expected + rates[0] @ n_told
-        return np.asarray(fit + log_ndtr(2 * (np.sqrt(total) - np.sqrt(told_events))))
+        return np.asarray(
+            fit + log_ndtr(2 * (np.sqrt(rates[0] @ n_then) - np.sqrt(told_events)))
+        )
 
-    rng = np.random.default_rng(0)
-    rates = prior.rates(sample_smooth_posterior(log_likelihood, prior.n_dims, rng))[0]
-    if told_rows.any() and unlabelled.any():
-        # A count that is known to reach n passes it by about √n at the least.
-        left = np.maximum(rates @ open_rows - told_events, np.sqrt(told_events))
-        rates = _scaled_to(left, rates, unlabelled)
+    points = sample_smooth_posterior(
+        log_likelihood, prior.n_dims, np.random.default_rng(0)
+    )
+    rates = _without(gone(coarse.rates(points)[0]), prior.rates(points)[0])
     totals = rates @ open_rows
     low, high = np.quantile(totals, [0.25, 0.75])
     # The mean of all curves would be that of the few with a large unseen kind.
@@ -272,7 +284,7 @@ class _Sample(NamedTuple):
     def log_likelihood(self, rates: Floats, gone: Floats) -> Floats:
         """`gone` is the share of the events that has since been taken out unasked."""
         if self.thinned.any():
-            rates = rates * (1 - np.minimum(gone * self.thinned, 0.95))
+            rates = _without(np.minimum(gone * self.thinned, 0.95), rates)
         rates = rates.clip(_EDGE, 1 - _EDGE)
         return np.asarray(np.log(rates) @ self.events + np.log1p(-rates) @ self.others)
 
@@ -298,10 +310,6 @@ def _evened(bins: Ints, weights: Floats) -> Floats:
     return np.asarray(weights * totals / squares)
 
 
-def _scaled_to(totals: Floats, rates: Floats, n_rows: Floats) -> Floats:
-    """Multiply each curve's odds until the rows hold about its total of events."""
-    totals = np.clip(totals, _EDGE, n_rows.sum())
-    for _ in range(10):
-        factor = (totals / np.maximum(rates @ n_rows, _EDGE))[:, None]
-        rates = rates * factor / (1 - rates + rates * factor)
-    return rates
+def _without(share: Floats, rates: Floats) -> Floats:
+    """Return the rates of rows from which this share of the events is taken out."""
+    return np.asarray(rates * (1 - share) / (1 - rates * share))

@@ -147,4 +147,5 @@ def events_found(ranker: JudgedRanker) -> tuple[int, int]:
 
 def doubts_of(ranker: JudgedRanker) -> tuple[str, ...]:
     """Return the ways in which a fitted ranker's figures could be misread."""
-    return ranker._doubts
+    selection = ranker._assessment and ranker._assessment.selection()
+    return (*ranker._doubts, *filter(None, [selection]))

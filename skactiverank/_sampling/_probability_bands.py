@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 
 from skactiverank._arrays import Floats, Ints
 from skactiverank._certificate import Certificate, Goal, draws_to_certify, unproven
-from skactiverank._estimate import Assessment, Choice
+from skactiverank._estimate import Choice
 from skactiverank._models._scorers import Fit
 from skactiverank._ranking import (
     ByScore,
@@ -60,6 +60,12 @@ def banded_findings(
             cells.of_row[counted], expit(delivered[counted]), None, edges.size + 1
         )
 
+    grades = assessment.grades(np.r_[0, expit(edges), 1])
+    if (
+        not unowned.all()
+    ):  # the probabilities are of all rows, and the cells of the unowned
+        rates = np.where(grades["rate"].isna(), rates, grades["rate"])
+
     weights = np.where(ledger.bought, question_weights(pool, ledger), 0)
     if not weights[ledger.purpose == Purpose.DRAWN].any() and ledger.free().any():
         weights[:] = 0  # chosen rows alone stand for no pool
@@ -75,7 +81,7 @@ def banded_findings(
         observed_rate=_means(of_label, y, weights[ledger.bought], rates.size),
         event_rate=rates,
         proven=(np.zeros(rates.size), np.ones(rates.size)),
-        likely=_likely_rates(assessment, edges),
+        likely=(grades["rate_low"].to_numpy(), grades["rate_high"].to_numpy()),
     )
     goal = DrawingRules.of(settings).goal
     return Findings(
@@ -111,11 +117,6 @@ def _means(
         cells, values if weights is None else values * weights, minlength=size
     )
     return np.asarray(sums / np.where(totals > 0, totals, np.nan))
-
-
-def _likely_rates(assessment: Assessment, edges: Floats) -> tuple[Floats, Floats]:
-    grades = assessment.grades(np.r_[0, expit(edges), 1])
-    return grades["rate_low"].to_numpy(), grades["rate_high"].to_numpy()
 
 
 def _no_proof(goal: Goal, table: pd.DataFrame, ledger: Ledger) -> Certificate:

@@ -36,6 +36,8 @@ class RecutCells(ChooseAndDraw):
         advice = when_stuck(self, pool, ledger) or forecast_in_words(
             findings.estimate, pool, ledger
         )
+        selection = findings.assessment and findings.assessment.selection()
+        advice = " ".join(filter(None, [selection, advice]))
         return Review(findings.estimate, findings.cells.certificate, advice)
 
     def _usual_size(self, ledger: Ledger, planned: int) -> int:

@@ -65,5 +65,6 @@ def _left_in_words(assessment: Assessment, ledger: Ledger, n_found: int) -> str:
     return (
         f"Between {low:,.0f} and {high:,.0f} are left, so {least:.0%} to {most:.0%} are "
         f"found. Rows drawn at random: {n_draws:,}. About {needed:,} more such draws would "
-        f"narrow that range to a factor of {USEFUL_RATIO}; holdout sets how many are made."
+        f"narrow that range to a factor of {USEFUL_RATIO}. To draw more, start again "
+        "from these labels with a larger holdout."
     )

@@ -56,9 +56,9 @@ def _one_search(path: Path, seed: int) -> pd.DataFrame:
         campaign.tell(dict.fromkeys(told.tolist(), 1), unasked=True)
         known = np.append(known, told)
         stages["told"] = _checked(campaign.ranker(), X, y, known)
-        campaign.extend(_N_LABELS)
+        campaign.extend(2 * _N_LABELS)
         known = np.append(known, _reviewed(campaign, y))
-        stages["100 labels later"] = _checked(campaign.ranker(), X, y, known)
+        stages["200 labels later"] = _checked(campaign.ranker(), X, y, known)
     return pd.DataFrame.from_dict(stages, orient="index")
 
 

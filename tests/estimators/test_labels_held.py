@@ -14,6 +14,7 @@ from skactiverank import (
     Scorecard,
     datasets,
 )
+from skactiverank._estimators._judged import doubts_of
 from skactiverank.partitions import ScoreBins
 
 pytestmark = pytest.mark.slow
@@ -91,6 +92,17 @@ def test_tables_are_of_all_applicants_unless_asked():
         ranker.grades(rows="rejects")
 
 
+@pytest.mark.parametrize("insight", [0, 2])
+def test_cells_give_the_rejects_own_rates_and_the_report_says_if_those_differ(insight):
+    X, y, accepted = book(insight)
+    ranker = fit(lender(estimator=Scorecard()), X, y, accepted)
+    safest = ranker.cells_.iloc[-1]
+    truth = y[~accepted & (ranker.apply(X) == safest.name)].mean()
+    assert safest["rate_low"] < truth < safest["rate_high"]
+    assert safest["event_rate"] == pytest.approx(truth, abs=0.12)
+    assert ("selected by something" in " ".join(doubts_of(ranker))) == bool(insight)
+
+
 def test_many_owned_labels_leave_most_of_the_budget_to_draws():
     X, y, accepted = book(insight=0)
     ranker = lender(estimator=LogisticRegression())
@@ -144,6 +156,28 @@ def test_chargebacks_lower_the_events_left_and_help_the_ranking(anomalies, tmp_p
         for r in (before, after)
     ]
     assert aucs[1] > aucs[0]
+
+
+def test_searching_on_after_chargebacks_does_not_inflate_the_events_left(tmp_path):
+    rng = np.random.default_rng(0)
+    y = (rng.random(3000) < 0.15).astype(int)
+    X = rng.normal(size=(3000, 4)) + 2.2 * y[:, None]
+    ranker = ActiveBipartiteRanker(goal="find", budget=60, random_state=0)
+    campaign = Campaign.create(tmp_path / "c.db", X, ranker=ranker)
+    for more in (120, 0):
+        while len(rows := campaign.ask(30).index):
+            campaign.tell(pd.Series(y[rows], rows))
+        missed = np.setdiff1d(np.flatnonzero(y), campaign.labels().index)
+        if more:
+            campaign.tell(pd.Series(1, missed[::2]), unasked=True)
+            campaign.extend(more)
+    estimate = campaign.status().estimate
+    assert (
+        estimate.events_left_interval[0]
+        <= missed.size
+        <= estimate.events_left_interval[1]
+    )
+    assert estimate.events_left < 2 * missed.size
 
 
 def test_the_learning_curve_covers_from_its_first_points(credit):
