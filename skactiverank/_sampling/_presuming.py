@@ -9,7 +9,7 @@ import numpy as np
 from skactiverank._streams import Stream
 from skactiverank._study import LabelledRows, Ledger, Pool, Purpose
 
-_PER_EVENT, _MOST_SPARE = 10, 2000
+_PER_EVENT, _MOST_SPARE = 100, 2000
 # Where events are more common than this, too many of the stand-ins would be wrong.
 _HIGHEST_RATE = 0.25
 
