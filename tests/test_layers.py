@@ -86,3 +86,12 @@ def test_the_list_of_commands_loads_no_numerical_library():
     )
     assert {"init", "typer"} <= set(output.stdout.split())
     assert not {"numpy", "pandas", "sklearn"} & set(output.stdout.split())
+
+
+@pytest.mark.parametrize("part", ["_cli", "_web", "benchmarks"])
+def test_front_ends_reach_a_campaign_only_by_what_its_folder_exports(part):
+    inside = ("_storage", "CampaignFile", "skactiverank._campaign._")
+    folder = Path(skactiverank.__file__).parent / part
+    sources = {p.name: p.read_text(encoding="utf-8") for p in folder.rglob("*.py")}
+    assert sources
+    assert [(n, word) for n in sources for word in inside if word in sources[n]] == []

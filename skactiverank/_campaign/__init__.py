@@ -1,31 +1,54 @@
 """The loop kept in one file, for labels that take days or months."""
 
 from skactiverank._campaign._agreement import Agreement, is_disputed
-from skactiverank._campaign._board import Case, Seat
+from skactiverank._campaign._assignments import Screen
 from skactiverank._campaign._campaign import Campaign
-from skactiverank._campaign._desk import HOLD_MINUTES, Desk, score_columns
-from skactiverank._campaign._handouts import offer_round
+from skactiverank._campaign._carry import CarryOver, label_word
+from skactiverank._campaign._create import Plan
 from skactiverank._campaign._status import CampaignStatus, status_of
-from skactiverank._campaign._steps import check_labeller
-from skactiverank._campaign._supply import is_round_due, progress_mark
-from skactiverank._campaign._visit import LONGEST_INSTRUCTIONS, Refusal, Visit
+from skactiverank._campaign._steps import (
+    CHANGE_HINT,
+    UNASKED_HINT,
+    AnswerError,
+    check_labeller,
+)
+from skactiverank._campaign._team import HOLD_MINUTES, Team, offer_round
+from skactiverank._campaign._team_step import LONGEST_INSTRUCTIONS, TeamStep
+from skactiverank._campaign._view import (
+    CampaignView,
+    append_sheet,
+    ask_again,
+    create_campaign,
+    free_id_name,
+    open_for_labels,
+)
+from skactiverank._storage import Sheet, refuse_existing
 
 __all__ = [
+    "CHANGE_HINT",
     "HOLD_MINUTES",
     "LONGEST_INSTRUCTIONS",
+    "UNASKED_HINT",
     "Agreement",
+    "AnswerError",
     "Campaign",
     "CampaignStatus",
-    "Case",
-    "Desk",
-    "Refusal",
-    "Seat",
-    "Visit",
+    "CampaignView",
+    "CarryOver",
+    "Plan",
+    "Screen",
+    "Sheet",
+    "Team",
+    "TeamStep",
+    "append_sheet",
+    "ask_again",
     "check_labeller",
+    "create_campaign",
+    "free_id_name",
     "is_disputed",
-    "is_round_due",
+    "label_word",
     "offer_round",
-    "progress_mark",
-    "score_columns",
+    "open_for_labels",
+    "refuse_existing",
     "status_of",
 ]

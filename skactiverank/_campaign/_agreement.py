@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.stats import binomtest
 
-from skactiverank._campaign._board import Case
+from skactiverank._campaign._assignments import Case
 from skactiverank._study import SKIPPED
 
 

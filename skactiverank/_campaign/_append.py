@@ -39,7 +39,9 @@ def append_rows(
             stored.pool, X, sample_ids=sample_ids, groups=groups, costs=costs
         )
         n = table.n_rows
-        if stored.sheet is not None and extra is None:
+        if stored.sheet is None:
+            extra = None
+        elif extra is None:
             extra = stored.sheet.extra[:0].reindex(range(n))
         part = Part(
             table,

@@ -1,6 +1,7 @@
 """The public face of a campaign file."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -14,16 +15,17 @@ from skactiverank._arguments import (
     check_optional_count,
     check_positive,
 )
-from skactiverank._campaign import _handouts, _steps
+from skactiverank._campaign import _asking, _steps
 from skactiverank._campaign._append import append_rows
-from skactiverank._campaign._create import create_file
+from skactiverank._campaign._carry import carry_over
+from skactiverank._campaign._create import Plan, create_file
 from skactiverank._campaign._frames import log_table, rows_by_id
 from skactiverank._campaign._status import CampaignStatus, status_of
 from skactiverank._estimators import ActiveBipartiteRanker, ranker_of
 from skactiverank._evaluation import Evaluation, evaluation_of
 from skactiverank._storage import CampaignFile
 from skactiverank._study import NO_LABEL, PENDING
-from skactiverank.exceptions import CampaignError
+from skactiverank.exceptions import CampaignError, RankingWarning
 
 
 class Campaign:
@@ -98,19 +100,66 @@ class Campaign:
         -------
         Campaign
         """
-        return cls(
-            create_file(
-                Path(path),
-                X,
-                y,
-                sample_ids,
-                ranker,
-                groups,
-                costs=costs,
-                earlier=earlier,
-                evaluate=evaluate,
-            )
+        plan = Plan(X, y, sample_ids, groups, costs, earlier, ranker, evaluate)
+        return cls(create_file(Path(path), plan))
+
+    @classmethod
+    def create_from(
+        cls,
+        source: "Campaign | str | os.PathLike[str]",
+        path: str | os.PathLike[str],
+        X: Any,
+        y: ArrayLike | None = None,
+        *,
+        sample_ids: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        costs: ArrayLike | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Start a campaign with the labels and the settings of an earlier one.
+
+        Rows are matched by id and values together. If X has the same rows, in any order,
+        the questions keep their chances and the estimate goes on. Otherwise the matched
+        labels are owned, and labelled rows that X lacks train the scorer. A warning says
+        what cannot carry over.
+
+        Parameters
+        ----------
+        source : Campaign, str or path-like
+            The earlier campaign, which is only read.
+        path, X, y, sample_ids
+            As in `create`. A label in `y` must agree with the earlier campaign's.
+        groups, costs : array-like of shape (n_rows,), optional
+            As in `create`. By default each row keeps its own, if no row is new.
+        **settings
+            Parameters of `ActiveBipartiteRanker` to change, such as `budget` or
+            `pos_label`. A scorer of your own has to be given again, as `estimator`.
+
+        Returns
+        -------
+        Campaign
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> from skactiverank import Campaign, datasets
+        >>> X, y = datasets.make_credit(500, random_state=0)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     old = Campaign.create(pathlib.Path(folder, "old.db"), X)
+        ...     n_told = old.tell(y[old.ask(20).index])
+        ...     path = pathlib.Path(folder, "new.db")
+        ...     new = Campaign.create_from(old, path, X, budget=50)
+        ...     len(new.labels()), new.status().budget
+        (20, 50)
+        """
+        file = CampaignFile.open_for_labels(
+            source.path if isinstance(source, Campaign) else Path(source)
         )
+        carry = carry_over(file, Plan(X, y, sample_ids, groups, costs), settings)
+        created = cls(create_file(Path(path), carry.plan))
+        for caution in filter(None, [*carry.losses, carry.namesakes]):
+            warnings.warn(caution, RankingWarning, stacklevel=2)
+        return created
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], *, estimator: Any = None) -> Self:
@@ -156,7 +205,7 @@ class Campaign:
             ``attrs["note"]`` says why. It also counts the rounds, if they are limited.
         """
         n = check_optional_count("n", n)
-        rows, note = _handouts.hand_out(self._file, n, _checked(labeller))
+        rows, note = _asking.hand_out(self._file, n, _checked(labeller))
         frame = rows_by_id(self._file.stored, rows)
         frame.attrs["note"] = note
         return frame
@@ -181,7 +230,7 @@ class Campaign:
             raise TypeError(
                 f"release takes ids, such as rows.index; got {type(ids).__name__}."
             )
-        return _handouts.release(self._file, list(ids))
+        return _asking.release(self._file, list(ids))
 
     def pending(self) -> pd.DataFrame:
         """Return the rows that still wait for an answer, in the order asked.
@@ -366,6 +415,11 @@ class Campaign:
             "settle", "unused" and "instruct".
         """
         return log_table(self._file.log())
+
+
+def file_of(campaign: Campaign) -> CampaignFile:
+    """Return a campaign's file, for the modules of this folder alone."""
+    return campaign._file  # noqa: SLF001
 
 
 def _checked(labeller: Any) -> str | None:

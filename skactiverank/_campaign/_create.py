@@ -1,7 +1,7 @@
 """Starting a campaign: the checks that `fit` makes, and then a file."""
 
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,6 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._arguments import check_seed
-from skactiverank._campaign._carry import NO_PROOF, Carried
-from skactiverank._campaign._judging import start_evaluation
 from skactiverank._estimators import ActiveBipartiteRanker, settings_of
 from skactiverank._estimators._labels import (
     check_costs,
@@ -20,6 +18,8 @@ from skactiverank._estimators._labels import (
     read_owned,
 )
 from skactiverank._sampling import start_study
+from skactiverank._sampling._judge import start_judging
+from skactiverank._sampling._score_columns import score_positions
 from skactiverank._storage import (
     CampaignFile,
     Draft,
@@ -27,34 +27,55 @@ from skactiverank._storage import (
     StoredPool,
     refuse_existing,
 )
-from skactiverank._study import PENDING, SKIPPED
+from skactiverank._study import PENDING, SKIPPED, Ledger, Settings
 from skactiverank._table import as_table, refuse_other_order
 from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import plain
 from skactiverank.oracles._store import to_json
 
+NO_PROOF: dict[str, Any] = {
+    "holdout": "auto",
+    "refit": True,
+    "policy": "adaptive",
+    "stop": "guaranteed",
+}
+"""The settings that can ask for a proof, at the values that do not."""
+_TO_JUDGE = ("budget", "n_rounds", "batch_size", "classes", "pos_label", "random_state")
+_HARMLESS = ("n_jobs", "verbose")
 
-def create_file(
-    path: Path,
-    X: Any,
-    y: Any,
-    sample_ids: Any,
-    ranker: Any,
-    groups: Any = None,
-    sheet: Sheet | None = None,
-    carried: Carried | None = None,
-    *,
-    costs: Any = None,
-    earlier: Any = None,
-    evaluate: Any = None,
-) -> CampaignFile:
-    """Write a new campaign; see `Campaign.create`.
 
-    With `carried`, from a campaign on the same pool, it goes on from that ledger.
-    """
+@dataclass(frozen=True)
+class CarriedLedger:
+    """An earlier campaign's questions and answers, for a new one on the same rows."""
+
+    source: str
+    ledger: Ledger
+    """In the new table's order, and coded for the new event."""
+    was_certifying: bool
+    """Whether some of its draws were made for a certificate."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a campaign starts from: the arguments of `Campaign.create`, and two more."""
+
+    X: Any
+    y: Any = None
+    sample_ids: Any = None
+    groups: Any = None
+    costs: Any = None
+    earlier: Any = None
+    ranker: Any = None
+    evaluate: Any = None
+    sheet: Sheet | None = None
+    carried: CarriedLedger | None = None
+
+
+def create_file(path: Path, plan: Plan) -> CampaignFile:
+    """Write a new campaign; see `Campaign.create`."""
     path = path.expanduser().absolute()
     refuse_existing(path)
-    ranker = ActiveBipartiteRanker() if ranker is None else ranker
+    ranker = ActiveBipartiteRanker() if plan.ranker is None else plan.ranker
     if not isinstance(ranker, ActiveBipartiteRanker):
         raise TypeError(
             f"ranker must be an ActiveBipartiteRanker; got {type(ranker).__name__}. "
@@ -64,8 +85,8 @@ def create_file(
         raise ValueError(
             "A campaign asks about each row once: set repeat_queries=False."
         )
-    table = as_table(X)
-    if sample_ids is None and _is_renumbered(table.index):
+    table, carried = as_table(plan.X), plan.carried
+    if plan.sample_ids is None and _is_renumbered(table.index):
         warnings.warn(
             "X has an integer index of its own, but the campaign's ids will be row "
             "positions, so y[rows.index] would fetch other rows' labels. Pass "
@@ -73,21 +94,34 @@ def create_file(
             RankingWarning,
             stacklevel=3,
         )
-    refuse_other_order(table, y=y, sample_ids=sample_ids, groups=groups, costs=costs)
-    ids = check_ids(sample_ids, table.n_rows)
-    owned, classes = read_owned(y, table.n_rows, ranker.classes, ranker.pos_label)
+    refuse_other_order(
+        table,
+        y=plan.y,
+        sample_ids=plan.sample_ids,
+        groups=plan.groups,
+        costs=plan.costs,
+    )
+    ids = check_ids(plan.sample_ids, table.n_rows)
+    owned, classes = read_owned(plan.y, table.n_rows, ranker.classes, ranker.pos_label)
     settings = settings_of(ranker, check_seed(ranker.random_state))
-    groups, prices = check_groups(groups, table.n_rows), check_costs(costs, owned)
-    before = read_earlier(earlier, table, classes)
+    groups = check_groups(plan.groups, table.n_rows)
+    prices = check_costs(plan.costs, owned)
+    before = read_earlier(plan.earlier, table, classes)
     # A proof cannot go on. Its settings are kept for the campaign after this one.
     idle: dict[str, Any] = {}
     if carried is not None and carried.was_certifying and settings.goal == "rank":
         idle = {name: getattr(settings, name) for name in NO_PROOF}
         settings = replace(settings, **NO_PROOF)
-    parts = settings, table, ids, owned, classes, groups, prices, before
-    study, settings = (
-        start_study(*parts) if evaluate is None else start_evaluation(*parts, evaluate)
-    )
+    if plan.evaluate is None:
+        study, settings = start_study(
+            settings, table, ids, owned, classes, groups, prices, before
+        )
+    else:
+        _refuse_unused_in_judging(settings, costs=prices, earlier=before)
+        scores = score_positions(table, plan.evaluate)
+        limits, seed = settings.limits, settings.random_state
+        study = start_judging(table, scores, ids, groups, owned, classes, limits, seed)
+        settings = replace(settings, goal="evaluate")
     settings = replace(settings, **idle)
     held = study.pool.training_labels(owned)
     spellings = [plain(classes.by_code[code]) for code in (0, 1) if code in held]
@@ -99,19 +133,36 @@ def create_file(
     draft = Draft(study, settings, spellings, entries=[("create", None, None, note)])
     if carried is not None:
         _go_on_from(carried, draft)
-    stored = StoredPool(study.pool, owned, sheet, study.ledger.joined, prices=prices)
+    stored = StoredPool(
+        study.pool, owned, plan.sheet, study.ledger.joined, prices=prices
+    )
     return CampaignFile.create(path, stored, draft)
 
 
-def _go_on_from(carried: Carried, draft: Draft) -> None:
+def _refuse_unused_in_judging(settings: Settings, **arguments: Any) -> None:
+    usual = vars(settings_of(ActiveBipartiteRanker(), settings.random_state))
+    unused = [
+        name
+        for name, value in vars(settings).items()
+        if name not in (*_TO_JUDGE, *_HARMLESS) and value != usual[name]
+    ]
+    unused += [name for name, value in arguments.items() if value is not None]
+    if unused:
+        raise ValueError(
+            f"A campaign that judges scores cannot use {', '.join(unused)}. Of the "
+            f"ranker's settings it takes {', '.join(_TO_JUDGE)}."
+        )
+
+
+def _go_on_from(carried: CarriedLedger, draft: Draft) -> None:
     """Take over the questions and answers, as bought under this campaign's budget."""
     study = draft.study
-    ledger, budget = carried.renumbered(study.classes), study.ledger.budget
-    ledger = replace(ledger, prices=study.ledger.prices)
+    budget = study.ledger.budget
+    ledger = replace(carried.ledger, prices=study.ledger.prices)
     if ledger.spent == np.inf:
         raise ValueError(
-            f"A row that {carried.name} has asked about now has an infinite price. Give it "
-            "the price that was paid."
+            f"A row that {carried.source} has asked about now has an infinite price. "
+            "Give it the price that was paid."
         )
     budget = replace(
         budget,
@@ -120,11 +171,10 @@ def _go_on_from(carried: Carried, draft: Draft) -> None:
     )
     study.ledger = replace(ledger, budget=budget, n_before_extension=ledger.row.size)
     study.tell(np.arange(ledger.row.size), ledger.label)
-    note, spelled = f"from {carried.name}", study.classes.by_code
-    rows = np.append(ledger.row, np.setdiff1d(list(ledger.unasked), ledger.row)).astype(
-        int
-    )
-    labels = np.append(ledger.label, ledger.by_row()[rows[ledger.row.size :]])
+    note, spelled = f"from {carried.source}", study.classes.by_code
+    unasked = np.setdiff1d(list(ledger.unasked), ledger.row).astype(int)
+    rows = np.append(ledger.row, unasked)
+    labels = np.append(ledger.label, ledger.by_row()[unasked])
     for key, label in zip(study.pool.ids(rows), labels.tolist(), strict=True):
         action = {PENDING: "ask", SKIPPED: "skip"}.get(label, "tell")
         value = to_json(spelled[label]) if label >= 0 else None

@@ -1,30 +1,31 @@
 """The commands that buy labels: `ask`, `tell`, `label` and `extend`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
 from skactiverank._atomic import made_from
-from skactiverank._campaign import Campaign
-from skactiverank._campaign._frames import rows_by_id
-from skactiverank._campaign._handouts import rows_for_sheet
-from skactiverank._campaign._steps import CHANGE_HINT, UNASKED_HINT, AnswerError
+from skactiverank._campaign import (
+    CHANGE_HINT,
+    UNASKED_HINT,
+    AnswerError,
+    Campaign,
+    CampaignView,
+    ask_again,
+)
 from skactiverank._cli import _options as shared
 from skactiverank._cli._prompt import label_in_terminal
 from skactiverank._cli._sheets import (
     answers_in,
     check_output,
-    holds_only_questions,
-    id_column,
-    is_told,
-    label_values,
+    is_spent_batch,
     question_table,
 )
 from skactiverank._cli._source import LABEL
 from skactiverank._cli._terminal import say, working
 from skactiverank._files import FileError, ReadOptions, counted, write_table
-from skactiverank._storage import CampaignFile
 
 
 def ask(
@@ -44,22 +45,12 @@ def ask(
 
     Example: skactiverank ask loans.campaign -n 50 --out batch.xlsx
     """
-    opened = Campaign(stored := CampaignFile.open(campaign))
-    event, other = label_values(stored)
-    if not overwrite and out.is_file() and is_told(stored, out):
-        overwrite = holds_only_questions(stored, out)
-        if not overwrite:
-            raise FileError(
-                f"The answers in {out} are saved, but it holds more than those, such as "
-                "notes or changed cells. Choose another name; --overwrite loses them."
-            )
+    view = CampaignView(opened := Campaign.open(campaign))
+    event, other = view.label_values()
+    overwrite = overwrite or (out.is_file() and is_spent_batch(view, out))
     check_output(out, overwrite)
     with working("Choosing rows"):
-        rows = (
-            rows_by_id(stored.stored, rows_for_sheet(stored, n))
-            if pending
-            else opened.ask(n)
-        )
+        rows = ask_again(opened, n) if pending else opened.ask(n)
     if rows.attrs.get("note"):
         say(rows.attrs["note"])
     if rows.index.empty:
@@ -73,28 +64,29 @@ def ask(
         if not pending and n_open:
             say(f"{n_open:,} are open: list them again with --pending.")
         elif not pending and opened.status().stop_reason == "budget":
-            budget = stored.read_stored().ledger.budget
+            budget = view.ledger().budget
             more = " N" * bool(budget.labels) + " --max-cost X" * bool(budget.max_cost)
             say(f"To go on: skactiverank extend {campaign}{more}")
         return
+    positions = view.stored.ids.get_indexer(rows.index)
     try:
-        table = question_table(stored, rows)
+        table = question_table(view, positions)
         with made_from(campaign):
             write_table(
-                table, out, text_columns=[id_column(stored)], overwrite=overwrite
+                table, out, text_columns=[table.columns[0]], overwrite=overwrite
             )
     except (FileError, OSError) as error:
         raise FileError(
             f"{error} The rows stay open: list them again with --pending."
         ) from error
     say(f"Wrote {counted(len(rows), 'row')} to {out}.")
-    if (prices := stored.stored.prices) is not None:
-        price = prices[stored.stored.ids.get_indexer(rows.index)].sum()
-        say(f"Their labels cost {price:,.2f} in all.")
+    if (prices := view.stored.prices) is not None:
+        say(f"Their labels cost {prices[positions].sum():,.2f} in all.")
     say(f"In the {LABEL} column, put {event} for an event, {other} otherwise, or skip.")
     say(f"Next: skactiverank tell {campaign} {out}")
 
 
+@partial(shared.reads_table, has_dates=False)
 def tell(
     campaign: shared.CampaignPath,
     file: Annotated[
@@ -107,20 +99,14 @@ def tell(
     unasked: Annotated[
         bool, Option("--unasked", help="Also take labels for rows that were not asked.")
     ] = False,
-    separator: shared.Separator = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    sheet: shared.SheetName = None,
+    options: ReadOptions = shared.DETECTED,
 ) -> None:
     """Save the answers in a filled-in file. Blank rows stay open.
 
     Example: skactiverank tell loans.campaign batch.xlsx
     """
-    opened = Campaign(stored := CampaignFile.open(campaign))
-    answers = answers_in(
-        stored, file, ReadOptions(separator, decimal, encoding, header, sheet)
-    )
+    opened = Campaign.open(campaign)
+    answers = answers_in(CampaignView(opened), file, options)
     before = opened.labels().to_dict() if allow_changes else {}
     try:
         n_new = opened.tell(
@@ -156,7 +142,7 @@ def label(
 
     Example: skactiverank label loans.campaign --labeller ann
     """
-    n_saved = label_in_terminal(CampaignFile.open(campaign), labeller)
+    n_saved = label_in_terminal(Campaign.open(campaign), labeller)
     say(f"\nSaved {counted(n_saved, 'answer')}. Next: skactiverank status {campaign}")
 
 
@@ -180,10 +166,10 @@ def extend(
     """
     if labels is None and max_cost is None:
         raise BadParameter("Give N, the labels to add, or --max-cost.")
-    opened = CampaignFile.open(campaign)
-    Campaign(opened).extend(labels or 0, n_rounds=rounds, max_cost=max_cost)
+    opened = Campaign.open(campaign)
+    opened.extend(labels or 0, n_rounds=rounds, max_cost=max_cost)
     if labels is not None:
         say(f"Added {counted(labels, 'label')} to the budget.")
     if max_cost is not None:
-        cap = opened.read_stored().ledger.budget.max_cost
+        cap = CampaignView(opened).ledger().budget.max_cost
         say(f"Added {max_cost:,.2f} to the cap, which is now {cap:,.2f}.")

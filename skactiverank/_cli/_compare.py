@@ -19,6 +19,7 @@ from skactiverank._files import ReadOptions, find_column
 from skactiverank.benchmarks import compare as compare_methods
 
 
+@shared.reads_table
 def compare(
     table: shared.TableFile,
     label: Annotated[str, Option(metavar="COL", help="The column of labels.")],
@@ -34,12 +35,7 @@ def compare(
     ] = None,
     overwrite: shared.Overwrite = False,
     as_json: shared.AsJson = False,
-    separator: shared.Separator = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    sheet: shared.SheetName = None,
-    dates: shared.Dates = None,
+    options: ReadOptions = shared.DETECTED,
 ) -> None:
     """See how many labels this saves, on a table that is already labelled.
 
@@ -50,7 +46,6 @@ def compare(
     figure = Figure(figsize=(7.6, 4.4), layout="constrained")
     if plot is not None:
         check_output(plot, overwrite, suffixes=(".png", ".svg", ".pdf"))
-    options = ReadOptions(separator, decimal, encoding, header, sheet, dates)
     loaded, id_column = read_with_ids(table, options, None, drop)
     say(loaded.describe(), error=as_json)
     column = find_column(loaded.frame, label)

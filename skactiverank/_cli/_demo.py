@@ -9,11 +9,13 @@ import pandas as pd
 from typer import Option
 
 from skactiverank._atomic import made_from
-from skactiverank._campaign import Campaign
-from skactiverank._campaign._create import create_file
+from skactiverank._campaign import (
+    Plan,
+    Sheet,
+    create_campaign,
+)
 from skactiverank._cli._rank import rank
 from skactiverank._cli._results import report
-from skactiverank._cli._sheets import sheet_for
 from skactiverank._cli._terminal import say
 from skactiverank._estimators import ActiveBipartiteRanker
 from skactiverank._estimators._progress import progress_bar
@@ -67,11 +69,10 @@ def demo(
     )
 
     ranker = ActiveBipartiteRanker(budget=_BUDGET, random_state=0)
-    layout = sheet_for(loans, "loan", list(pool), None, {})
+    sheet = Sheet("loan", list(pool), loans[[]])
+    plan = Plan(pool, sample_ids=loans["loan"], ranker=ranker, sheet=sheet)
     with made_from(table_path):
-        campaign = Campaign(
-            create_file(campaign_path, pool, None, loans["loan"], ranker, sheet=layout)
-        )
+        campaign = create_campaign(campaign_path, plan)
     with progress_bar(True, _BUDGET, "labels") as show:
         n_labels = 0
         while len(rows := campaign.ask()):

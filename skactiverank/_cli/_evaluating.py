@@ -39,7 +39,7 @@ def refuse_beside_evaluate(given: dict[str, Any]) -> None:
         )
 
 
-def score_columns(table: LoadedTable, names: list[str], kept: list[str]) -> list[str]:
+def judged_columns(table: LoadedTable, names: list[str], kept: list[str]) -> list[str]:
     """Find the scores among the `kept` columns, and name the line of any bad value."""
     frame = table.frame
     columns = [find_column(frame, name) for name in names]

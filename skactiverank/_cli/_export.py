@@ -7,14 +7,16 @@ from typing import Annotated
 from typer import Option
 
 from skactiverank._atomic import made_from
+from skactiverank._campaign import (
+    Campaign,
+    CampaignView,
+)
 from skactiverank._cli import _options as shared
-from skactiverank._cli._queue import ranker_so_far, unfinished_note
-from skactiverank._cli._sheets import id_column
 from skactiverank._cli._terminal import say
+from skactiverank._cli._to_rank import ranker_so_far, unfinished_note
 from skactiverank._estimators._predictor import saved_form
 from skactiverank._files import FileError
 from skactiverank._model_file import write_model
-from skactiverank._storage import CampaignFile
 
 
 def export(
@@ -26,17 +28,17 @@ def export(
 
     Example: skactiverank export loans.campaign --out loans.model
     """
-    opened = CampaignFile.open(campaign)
+    view = CampaignView(Campaign.open(campaign))
     if out.exists() and not overwrite:
         raise FileError(
             f"{out} already exists. Choose another name, or add --overwrite."
         )
-    ranker, sheet = ranker_so_far(opened), opened.stored.sheet
+    ranker, sheet = ranker_so_far(view), view.sheet
     model = replace(
         saved_form(ranker),
-        id_column=id_column(opened),
-        group_column=None if sheet is None else sheet.group_column,
-        conventions=None if sheet is None else sheet.conventions,
+        id_column=sheet.id_column,
+        group_column=sheet.group_column,
+        conventions=sheet.conventions,
     )
     with made_from(campaign):
         write_model(model, out, overwrite)

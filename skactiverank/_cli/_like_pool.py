@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from skactiverank._campaign import CampaignView
 from skactiverank._cli._terminal import say
 from skactiverank._files import (
     Conventions,
@@ -47,7 +48,14 @@ def read_like(
     return loaded, loaded.frame[names].set_axis(pool.columns, axis=1)
 
 
-def free_id_name(names: list[str]) -> str:
-    """Return a name for the ids that no column has."""
-    taken = {name.casefold() for name in names}
-    return next(n for n in ("id", "row_id", "campaign_row_id") if n not in taken)
+def read_like_pool(
+    view: CampaignView, path: Path, options: ReadOptions, id_name: str | None = None
+) -> tuple[LoadedTable, pd.DataFrame]:
+    """Do as `read_like`, for a campaign's pool."""
+    pool, sheet = view.stored.pool.table.data, view.sheet
+    if not isinstance(pool, pd.DataFrame) or not all(isinstance(c, str) for c in pool):
+        raise FileError(
+            "This campaign's columns have no names, so a file cannot be matched to them."
+        )
+    exact = [id_name or sheet.id_column, *filter(None, [sheet.group_column])]
+    return read_like(pool, sheet.conventions, exact, path, options)

@@ -1,11 +1,25 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-_READING = "Reading the file (detected unless given)"
+from skactiverank._files import ReadOptions
+
+Command = Callable[..., None]
+DETECTED = ReadOptions()
+_READING = {
+    "separator": "The character between fields.",
+    "decimal": "The decimal mark: . or ,",
+    "encoding": "Such as utf-8 or cp1252.",
+    "header": "The header's line; 0 if there is none.",
+    "sheet": "The workbook's sheet.",
+    "dates": "The order in dates: dmy or mdy.",
+}
 
 CampaignPath = Annotated[Path, Argument(metavar="CAMPAIGN", help="The campaign file.")]
 TableFile = Annotated[
@@ -22,24 +36,30 @@ Positive = Annotated[
     Option(metavar="V", help="The label of the event, such as bad. Default: 1."),
 ]
 
-Separator = Annotated[
-    str | None, Option(help="The character between fields.", rich_help_panel=_READING)
-]
-Decimal = Annotated[
-    str | None, Option(help="The decimal mark: . or ,", rich_help_panel=_READING)
-]
-Encoding = Annotated[
-    str | None, Option(help="Such as utf-8 or cp1252.", rich_help_panel=_READING)
-]
-Header = Annotated[
-    int | None,
-    Option(
-        min=0, help="The header's line; 0 if there is none.", rich_help_panel=_READING
-    ),
-]
-SheetName = Annotated[
-    str | None, Option(help="The workbook's sheet.", rich_help_panel=_READING)
-]
-Dates = Annotated[
-    str | None, Option(help="The order in dates: dmy or mdy.", rich_help_panel=_READING)
-]
+
+def reads_table(command: Command, has_dates: bool = True) -> Command:
+    """Give a command a flag for each field of its last argument, `options`."""
+    names = [name for name in _READING if has_dates or name != "dates"]
+
+    @wraps(command)
+    def run(*arguments: Any, **named: Any) -> None:
+        options = ReadOptions(**{name: named.pop(name, None) for name in names})
+        command(*arguments, options=options, **named)
+
+    *own, _ = signature(command).parameters.values()
+    run.__signature__ = Signature([*own, *map(_flag, names)])  # type: ignore[attr-defined]
+    return run
+
+
+def _flag(name: str) -> Parameter:
+    panel, least = (
+        "Reading the file (detected unless given)",
+        0 if name == "header" else None,
+    )
+    option = Option(min=least, help=_READING[name], rich_help_panel=panel)
+    kind = (
+        Annotated[str | None, option]
+        if least is None
+        else Annotated[int | None, option]
+    )
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind)

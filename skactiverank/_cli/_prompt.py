@@ -9,73 +9,70 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._campaign import (
-    Desk,
-    Seat,
+    Campaign,
+    Screen,
+    Team,
     check_labeller,
-    is_round_due,
     offer_round,
-    score_columns,
 )
-from skactiverank._campaign._frames import rows_by_id
-from skactiverank._cli._sheets import label_values, question_table
+from skactiverank._cli._sheets import question_table
 from skactiverank._cli._source import LABEL
 from skactiverank._cli._terminal import one_line, say, working
 from skactiverank._files import FileError, parse_answer
-from skactiverank._storage import CampaignFile
 from skactiverank._study import PENDING, SKIPPED
 from skactiverank.exceptions import CampaignError
 
 _LONGEST_SHOWN = 500
 
 
-def label_in_terminal(file: CampaignFile, labeller: str | None) -> int:
+def label_in_terminal(campaign: Campaign, labeller: str | None) -> int:
     """Ask until the rows or the answers end, and return how many were saved."""
     name = None if labeller is None else check_labeller(labeller)
-    event, other = label_values(file)
-    desk, seat, n_saved = Desk(file), Seat(name, secrets.token_hex(4)), 0
-    hidden = [file.stored.pool.table.name(j) for j in score_columns(file)]
-    with desk.visit(write=False) as visit:
-        if visit.instructions:
-            say(visit.instructions)
+    team, screen, n_saved = Team(campaign), Screen(name, secrets.token_hex(4)), 0
+    view, (other, event) = team.view, team.spellings
+    hidden = [view.stored.pool.table.name(j) for j in view.hidden_columns()]
+    with team.step(write=False) as step:
+        if step.instructions:
+            say(step.instructions)
     try:
         with suppress(EOFError, KeyboardInterrupt):
-            while (row := _next_row(desk, seat)) is not None:
-                table = question_table(file, rows_by_id(file.stored, np.array([row])))
+            while (row := _next_row(team, screen)) is not None:
+                table = question_table(view, np.array([row]))
                 shown = table.drop(columns=[LABEL, *hidden], errors="ignore")
                 say(f"\nRow {n_saved + 1}\n{_card(shown.to_dict('records')[0])}")
-                n_saved += _save(desk, seat, row, _prompt(event, other))
+                n_saved += _save(team, screen, row, _prompt(event, other))
     finally:
-        with desk.visit() as visit:
-            visit.leave(seat)
+        with team.step() as step:
+            step.leave(screen)
     return n_saved
 
 
-def _next_row(desk: Desk, seat: Seat) -> int | None:
+def _next_row(team: Team, screen: Screen) -> int | None:
     """Hold a row, choosing more if need be, or say why there is none."""
-    with desk.visit() as visit:
-        case, is_due = visit.take(seat), is_round_due(visit)
+    with team.step() as step:
+        case, is_due = step.take(screen), step.is_round_due()
     if case is not None:
         return case.row
     note = "The open rows are with other labellers, or out in spreadsheets."
     if is_due:
         with working("Choosing rows"):
-            n_rows, note = offer_round(desk.file)
+            n_rows, note = offer_round(team.campaign)
         if n_rows:
-            return _next_row(desk, seat)
-    with desk.visit() as visit:
-        case = visit.take(seat, even_if_put_off=True)
+            return _next_row(team, screen)
+    with team.step() as step:
+        case = step.take(screen, even_if_put_off=True)
     say(note if case is None else "\nOnly rows that you put off are left.")
     return None if case is None else case.row
 
 
-def _save(desk: Desk, seat: Seat, row: int, label: int) -> bool:
+def _save(team: Team, screen: Screen, row: int, label: int) -> bool:
     """Save an answer or put its row off, and say whether it was an answer that counts."""
     try:
-        with desk.visit() as visit:
+        with team.step() as step:
             if label == PENDING:
-                visit.put_off(seat, row)
+                step.put_off(screen, row)
                 return False
-            remark = visit.answer(seat, row, label)
+            remark = step.answer(screen, row, label)
     except CampaignError as error:
         remark = f"Not saved. {error}"
     if remark is not None:

@@ -8,16 +8,17 @@ from typer import Argument, Option
 
 from skactiverank._atomic import made_from
 from skactiverank._cli import _options as shared
-from skactiverank._cli._queue import from_campaign, from_model, unfinished_note
 from skactiverank._cli._remarks import reason_columns, say_what_moved
 from skactiverank._cli._sheets import beside_source, check_output, ranking_table
 from skactiverank._cli._source import LABEL
 from skactiverank._cli._terminal import say, working
+from skactiverank._cli._to_rank import from_campaign, from_model, unfinished_note
 from skactiverank._estimators import checked_table, ranking_of
 from skactiverank._files import FileError, ReadOptions, counted, write_table
 from skactiverank._model_file import is_model_file
 
 
+@shared.reads_table
 def rank(
     campaign: Annotated[
         Path,
@@ -61,12 +62,7 @@ def rank(
         ),
     ] = None,
     overwrite: shared.Overwrite = False,
-    separator: shared.Separator = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    sheet: shared.SheetName = None,
-    dates: shared.Dates = None,
+    options: ReadOptions = shared.DETECTED,
 ) -> None:
     """Write the rows from most to least likely to be the event.
 
@@ -85,15 +81,14 @@ def rank(
         raise FileError(
             "--id is for a new table. The pool has the ids that init gave it."
         )
-    options = ReadOptions(separator, decimal, encoding, header, sheet, dates)
-    queue = (from_model if is_model else from_campaign)(
+    given = (from_model if is_model else from_campaign)(
         campaign, table, options, id_name
     )
-    ranker, model = queue.ranker, ranking_of(queue.ranker)
+    ranker, model = given.ranker, ranking_of(given.ranker)
     with working("Ranking"):
-        scores, cells = model.with_cells(rows := checked_table(ranker, queue.X))
+        scores, cells = model.with_cells(rows := checked_table(ranker, given.X))
         ranking = ranking_table(
-            scores, model.rank(scores), cells, queue.ids, queue.labels, queue.id_name
+            scores, model.rank(scores), cells, given.ids, given.labels, given.id_name
         )
     if table is not None:
         say_what_moved(model, rows, scores)
@@ -108,7 +103,7 @@ def rank(
         parts = ranking.drop(columns=LABEL), texts.set_axis(kept), ranking[[LABEL]]
         ranking = pd.concat(parts, axis=1)
     if with_columns:
-        ranking = beside_source(ranking, queue.own_columns(kept))
+        ranking = beside_source(ranking, given.own_columns(kept))
     with made_from(campaign, table):
         write_table(
             ranking, out, text_columns=[ranking.columns[0]], overwrite=overwrite

@@ -8,20 +8,19 @@ from typing import Annotated
 from typer import Option
 
 from skactiverank._atomic import made_from
-from skactiverank._campaign import Campaign
-from skactiverank._campaign._frames import log_table
+from skactiverank._campaign import (
+    Campaign,
+    CampaignView,
+    open_for_labels,
+)
 from skactiverank._cli import _options as shared
 from skactiverank._cli._evaluating import evaluation_fields
-from skactiverank._cli._sheets import (
-    check_output,
-    id_column,
-)
+from skactiverank._cli._sheets import check_output
 from skactiverank._cli._source import LABEL
 from skactiverank._cli._terminal import say, say_json, working
 from skactiverank._estimators import ranker_of
 from skactiverank._evaluation import evaluation_of
 from skactiverank._files import counted, write_table
-from skactiverank._storage import CampaignFile
 
 
 def status(campaign: shared.CampaignPath, as_json: shared.AsJson = False) -> None:
@@ -57,10 +56,10 @@ def labels(
 
     Example: skactiverank labels loans.campaign --out labels.csv
     """
-    opened = CampaignFile.open_for_labels(campaign)
+    opened = open_for_labels(campaign)
     check_output(out, overwrite)
-    name = id_column(opened)
-    held = Campaign(opened).labels().rename_axis(name).reset_index(name=LABEL)
+    name = CampaignView(opened).sheet.id_column
+    held = opened.labels().rename_axis(name).reset_index(name=LABEL)
     with made_from(campaign):
         write_table(held, out, text_columns=[name], overwrite=overwrite)
     say(f"Wrote {counted(len(held), 'label')} to {out}.")
@@ -78,16 +77,16 @@ def report(
     """
     from skactiverank.report import write_evaluation_report, write_report
 
-    opened = CampaignFile.open(campaign)
+    view = CampaignView(Campaign.open(campaign))
     check_output(out, overwrite, suffixes=(".html", ".htm"))
     with working("Writing the report"), made_from(campaign):
-        draft, log = opened.read_with_log()  # labellers may be answering meanwhile
-        if draft.settings.goal == "evaluate":
+        study, settings, log = view.study_with_log()  # answers may come meanwhile
+        if settings.goal == "evaluate":
             title = title or f"Score evaluation: {campaign.name}"
-            write = partial(write_evaluation_report, evaluation_of(draft.study))
+            write = partial(write_evaluation_report, evaluation_of(study))
         else:
             title = title or f"Ranking report: {campaign.name}"
-            ranker = ranker_of(draft.study, draft.settings)
-            write = partial(write_report, ranker, draft.study.pool.table.raw)
-        write(out, title=title, log=log_table(log), overwrite=overwrite)
+            ranker = ranker_of(study, settings)
+            write = partial(write_report, ranker, study.pool.table.raw)
+        write(out, title=title, log=log, overwrite=overwrite)
     say(f"Wrote {out}.")

@@ -8,14 +8,18 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from skactiverank._atomic import made_from
-from skactiverank._campaign import HOLD_MINUTES, Campaign, Desk
+from skactiverank._campaign import (
+    HOLD_MINUTES,
+    Campaign,
+    CampaignView,
+    Team,
+    open_for_labels,
+)
 from skactiverank._cli import _options as shared
 from skactiverank._cli._rank import rank
 from skactiverank._cli._results import labels, report
-from skactiverank._cli._sheets import label_values
 from skactiverank._cli._terminal import say, working
 from skactiverank._files import write_table
-from skactiverank._storage import CampaignFile
 from skactiverank.exceptions import CampaignError
 
 if TYPE_CHECKING:
@@ -89,16 +93,16 @@ def serve(
             )
     address = Address(host, port, url)
     with Server(address) as server:
-        desk = Desk(_opened(campaign), hold)
-        links = Links(desk)
+        team = Team(_opened(campaign), hold)
+        links = Links(team)
         links.admit(labeller or [], renew or [])
-        with desk.visit() as visit:
+        with team.step() as step:
             if instructions is not None:
-                visit.instruct(instructions)
+                step.instruct(instructions)
             if double is not None:
-                visit.double_share = double
-            share = visit.double_share
-        site = Site(desk, links, address)
+                step.double_share = double
+            share = step.double_share
+        site = Site(team, links, address)
         site.downloads = {"labels.csv": labels, "log.csv": _log, "report.html": report}
         if not site.cards.judges_scores:
             site.downloads = {"ranking.csv": rank, **site.downloads}
@@ -110,16 +114,14 @@ def serve(
     say("Stopped. Every answer that a page confirmed is saved.")
 
 
-def _opened(campaign: Path) -> CampaignFile:
-    stored = CampaignFile.open_for_labels(campaign)
-    if isinstance(stored.read_stored().settings["estimator"], str):
+def _opened(campaign: Path) -> Campaign:
+    if isinstance(CampaignView(open_for_labels(campaign)).settings().estimator, str):
         raise CampaignError(
             f"{campaign} uses a scorer of your own, which is code that the file does not "
             "hold, so serve could not choose its rows. Go on from Python, or start a "
             "campaign on the same rows with `init --from`."
         )
-    label_values(stored)
-    return CampaignFile.open(campaign)
+    return Campaign.open(campaign)
 
 
 def _announce(site: "Site", campaign: Path, share: float) -> None:
@@ -130,7 +132,7 @@ def _announce(site: "Site", campaign: Path, share: float) -> None:
     ]
     lines += [f"  {p.name:<{width}}  {site.link_of(p)}" for p in people]
     lines.append(
-        f"\nAn unanswered row goes back after {site.desk.hold_minutes:g} minutes."
+        f"\nAn unanswered row goes back after {site.team.hold_minutes:g} minutes."
     )
     if share:
         alone = {
@@ -149,6 +151,6 @@ def _announce(site: "Site", campaign: Path, share: float) -> None:
 
 
 def _log(campaign: Path, out: Path) -> None:
-    log = Campaign(CampaignFile.open_for_labels(campaign)).log()
+    log = open_for_labels(campaign).log()
     with made_from(campaign):
         write_table(log.astype("string"), out, text_columns=["id"])

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skactiverank._campaign import Sheet
 from skactiverank._files import (
     Conventions,
     FileError,
@@ -56,24 +57,25 @@ def read_with_ids(
     return table, find_column(table.frame, id_name or "id")
 
 
-def check_ids(table: LoadedTable, column: str, path: Path) -> None:
-    """Refuse ids that are blank or repeated, naming the line."""
+def read_ids(table: LoadedTable, column: str) -> pd.Series:
+    """Return a column of ids, or name the first line whose id is blank or repeated."""
     ids = table.frame[column]
     if (wrong := np.flatnonzero(ids.isna() | ids.duplicated())).size:
         value = ids.iloc[wrong[0]]
         problem = "has no id" if pd.isna(value) else f"repeats the id {value!r}"
         raise FileError(
-            f"{path}, line {table.lines[wrong[0]]} {problem} in column {column!r}. Each "
-            "row needs its own. Mend the file, or start with another column as --id."
+            f"{table.path}, line {table.lines[wrong[0]]} {problem} in column {column!r}. "
+            "Each row needs its own. Mend the file, or start with another column as --id."
         )
+    return ids
 
 
-def check_filled(table: LoadedTable, column: str, path: Path) -> pd.Series:
+def read_groups(table: LoadedTable, column: str) -> pd.Series:
     """Return a column of groups, or name the first line that has none."""
     for row in np.flatnonzero(table.frame[column].isna())[:1]:
         raise FileError(
-            f"{path}, line {table.lines[row]} has no group in column {column!r}. Give such "
-            "a row a group of its own."
+            f"{table.path}, line {table.lines[row]} has no group in column {column!r}. "
+            "Give such a row a group of its own."
         )
     return table.frame[column]
 
@@ -109,6 +111,27 @@ def feature_columns(
     if not features:
         raise FileError("No column is left to score on. Drop fewer columns.")
     return features
+
+
+def sheet_for(
+    table: LoadedTable,
+    id_column: str | None,
+    features: list[str],
+    group_column: str | None,
+    label_column: str | None,
+    cost_column: str | None,
+) -> Sheet:
+    """Keep the columns that are shown with each question but not scored."""
+    frame, id_name = table.frame, id_column or "id"
+    shown = [
+        n for n in frame if n not in (id_name, label_column) and not is_label_name(n)
+    ]
+    extra = [name for name in shown if name not in features]
+    if id_column is None and "id" in frame:
+        # Kept, so that `append` and `--from` do not take a dropped column for the ids.
+        extra.append("id")
+    roles = group_column, label_column, cost_column
+    return Sheet(id_name, shown, frame[extra], table.conventions, *roles)
 
 
 def refuse_outcomes_as_features(

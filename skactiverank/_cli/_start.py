@@ -9,23 +9,19 @@ import pandas as pd
 from typer import BadParameter, Option
 
 from skactiverank._atomic import made_from
-from skactiverank._campaign._carry import Carried
-from skactiverank._campaign._create import create_file
-from skactiverank._cli import _options as shared
-from skactiverank._cli._earlier import (
-    by_row,
-    can_go_on,
-    columns_left_out,
-    rows_left_behind,
-    settings_from,
-    spellings,
-    take_labels,
-    warn_of_namesakes,
+from skactiverank._campaign import (
+    CampaignView,
+    Plan,
+    create_campaign,
+    open_for_labels,
+    refuse_existing,
 )
+from skactiverank._cli import _options as shared
+from skactiverank._cli._earlier import carry_into, columns_left_out, spellings
 from skactiverank._cli._evaluating import (
     Evaluate,
+    judged_columns,
     refuse_beside_evaluate,
-    score_columns,
 )
 from skactiverank._cli._prices import Cost, MaxCost, read_prices
 from skactiverank._cli._scorecard import (
@@ -34,21 +30,19 @@ from skactiverank._cli._scorecard import (
     UseScorecard,
     scorecard_for,
 )
-from skactiverank._cli._sheets import sheet_for
 from skactiverank._cli._source import (
-    Labels,
-    check_filled,
-    check_ids,
     feature_columns,
+    read_groups,
+    read_ids,
     read_labels,
     read_with_ids,
     refuse_outcomes_as_features,
+    sheet_for,
 )
 from skactiverank._cli._terminal import say, working
 from skactiverank._estimators import ActiveBipartiteRanker
 from skactiverank._files import FileError, ReadOptions, counted, find_column
 from skactiverank._files._names import matches
-from skactiverank._storage import CampaignFile, refuse_existing
 
 _BUDGET = 1000
 
@@ -59,6 +53,7 @@ def _holdout(text: str) -> int | str:
     return text if text == "auto" else int(text)
 
 
+@shared.reads_table
 def init(
     campaign: shared.CampaignPath,
     table: shared.TableFile,
@@ -148,12 +143,7 @@ def init(
         float | None,
         Option(help="The chance that the certificate is wrong. Default: 0.05."),
     ] = None,
-    separator: shared.Separator = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    sheet: shared.SheetName = None,
-    dates: shared.Dates = None,
+    options: ReadOptions = shared.DETECTED,
 ) -> None:
     """Start a campaign on a table of rows to rank.
 
@@ -174,141 +164,84 @@ def init(
                 "--decreasing": decreasing,
             }
         )
-    options = ReadOptions(separator, decimal, encoding, header, sheet, dates)
     with working("Reading the table"):
-        earlier = None if source is None else CampaignFile.open_for_labels(source)
-        before = None if earlier is None else earlier.stored.sheet
-        if before is not None and before.id_column != "id":
-            id_name = id_name or before.id_column
-        if before is not None:
+        earlier = None if source is None else CampaignView(open_for_labels(source))
+        unscored, conventions = [], None
+        if earlier is not None and (before := earlier.stored.sheet) is not None:
+            if before.id_column != "id":
+                id_name = id_name or before.id_column
             group, cost = group or before.group_column, cost or before.cost_column
-        conventions = None if before is None else before.conventions
-        unscored = [] if before is None else matches(list(before.extra), "id")
+            unscored, conventions = (
+                matches(list(before.extra), "id"),
+                before.conventions,
+            )
         loaded, id_column = read_with_ids(
             table, options, id_name, [*(drop or ()), *unscored], conventions, group
         )
     say(loaded.describe())
     frame = loaded.frame
-    if id_column is not None:
-        check_ids(loaded, id_column, table)
+    ids = None if id_column is None else read_ids(loaded, id_column)
     if earlier is not None:
         label, drop = columns_left_out(earlier, loaded, label, drop, id_column, group)
-    cost_column = None if cost is None else find_column(frame, cost)
-    label_column = None if label is None else find_column(frame, label)
-    group_column = None if group is None else find_column(frame, group)
-    groups = None if group_column is None else check_filled(loaded, group_column, table)
+        positive, negative = spellings(earlier, positive, negative)
+    cost_column, label_column, group_column = (
+        None if name is None else find_column(frame, name)
+        for name in (cost, label, group)
+    )
+    groups = None if group_column is None else read_groups(loaded, group_column)
     features = feature_columns(frame, drop, id_column, label_column, group_column)
-    judged = score_columns(loaded, evaluate, features) if evaluate else None
+    judged = judged_columns(loaded, evaluate, features) if evaluate else None
     if judged is None:
         refuse_outcomes_as_features(frame, features, table)
-    ids = None if id_column is None else frame[id_column]
+    X, labels = frame[features], read_labels(loaded, label_column, positive, negative)
     options_given = {
         "budget": budget,
         "holdout": holdout,
         "n_rounds": rounds,
         "epsilon": epsilon,
         "delta": delta,
-        "prior_score": score and find_column(frame[features], score),
+        "prior_score": score and find_column(X, score),
         "random_state": seed,
         "goal": goal,
         "max_cost": max_cost,
+        "classes": [labels.other, labels.event],
     }
     given: dict[str, Any] = {k: v for k, v in options_given.items() if v is not None}
-    settings: dict[str, Any] = {"budget": _BUDGET if max_cost is None else None} | given
-    carried = old_rows = prices = None
-    if earlier is not None:
-        carried = Carried.match(
-            earlier, frame[features], frame.index if ids is None else pd.Index(ids)
-        )
-        positive, negative = spellings(earlier, positive, negative)
-        settings = settings_from(earlier, given, frame[features])
-    labels = read_labels(loaded, label_column, positive, negative)
-    if earlier is not None and carried is not None:
-        if groups is None:
-            groups = by_row(carried, earlier.stored.pool.groups, "group")
-        if cost is None:
-            prices = by_row(carried, earlier.stored.prices, "cost")
-        old_rows = rows_left_behind(earlier, carried, labels, frame[features], loaded)
-        if ids is not None:
-            warn_of_namesakes(earlier, carried, pd.Index(ids))
-        goes_on = can_go_on(settings, given, carried)
-        labels, carried = take_labels(carried, labels, loaded, goes_on)
-    if cost_column is not None:
-        prices = read_prices(loaded, cost_column, labels.values)
-    if max_cost is not None and prices is None:
+    given["pos_label"] = (
+        None if positive is None and labels.other == -1 else labels.event
+    )
+    if scorecard is not None or increasing or decreasing:
+        used = None if earlier is None else earlier.settings().estimator
+        given["estimator"] = scorecard_for(X, scorecard, increasing, decreasing, used)
+    sheet = sheet_for(
+        loaded, id_column, features, group_column, label_column, cost_column
+    )
+    costs = None if cost_column is None else frame[cost_column]
+    plan = Plan(X, labels.values, ids, groups, costs, evaluate=judged, sheet=sheet)
+    if earlier is None:
+        given.setdefault("budget", _BUDGET if max_cost is None else None)
+        plan = replace(plan, ranker=ActiveBipartiteRanker(**given))
+    else:
+        plan = carry_into(plan, earlier, given, loaded)
+    if cost_column is not None:  # only now is it known which rows need no price
+        plan = replace(plan, costs=read_prices(loaded, cost_column, plan.y))
+    if max_cost is not None and plan.costs is None:
         raise FileError("--max-cost needs --cost, the column of each label's price.")
-    if prices is not None and cost_column in features and np.isinf(prices).any():
+    if cost_column in features and np.isinf(plan.costs).any():
         raise FileError(
             f"Column {cost_column!r} holds inf, so it cannot be scored on. Give it to "
             "--drop too. To score on the amount, keep that in a column of its own."
         )
-    settings |= {
-        "classes": [labels.other, labels.event],
-        "pos_label": None if positive is None and labels.other == -1 else labels.event,
-        "estimator": scorecard_for(
-            frame[features],
-            scorecard,
-            increasing,
-            decreasing,
-            settings.get("estimator"),
-        ),
-    }
-    needs_scorer = (carried, old_rows, groups, settings["estimator"], score)
-    if holdout not in (None, "auto") or any(part is not None for part in needs_scorer):
-        if settings.get("partition", "auto") not in ("auto", "learned"):
-            say(
-                "The cells are now learned: fixed ones cannot use these rows or options."
-            )
-        settings["partition"] = "learned"
-    if carried is not None and settings["n_rounds"] is not None:
-        # As with `extend`, more to spend comes with a round to spend it in.
-        more = rounds or int(bool(budget or max_cost))
-        total = carried.ledger.n_rounds + more
-        settings["n_rounds"] = total if rounds else max(total, settings["n_rounds"])
-    ranker = ActiveBipartiteRanker(**settings)
-    layout = sheet_for(
-        frame,
-        id_column or "id",
-        features,
-        label_column,
-        loaded.conventions,
-        group_column,
-    )
-    if id_column is None and "id" in frame:
-        # Kept, so that `append` and `--from` do not take a dropped column for the ids.
-        layout = replace(layout, extra=layout.extra.assign(id=frame["id"]))
     with working("Writing the campaign"), made_from(table, source):
-        created = create_file(
-            campaign,
-            frame[features],
-            labels.values,
-            ids,
-            ranker,
-            groups,
-            replace(layout, cost_column=cost_column),
-            carried,
-            costs=prices,
-            earlier=old_rows,
-            evaluate=judged,
-        )
-
-    _say_created(created, campaign, id_column, labels, judged)
+        created = CampaignView(create_campaign(campaign, plan))
+    _say_created(created, campaign, id_column, judged)
 
 
 def _say_created(
-    created: CampaignFile,
-    name: Path,
-    id_column: str | None,
-    labels: Labels,
-    judged: list[str] | None,
+    created: CampaignView, name: Path, id_column: str | None, judged: list[str] | None
 ) -> None:
-    pool, sheet, stored = (
-        created.stored.pool,
-        created.stored.sheet,
-        created.read_stored(),
-    )
-    assert sheet is not None
-    ledger, budget = stored.ledger, stored.ledger.budget
+    pool, sheet, ledger = created.stored.pool, created.sheet, created.ledger()
+    budget, (event, other) = ledger.budget, created.label_values()
     use = (
         f"to judge {', '.join(map(repr, judged))}"
         if judged
@@ -319,15 +252,13 @@ def _say_created(
     if pool.groups is not None:
         where = f", in column {sheet.group_column!r}" if sheet.group_column else ""
         say(f"Groups: {pd.unique(pool.groups).size:,}{where}.")
-    if stored.settings["estimator"] is not None:
-        say(f"Scorer: {stored.settings['estimator']!r}.")
+    if (scorer := created.settings().estimator) is not None:
+        say(f"Scorer: {scorer!r}.")
     limit = "no limit on labels" if budget.labels is None else f"{budget.labels:,}"
     if ledger.n_charged:
         link = "of which" if budget.labels else "and"
         limit += f", {link} {ledger.n_charged:,} are spent already"
-    say(
-        f"Labels: {labels.event} for the event, {labels.other} otherwise. Budget: {limit}."
-    )
+    say(f"Labels: {event} for the event, {other} otherwise. Budget: {limit}.")
     if ledger.prices is not None:
         cap = "" if budget.max_cost is None else f" Cap: {budget.max_cost:,.2f}."
         n_barred = ledger.n_unlabelled - int(ledger.askable.sum())

@@ -42,7 +42,7 @@ def number(name: str, default: int | None = None) -> int:
 def pool_row(row: int | None = None) -> int:
     """Return a row of the pool, by default the form's."""
     row = number("row") if row is None else row
-    if row >= site().desk.file.stored.pool.n_rows:
+    if row >= site().team.view.stored.pool.n_rows:
         abort(404, "The pool has no such row.")
     return row
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from flask import Blueprint, abort, g, request
 
-from skactiverank._campaign import Seat, Visit
+from skactiverank._campaign import Screen, TeamStep
 from skactiverank._study import SKIPPED
 from skactiverank._web._forms import (
     Message,
@@ -29,9 +29,9 @@ pages = Blueprint("labelling", __name__, url_prefix="/<folder>")
 def label() -> Any:
     """Show the labeller's row."""
     for seconds in (0, _PATIENCE_SECONDS):
-        site().feeder.wait(seconds)
-        with site().desk.visit() as visit:
-            values = _next_screen(visit)
+        site().rounds.wait(seconds)
+        with site().team.step() as step:
+            values = _next_screen(step)
         if "card" in values or not values["is_choosing"]:
             break
     return page("label", **values)
@@ -40,41 +40,41 @@ def label() -> Any:
 @pages.post("/")
 def act() -> Any:
     """Save an answer, put a row off or undo, and show what comes next."""
-    seat, row, action = Seat(g.person.name), pool_row(), request.form.get("do")
+    screen, row, action = Screen(g.person.name), pool_row(), request.form.get("do")
     remark = note = None
     try:
         if action == "undo" and _is_unasked(row):
-            site().desk.tell_unasked(
+            site().team.tell_unasked(
                 g.person.name, row, SKIPPED, "", number("entry") or -1
             )
             action = "undone"
-        with site().desk.visit() as visit:
+        with site().team.step() as step:
             if action == "later":
-                visit.put_off(seat, row, text())
+                step.put_off(screen, row, text())
             elif action == "resume":
-                visit.resume(seat, row)
+                step.resume(screen, row)
             elif action == "undo":
-                note = visit.undo(seat, row, number("entry")).note
+                note = step.undo(screen, row, number("entry")).note
             elif action != "undone":
-                remark = visit.answer(seat, row, chosen_label(), text())
-                site().feeder.count_answer()
-            values = _next_screen(visit)
+                remark = step.answer(screen, row, chosen_label(), text())
+                site().rounds.count_answer()
+            values = _next_screen(step)
         if action in ("undo", "undone"):
             remark = f"Your answer for {site().cards.id_of(row)} was taken back."
         message = None if remark is None else Message(remark)
     except CampaignError as error:
         message = Message.not_saved(error)
-        with site().desk.visit() as visit:
-            values = _next_screen(visit)
+        with site().team.step() as step:
+            values = _next_screen(step)
     return page("label", message, note=note, **values)
 
 
 @pages.get("/answers")
 def answers() -> Any:
     """List the labeller's own answers, the latest first."""
-    with site().desk.visit(write=False) as visit:
-        cases = visit.board.cases
-        own = list(reversed(visit.board.opinions[g.person.name].values()))
+    with site().team.step(write=False) as step:
+        cases = step.assignments.cases
+        own = list(reversed(step.assignments.opinions[g.person.name].values()))
         rulings = {w.row: cases[w.row].label for w in own if cases[w.row].is_settled}
     return page("answers", paged=Paged.of(own), rulings=rulings)
 
@@ -89,9 +89,9 @@ def change(row: int) -> Any:
             message = Message(_changed(row, *given) or "Your answer was saved.")
         except CampaignError as error:
             message = Message.not_saved(error)
-    with site().desk.visit(write=False) as visit:
-        case = visit.board.cases.get(row)
-        own, instructions = case and case.opinion_of(name), visit.instructions
+    with site().team.step(write=False) as step:
+        case = step.assignments.cases.get(row)
+        own, instructions = case and case.opinion_of(name), step.instructions
     if case is None or (own is None and name not in case.shown_to):
         abort(404, "You have not answered this row.")
     return page(
@@ -106,42 +106,39 @@ def change(row: int) -> Any:
 
 def _changed(row: int, label: int, note: str, entry: int) -> str | None:
     if _is_unasked(row):
-        site().desk.tell_unasked(g.person.name, row, label, note, entry)
+        site().team.tell_unasked(g.person.name, row, label, note, entry)
         return None
-    with site().desk.visit() as visit:
-        return visit.answer(Seat(g.person.name), row, label, note, entry)
+    with site().team.step() as step:
+        return step.answer(Screen(g.person.name), row, label, note, entry)
 
 
 def _is_unasked(row: int) -> bool:
     """Say whether a row has a label that its reader gave from the queue."""
     if not g.person.is_owner:
         return False
-    with site().desk.visit(write=False) as visit:
-        case = visit.board.cases.get(row)
+    with site().team.step(write=False) as step:
+        case = step.assignments.cases.get(row)
         return case is not None and case.is_unasked
 
 
-def _next_screen(visit: Visit) -> dict[str, Any]:
+def _next_screen(step: TeamStep) -> dict[str, Any]:
     """Hold a row if there is one, and return what the page needs."""
-    name, board, feeder = g.person.name, visit.board, site().feeder
-    case = visit.take(Seat(name))
-    feeder.top_up(visit)
-    if case is None and not feeder.is_busy:
-        case = visit.take(Seat(name), even_if_put_off=True)
-    own = board.opinions[name]
+    name, assignments, rounds = g.person.name, step.assignments, site().rounds
+    case = step.take(Screen(name))
+    rounds.top_up(step)
+    if case is None and not rounds.is_busy:
+        case = step.take(Screen(name), even_if_put_off=True)
+    own = assignments.opinions[name]
     last = next(reversed(own.values()), None)
-    for later in board.deferrals[name][-1:]:
-        is_off = board.cases[later.row] is not case and later.row in board.put_off
+    for later in assignments.deferrals[name][-1:]:
+        is_off = (
+            assignments.cases[later.row] is not case
+            and later.row in assignments.put_off
+        )
         if is_off and (last is None or (later.entry or 0) > (last.entry or 0)):
             last = later
-    values = {
-        "instructions": visit.instructions,
-        "n_own": len(own),
-        "last": last,
-        "n_bought": board.n_bought,
-        "cost": board.cost,
-        "budget": visit.step.budget(),
-    }
+    values = step.progress()
+    values |= {"instructions": step.instructions, "n_own": len(own), "last": last}
     if case is not None:
         # A colleague's note could sway this answer, so only the labeller's own is shown.
         put_off = (
@@ -149,9 +146,8 @@ def _next_screen(visit: Visit) -> dict[str, Any]:
         )
         return values | {"card": site().cards.card(case.row), "put_off": put_off}
     return values | {
-        "is_choosing": feeder.is_busy,
-        "has_failed": feeder.error is not None,
-        "why": feeder.note,
-        "n_held": len(board.held_rows(time.time())),
-        "n_lent": sum(map(len, board.lent.values())),
+        "is_choosing": rounds.is_busy,
+        "has_failed": rounds.error is not None,
+        "why": rounds.note,
+        "n_held": len(assignments.held_rows(time.time())),
     }

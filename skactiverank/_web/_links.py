@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skactiverank._atomic import written_whole
-from skactiverank._campaign import Desk, check_labeller
+from skactiverank._campaign import Team, check_labeller
 
 OWNER = "owner"
 _VERSION = 1
@@ -46,15 +46,13 @@ class Person:
 class Links:
     """Who gets in: the owner, and the labellers who were named last."""
 
-    def __init__(self, desk: Desk) -> None:
-        campaign = desk.file.path
+    def __init__(self, team: Team) -> None:
+        campaign = team.campaign.path
         self.path = campaign.with_name(f"{campaign.name}.links")
         self._lock = threading.Lock()
-        with desk.visit() as visit:
-            if (identity := visit.step.fact("identity")) is None:
-                visit.step.set_fact("identity", identity := secrets.token_hex(16))
-        self._identity = identity
-        self._secrets, self._labellers = _read(self.path, identity)
+        with team.step() as step:
+            self._identity = step.identity()
+        self._secrets, self._labellers = _read(self.path, self._identity)
 
     @property
     def people(self) -> list[Person]:

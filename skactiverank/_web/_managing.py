@@ -5,10 +5,9 @@ from typing import Any
 from flask import Blueprint, abort, request
 
 from skactiverank._arguments import check_positive
-from skactiverank._campaign import LONGEST_INSTRUCTIONS, Campaign, is_round_due
+from skactiverank._campaign import LONGEST_INSTRUCTIONS
 from skactiverank._web._access import welcome
 from skactiverank._web._forms import Message, number, page, text
-from skactiverank._web._owner import progress_of
 from skactiverank._web._site import site
 
 pages = Blueprint("manage", __name__, url_prefix="/<folder>/owner")
@@ -31,21 +30,21 @@ def manage() -> Any:
                 )
         except ValueError as error:
             message = Message.not_saved(error)
-    with site().desk.visit(write=False) as visit:
-        values = progress_of(visit) | {
-            "instructions": visit.instructions,
+    with site().team.step(write=False) as step:
+        values = step.progress() | {
+            "instructions": step.instructions,
             "lent": {
-                name: len(rows) for name, rows in visit.board.lent.items() if rows
+                name: len(rows) for name, rows in step.assignments.lent.items() if rows
             },
-            "is_round_due": is_round_due(visit),
+            "is_round_due": step.is_round_due(),
         }
     return page("manage", message, **values)
 
 
 def _instruct() -> str:
     instructions = text("instructions", LONGEST_INSTRUCTIONS)
-    with site().desk.visit() as visit:
-        visit.instruct(instructions)
+    with site().team.step() as step:
+        step.instruct(instructions)
     return "The instructions were saved. Labellers see them with their next row."
 
 
@@ -53,7 +52,7 @@ def _extend() -> str:
     money = request.form.get("money", 0.0, type=float)
     if not (money or number("labels", 0) or number("rounds", 0)):
         raise ValueError("That adds nothing. Give a number above 0.")
-    cautions = site().desk.extend(
+    cautions = site().team.extend(
         request.form.get("budget", ""),
         number("labels", 0),
         number("rounds", 1),
@@ -63,18 +62,18 @@ def _extend() -> str:
 
 
 def _take_back() -> str:
-    desk = site().desk
-    with desk.visit(write=False) as visit:
-        rows = list(visit.board.lent.get(request.form.get("name") or None, {}))
-    n_rows = Campaign(desk.file).release(desk.file.stored.ids[rows])
+    team = site().team
+    with team.step(write=False) as step:
+        rows = list(step.assignments.lent.get(request.form.get("name") or None, {}))
+    n_rows = team.campaign.release(team.view.stored.ids[rows])
     return f"Rows taken back for the labellers: {n_rows:,}."
 
 
 def _open_round() -> str:
-    with site().desk.visit(write=False) as visit:
-        if visit.board.n_rounds != number("round"):
+    with site().team.step(write=False) as step:
+        if step.assignments.n_rounds != number("round"):
             raise ValueError("That round has already been opened.")
-        site().feeder.begin(only_if_due=False)
+        site().rounds.begin(only_if_due=False)
     return "The next round is being chosen."
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from flask import Blueprint, abort, g, redirect, request, send_file, url_for
 
-from skactiverank._campaign import Visit
 from skactiverank._estimate import has_useful_middle
 from skactiverank._study import NO_LABEL, PENDING
 from skactiverank._web._charts import curves_of
@@ -29,26 +28,28 @@ pages = Blueprint("owner", __name__, url_prefix="/<folder>/owner")
 @pages.get("/")
 def overview() -> Any:
     """Show the progress as it stands, and the latest results."""
-    analyst = site().analyst
-    with site().desk.visit(write=False) as visit:
-        is_fresh, progress = analyst.refresh(visit), progress_of(visit)
-        board, now = visit.board, time.time()
-        n_owned_events = int((visit.step.stored.owned == 1).sum())
-        present = {s.labeller for s, h in board.holds.items() if (h.until or 0) > now}
+    latest = site().latest
+    with site().team.step(write=False) as step:
+        is_fresh, progress = latest.refresh(step), step.progress()
+        assignments, now = step.assignments, time.time()
+        n_owned_events = int((site().team.view.stored.owned == 1).sum())
+        present = {
+            s.labeller for s, h in assignments.holds.items() if (h.until or 0) > now
+        }
         names = [p.name for p in site().links.people]
-        team = [
+        members = [
             {
                 "name": name,
                 "n_answers": len(own),
                 "last": next(reversed(own.values()), None),
-                "n_held": (name in present) + len(board.lent[name]) * bool(name),
+                "n_held": (name in present) + len(assignments.lent[name]) * bool(name),
             }
             for name in dict.fromkeys(
-                [*names, *board.opinions, *filter(None, board.lent)]
+                [*names, *assignments.opinions, *filter(None, assignments.lent)]
             )
-            for own in [board.opinions[name]]
+            for own in [assignments.opinions[name]]
         ]
-    results = analyst.results
+    results = latest.results
     estimate = results and results.status.estimate
     return page(
         "overview",
@@ -58,8 +59,8 @@ def overview() -> Any:
         ),
         is_fresh=is_fresh,
         has_useful_middle=has_useful_middle,
-        errors=list(filter(None, [analyst.error, site().feeder.error])),
-        team=team,
+        errors=list(filter(None, [latest.error, site().rounds.error])),
+        team=members,
         n_owned_events=n_owned_events,
         **progress,
     )
@@ -73,10 +74,10 @@ def queue() -> Any:
         if (found := site().cards.row_of(wanted)) is not None:
             return redirect(url_for(".row", row=found))
         message = Message(f"No row has the id {wanted!r}.", is_refusal=True)
-    analyst = site().analyst
-    with site().desk.visit(write=False) as visit:
-        is_fresh, results = analyst.refresh(visit), analyst.results
-        cases = visit.board.cases
+    latest = site().latest
+    with site().team.step(write=False) as step:
+        is_fresh, results = latest.refresh(step), latest.results
+        cases = step.assignments.cases
         rows = [
             queued
             for queued in (results and results.queue) or []
@@ -88,7 +89,7 @@ def queue() -> Any:
         results=results,
         paged=Paged.of(rows, 25),
         is_fresh=is_fresh,
-        error=analyst.error,
+        error=latest.error,
     )
 
 
@@ -97,10 +98,13 @@ def row(row: int) -> Any:
     """Show any row, with what is known of it, and take a label for it."""
     row = pool_row(row)
     message = _tell(row) if request.method == "POST" else None
-    with site().desk.visit(write=False) as visit:
-        case, owned = visit.board.cases.get(row), int(visit.step.stored.owned[row])
-        instructions = visit.instructions
-    results = site().analyst.results
+    with site().team.step(write=False) as step:
+        case, owned = (
+            step.assignments.cases.get(row),
+            int(site().team.view.stored.owned[row]),
+        )
+        instructions = step.instructions
+    results = site().latest.results
     queued = [q for q in (results and results.queue) or [] if q.row == row]
     return page(
         "row",
@@ -119,32 +123,15 @@ def download(name: str) -> Any:
     if (writer := site().downloads.get(name)) is None:
         abort(404)
     try:
-        contents = site().analyst.download(writer, name)
+        contents = site().latest.download(writer, name)
     except WorkerError as error:
         abort(409, str(error))
     return send_file(io.BytesIO(contents), as_attachment=True, download_name=name)
 
 
-def progress_of(visit: Visit) -> dict[str, Any]:
-    """Return the counts that need no fit."""
-    board = visit.board
-    return {
-        "budget": visit.step.budget(),
-        "n_bought": board.n_bought,
-        "cost": board.cost,
-        "n_rounds": board.n_rounds,
-        "n_skipped": board.n_skipped,
-        "n_events": board.n_events,
-        "n_unasked_events": board.n_unasked_events,
-        "n_offered": len(board.offered),
-        "n_put_off": len(board.put_off),
-        "n_lent": sum(map(len, board.lent.values())),
-    }
-
-
 def _tell(row: int) -> Message:
     try:
-        site().desk.tell_unasked(
+        site().team.tell_unasked(
             g.person.name, row, chosen_label(), text(), number("entry", 0)
         )
     except CampaignError as error:

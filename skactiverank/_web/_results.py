@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from skactiverank._campaign import CampaignStatus, status_of
+from skactiverank._campaign import Campaign, CampaignStatus, CampaignView, status_of
 from skactiverank._estimators import ActiveBipartiteRanker, ranker_of, ranking_of
-from skactiverank._storage import CampaignFile
 from skactiverank._study import NO_LABEL
+from skactiverank._table import Table
 from skactiverank._web._rows import as_text
 
 QUEUE_LENGTH = 500
@@ -43,26 +43,26 @@ class Results:
     cautions: list[str] = field(default_factory=list)
 
 
-def results_of(file: CampaignFile) -> Results:
+def results_of(campaign: Campaign) -> Results:
     """Fit on the labels as they stand now, whatever is answered meanwhile."""
-    draft = file.read()
-    ledger, history, queue = draft.study.ledger, None, None
+    study, settings = CampaignView(campaign).study()
+    ledger, history, queue = study.ledger, None, None
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        status = status_of(draft.study, draft.settings.goal)
-        can_rank = draft.study.pool.can_train(ledger.labelled().y)
-        if draft.settings.goal != "evaluate" and can_rank:
-            ranker = ranker_of(draft.study, draft.settings)
+        status = status_of(study, settings.goal)
+        can_rank = study.pool.can_train(ledger.labelled().y)
+        if settings.goal != "evaluate" and can_rank:
+            ranker = ranker_of(study, settings)
             history = ranker.history_
-            queue = _queue(ranker, file, ledger.by_row() == NO_LABEL)
+            queue = _queue(ranker, study.pool.table, ledger.by_row() == NO_LABEL)
     cautions = [str(w.message) for w in caught]
-    cautions.append(draft.study.sampler.after_corrections(ledger) or "")
+    cautions.append(study.sampler.after_corrections(ledger) or "")
     distinct = list(filter(None, dict.fromkeys(cautions)))
     return Results(status, history, queue, distinct)
 
 
 def written(
-    file: CampaignFile, writer: Callable[[Path, Path], None], name: str
+    campaign: Campaign, writer: Callable[[Path, Path], None], name: str
 ) -> bytes:
     """Return the file that a command writes."""
     with (
@@ -70,14 +70,13 @@ def written(
         redirect_stdout(io.StringIO()),
         redirect_stderr(io.StringIO()),
     ):
-        writer(file.path, out := Path(folder, name))
+        writer(campaign.path, out := Path(folder, name))
         return out.read_bytes()
 
 
 def _queue(
-    ranker: ActiveBipartiteRanker, file: CampaignFile, is_unlabelled: np.ndarray
+    ranker: ActiveBipartiteRanker, table: Table, is_unlabelled: np.ndarray
 ) -> list[QueuedRow]:
-    table = file.stored.pool.table
     ranking = ranking_of(ranker)
     scores = ranking.log_odds(table)
     order = np.argsort(-scores, kind="stable")

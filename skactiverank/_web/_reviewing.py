@@ -16,10 +16,12 @@ pages = Blueprint("review", __name__, url_prefix="/<folder>/owner")
 @pages.get("/agreement")
 def agreement() -> Any:
     """Show how often two labellers agree, and the rows on which they do not."""
-    with site().desk.visit(write=False) as visit:
-        pairs = [replace(c) for c in visit.board.cases.values() if c.first and c.second]
-        n_waiting = len(visit.board.for_second)
-        share = visit.double_share
+    with site().team.step(write=False) as step:
+        pairs = [
+            replace(c) for c in step.assignments.cases.values() if c.first and c.second
+        ]
+        n_waiting = len(step.assignments.for_second)
+        share = step.double_share
     disputes = sorted(filter(is_disputed, pairs), key=lambda case: case.is_settled)
     return page(
         "agreement",
@@ -38,13 +40,13 @@ def settle(row: int) -> Any:
     if request.method == "POST":
         seen = request.form.get("version", "")
         try:
-            with site().desk.visit() as visit:
-                visit.settle(g.person.name, row, chosen_label(), text(), seen)
+            with site().team.step() as step:
+                step.settle(g.person.name, row, chosen_label(), text(), seen)
             message = Message("Settled. The answers stay in the log.")
         except CampaignError as error:
             message = Message.not_saved(error)
-    with site().desk.visit(write=False) as visit:
-        cases, instructions = visit.board.cases, visit.instructions
+    with site().team.step(write=False) as step:
+        cases, instructions = step.assignments.cases, step.instructions
         if row not in cases:
             abort(404, "Nobody has answered this row.")
         case = replace(cases[row])
@@ -63,12 +65,14 @@ def settle(row: int) -> Any:
 @pages.get("/notes")
 def notes() -> Any:
     """List the notes on standing answers and from putting rows off, the latest first."""
-    with site().desk.visit(write=False) as visit:
+    with site().team.step(write=False) as step:
         noted = [
             work
-            for case in visit.board.cases.values()
+            for case in step.assignments.cases.values()
             for work in (case.first, case.second, case.settlement)
             if work and work.note
         ]
-        noted += [w for own in visit.board.deferrals.values() for w in own if w.note]
+        noted += [
+            w for own in step.assignments.deferrals.values() for w in own if w.note
+        ]
     return page("notes", paged=Paged.of(sorted(noted, key=lambda w: -(w.entry or 0))))

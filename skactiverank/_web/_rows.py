@@ -8,8 +8,7 @@ import pandas as pd
 from pandas.api import types
 from scipy import sparse
 
-from skactiverank._campaign import Desk, score_columns
-from skactiverank._storage import StoredPool
+from skactiverank._campaign import CampaignView
 
 # Places are taken from this many rows, which puts them within about a point.
 _SAMPLE_ROWS = 20_000
@@ -88,17 +87,15 @@ class _Column:
 class RowCards:
     """The pool's columns without the scores, which would sway an answer."""
 
-    def __init__(self, desk: Desk) -> None:
-        self._file = desk.file
-        study = desk.file.read_stored()
-        self.judges_scores = study.settings.get("goal") == "evaluate"
-        self._hidden = score_columns(desk.file)
-        self._read(desk.file.stored)
+    def __init__(self, view: CampaignView) -> None:
+        self._view, self._hidden = view, view.hidden_columns()
+        self.judges_scores = view.settings().goal == "evaluate"
+        self._read()
 
     def card(self, row: int) -> Card:
         """Return one row."""
-        if self._file.stored.n_parts != self._stored.n_parts:
-            self._read(self._file.stored)
+        if self._view.stored.n_parts != self._stored.n_parts:
+            self._read()
         table, remark = self._stored.pool.table, ""
         if sparse.issparse(table.data):
             values = table.data[[row]].tocoo()
@@ -118,15 +115,16 @@ class RowCards:
 
     def id_of(self, row: int) -> str:
         """Return a row's id."""
-        return str(self._file.stored.ids[row])
+        return str(self._view.stored.ids[row])
 
     def row_of(self, text: str) -> int | None:
         """Return the row with this id, as someone would type it."""
-        ids = self._file.stored.ids
+        ids = self._view.stored.ids
         keys = [text, *pd.to_numeric(pd.Series([text]), errors="coerce").dropna()]
         return next((int(ids.get_loc(key)) for key in keys if key in ids), None)
 
-    def _read(self, stored: StoredPool) -> None:
+    def _read(self) -> None:
+        stored = self._view.stored
         pool, sheet, table = stored.pool, stored.sheet, stored.pool.table
         is_listed = not sparse.issparse(table.data)
         shown = [j for j in range(table.n_columns * is_listed) if j not in self._hidden]

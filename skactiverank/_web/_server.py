@@ -46,10 +46,10 @@ class Server:
 
     def warm_up(self, site: Site) -> None:
         """Start both workers, and have rows ready."""
-        reading = threading.Thread(target=site.analyst.warm_up, daemon=True)
+        reading = threading.Thread(target=site.latest.warm_up, daemon=True)
         reading.start()
-        site.feeder.begin(only_if_due=True)
-        site.feeder.wait()
+        site.rounds.begin(only_if_due=True)
+        site.rounds.wait()
         reading.join()
 
     def run(self, site: Site) -> None:
@@ -81,7 +81,7 @@ def create_app(site: Site) -> Flask:
     app.register_error_handler(HTTPException, _refusal)
     for kind in (OSError, CampaignError):
         app.register_error_handler(kind, _failure)
-    other, event = map(str, site.desk.spellings)
+    other, event = map(str, site.team.spellings)
     keys = (other, event) if {other, event} <= set("0123456789") else ("0", "1")
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.filters.update(

@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 
 from flask import current_app
 
-from skactiverank._campaign import Desk
-from skactiverank._web._analyst import Analyst
-from skactiverank._web._feeder import Feeder
+from skactiverank._campaign import Team
+from skactiverank._web._latest_results import LatestResults
 from skactiverank._web._links import Links, Person
+from skactiverank._web._round_opener import RoundOpener
 from skactiverank._web._rows import RowCards
 
 LONGEST_NOTE = 2_000
@@ -73,23 +73,23 @@ class Address:
 class Site:
     """One campaign, its people, and the work that is done for it in the background."""
 
-    desk: Desk
+    team: Team
     links: Links
     address: Address
     downloads: Mapping[str, Writer] = field(default_factory=dict)
     """By the name of the file."""
 
     def __post_init__(self) -> None:
-        self.cards = RowCards(self.desk)
-        self.feeder = Feeder(self.desk)
-        self.analyst = Analyst(self.desk)
+        self.cards = RowCards(self.team.view)
+        self.rounds = RoundOpener(self.team)
+        self.latest = LatestResults(self.team)
 
     def __enter__(self) -> "Site":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.feeder.close()
-        self.analyst.close()
+        self.rounds.close()
+        self.latest.close()
 
     def link_of(self, person: Person) -> str:
         """Return someone's secret link."""

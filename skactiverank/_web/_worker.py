@@ -13,7 +13,7 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, TypeVar
 
-from skactiverank._storage import CampaignFile
+from skactiverank._campaign import Campaign
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ class Worker:
         self._is_closed = False
 
     def run(self, job: Callable[..., T], *arguments: Any) -> T:
-        """Return `job(campaign_file, *arguments)`, starting the process if need be."""
+        """Return `job(campaign, *arguments)`, starting the process if need be."""
         with self._lock:
             try:
                 pipe = self._pipe()
@@ -75,7 +75,7 @@ class Worker:
             pipe.close()
 
 
-def no_job(file: CampaignFile) -> None:
+def no_job(campaign: Campaign) -> None:
     """Do nothing, once the process has read the pool."""
 
 
@@ -83,14 +83,14 @@ def _serve(pipe: Connection, path: Path, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle
     threading.Thread(target=_end_with_parent, daemon=True).start()
     warnings.simplefilter("ignore")  # a job whose warnings matter returns them
-    file = CampaignFile.open(path)
+    campaign = Campaign.open(path)
     if sys.platform != "win32":
         os.nice(niceness)
     with suppress(EOFError, ConnectionError):  # the server has gone
         while True:
             job, arguments = pipe.recv()
             try:
-                pipe.send((job(file, *arguments), None))
+                pipe.send((job(campaign, *arguments), None))
             except Exception as error:
                 pipe.send((None, str(error) or type(error).__name__))
 

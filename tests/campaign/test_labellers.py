@@ -16,22 +16,15 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 from skactiverank import ActiveBipartiteRanker, Campaign
-from skactiverank._campaign import (
-    Agreement,
-    Desk,
-    Refusal,
-    Seat,
-    is_round_due,
-    offer_round,
-)
-from skactiverank._campaign._board import Board
-from skactiverank._storage import CampaignFile
+from skactiverank._campaign import Agreement, Screen, Team, offer_round
+from skactiverank._campaign._assignments import Assignments
+from skactiverank._campaign._team_step import Refusal
 from skactiverank._storage._checksums import checksum, extended
 from skactiverank._study import SKIPPED, Study
 from skactiverank.exceptions import CampaignError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-ANN, BOB, CAT = Seat("ann"), Seat("bob"), Seat("cat")
+ANN, BOB, CAT = Screen("ann"), Screen("bob"), Screen("cat")
 
 
 @pytest.fixture
@@ -45,28 +38,28 @@ def create(grades, tmp_path):
     return create
 
 
-def desk_for(campaign, double=0.0):
-    desk = Desk(CampaignFile.open(campaign.path))
-    with desk.visit() as visit:
-        visit.double_share = double
-    offer_round(desk.file)
-    return desk
+def team_for(campaign, double=0.0):
+    team = Team(Campaign.open(campaign.path))
+    with team.step() as step:
+        step.double_share = double
+    offer_round(team.campaign)
+    return team
 
 
-def take(desk, seat):
-    with desk.visit() as visit:
-        case = visit.take(seat)
+def take(team, screen):
+    with team.step() as step:
+        case = step.take(screen)
     return None if case is None else case.row
 
 
-def answer(desk, seat, row, label, **more):
-    with desk.visit() as visit:
-        return visit.answer(seat, row, int(label), **more)
+def answer(team, screen, row, label, **more):
+    with team.step() as step:
+        return step.answer(screen, row, int(label), **more)
 
 
-def undo(desk, seat, row):
-    with desk.visit() as visit:
-        visit.undo(seat, row, visit.board.opinions[seat.labeller][row].entry)
+def undo(team, screen, row):
+    with team.step() as step:
+        step.undo(screen, row, step.assignments.opinions[screen.labeller][row].entry)
 
 
 def an_hour_passes(monkeypatch):
@@ -135,17 +128,17 @@ def test_a_few_rows_at_a_time_use_up_no_round(create):
 
 def test_a_limited_round_waits_for_the_team_and_for_spreadsheets(create, grades):
     campaign = create(n_rounds=2)
-    desk, sheet = desk_for(campaign), campaign.ask(10).index
-    while (row := take(desk, ANN)) is not None:
+    team, sheet = team_for(campaign), campaign.ask(10).index
+    while (row := take(team, ANN)) is not None:
         assert row not in sheet
-        with desk.visit() as visit:
-            assert not is_round_due(visit, margin=100)
-        answer(desk, ANN, row, grades[1][row])
-    with desk.visit() as visit:
-        assert not is_round_due(visit)
+        with team.step() as step:
+            assert not step.is_round_due(margin=100)
+        answer(team, ANN, row, grades[1][row])
+    with team.step() as step:
+        assert not step.is_round_due()
     campaign.tell(dict.fromkeys(sheet, 0))
-    with desk.visit() as visit:
-        assert is_round_due(visit)
+    with team.step() as step:
+        assert step.is_round_due()
 
 
 @pytest.fixture
@@ -214,136 +207,136 @@ def test_a_skip_that_gets_a_label_during_a_refit_keeps_the_budget(create, meanwh
 
 @pytest.mark.slow
 def test_later_undo_and_second_opinions_leave_no_trace_in_the_results(create, grades):
-    y, team, alone = grades[1], create("team.db"), create("alone.db")
+    y, shared, alone = grades[1], create("shared.db"), create("alone.db")
     while len(ids := alone.ask().index):
         alone.tell(dict(zip(ids, y[ids], strict=True)))
-    desk, rng = desk_for(team, double=0.25), np.random.default_rng(0)
+    team, rng = team_for(shared, double=0.25), np.random.default_rng(0)
     said = {}
     while True:
-        with desk.visit() as visit:
-            turns = [(seat, visit.take(seat, True)) for seat in (ANN, BOB)]
-        turns = [(seat, case.row, case.label >= 0) for seat, case in turns if case]
-        if not turns and not offer_round(desk.file)[0]:
+        with team.step() as step:
+            turns = [(screen, step.take(screen, True)) for screen in (ANN, BOB)]
+        turns = [(screen, case.row, case.label >= 0) for screen, case in turns if case]
+        if not turns and not offer_round(team.campaign)[0]:
             break
         assert len({row for _, row, _ in turns}) == len(turns)
-        for seat, row, is_second in turns:
+        for screen, row, is_second in turns:
             if (luck := rng.random()) < 0.15:
-                with desk.visit() as visit:
-                    visit.put_off(seat, row)
+                with team.step() as step:
+                    step.put_off(screen, row)
             elif luck < 0.3:
-                answer(desk, seat, row, 1 - y[row])
-                undo(desk, seat, row)
+                answer(team, screen, row, 1 - y[row])
+                undo(team, screen, row)
             else:
                 label = y[row] ^ (is_second and luck > 0.8)
-                assert answer(desk, seat, row, label) is None
-                said.setdefault(row, {})[seat] = label
-    assert questions(team) == questions(alone)
-    assert team.labels().equals(alone.labels())
-    pd.testing.assert_frame_equal(team.ranker().history_, alone.ranker().history_)
+                assert answer(team, screen, row, label) is None
+                said.setdefault(row, {})[screen] = label
+    assert questions(shared) == questions(alone)
+    assert shared.labels().equals(alone.labels())
+    pd.testing.assert_frame_equal(shared.ranker().history_, alone.ranker().history_)
 
     pairs = np.array([list(both.values()) for both in said.values() if len(both) == 2])
-    with desk.visit() as visit:
-        kept = visit.board
-    with Desk(desk.file).visit() as visit:
-        assert visit.board.cases == kept.cases
-        agreement = Agreement.of(visit.board.cases.values())
+    with team.step() as step:
+        kept = step.assignments
+    with Team(team.campaign).step() as step:
+        assert step.assignments.cases == kept.cases
+        agreement = Agreement.of(step.assignments.cases.values())
     assert agreement.n_pairs == len(pairs) == 15
     assert agreement.share == np.mean(pairs[:, 0] == pairs[:, 1]) < 1
     assert agreement.kappa == pytest.approx(cohen_kappa_score(*pairs.T))
 
 
 def test_rows_that_were_undone_come_back_first(create):
-    desk, rows = desk_for(create()), []
+    team, rows = team_for(create()), []
     for _ in range(3):
-        rows.append(take(desk, ANN))
-        answer(desk, ANN, rows[-1], 1)
+        rows.append(take(team, ANN))
+        answer(team, ANN, rows[-1], 1)
     for row in reversed(rows):
-        undo(desk, ANN, row)
+        undo(team, ANN, row)
     for row in rows:
-        assert take(desk, ANN) == row
-        answer(desk, ANN, row, 0)
+        assert take(team, ANN) == row
+        answer(team, ANN, row, 0)
 
 
 def test_a_row_goes_back_after_its_time_and_a_late_answer_replaces_nothing(
     create, monkeypatch
 ):
     campaign = create()
-    desk = desk_for(campaign)
-    row = take(desk, ANN)
-    assert take(desk, ANN) == row
+    team = team_for(campaign)
+    row = take(team, ANN)
+    assert take(team, ANN) == row
     assert row not in campaign.ask(3).index
     an_hour_passes(monkeypatch)
-    assert take(desk, BOB) == row
-    answer(desk, BOB, row, 1)
-    assert "second opinion" in answer(desk, ANN, row, 0)
+    assert take(team, BOB) == row
+    answer(team, BOB, row, 1)
+    assert "second opinion" in answer(team, ANN, row, 0)
     assert campaign.labels().to_dict() == {row: 1}
 
 
 def test_a_row_that_has_gone_to_a_spreadsheet_stays_with_it(create, monkeypatch):
     campaign = create()
-    desk = desk_for(campaign)
-    row = take(desk, ANN)
+    team = team_for(campaign)
+    row = take(team, ANN)
     an_hour_passes(monkeypatch)
     assert campaign.ask(1).index.tolist() == [row]
-    assert "not the row's label" in answer(desk, ANN, row, 1)
+    assert "not the row's label" in answer(team, ANN, row, 1)
     assert campaign.labels().empty
     assert campaign.log().iloc[-1][["action", "label"]].tolist() == ["unused", 1]
-    assert take(desk, ANN) != row
+    assert take(team, ANN) != row
 
 
 def test_stale_and_repeated_forms_overwrite_nothing(create):
     campaign = create()
-    desk = desk_for(campaign)
-    row = take(desk, ANN)
-    answer(desk, ANN, row, 1)
-    with desk.visit() as visit:
-        entry = visit.board.opinions["ann"][row].entry
-    assert "already saved" in answer(desk, ANN, row, 1)
+    team = team_for(campaign)
+    row = take(team, ANN)
+    answer(team, ANN, row, 1)
+    with team.step() as step:
+        entry = step.assignments.opinions["ann"][row].entry
+    assert "already saved" in answer(team, ANN, row, 1)
     with pytest.raises(Refusal, match="another window"):
-        answer(desk, ANN, row, 0)
+        answer(team, ANN, row, 0)
     with pytest.raises(Refusal, match="not handed to you"):
-        answer(desk, BOB, row, 0)
+        answer(team, BOB, row, 0)
     campaign.tell({row: 0}, allow_changes=True)
     with pytest.raises(Refusal, match="settled"):
-        answer(desk, ANN, row, SKIPPED, replaces=entry)
+        answer(team, ANN, row, SKIPPED, replaces=entry)
     with pytest.raises(Refusal, match="settled"):
-        undo(desk, ANN, row)
+        undo(team, ANN, row)
     assert campaign.labels().to_dict() == {row: 0}
 
 
 @pytest.mark.parametrize("limit", [{"budget": 5}, {"max_cost": 10}])
 def test_undoing_a_skip_cannot_pass_a_limit(create, limit):
     campaign = create(costs=np.full(400, 2.0), batch_size=5, **limit)
-    desk = desk_for(campaign)
-    answer(desk, ANN, row := take(desk, ANN), SKIPPED)
-    assert offer_round(desk.file)[0] == 1
+    team = team_for(campaign)
+    answer(team, ANN, row := take(team, ANN), SKIPPED)
+    assert offer_round(team.campaign)[0] == 1
     with pytest.raises(CampaignError, match="Extend it by"):
-        undo(desk, ANN, row)
+        undo(team, ANN, row)
     assert len(campaign.pending()) == 5
-    assert take(desk, ANN) != row
+    assert take(team, ANN) != row
 
 
 def test_a_second_opinion_outlives_the_undoing_of_the_first(create):
     campaign = create(budget=1)
-    desk = desk_for(campaign, double=1)
-    answer(desk, ANN, row := take(desk, ANN), 1)
-    assert take(desk, ANN) is None
-    assert take(desk, BOB) == row
-    assert take(desk, CAT) is None
-    answer(desk, BOB, row, 0)
-    undo(desk, ANN, row)
+    team = team_for(campaign, double=1)
+    answer(team, ANN, row := take(team, ANN), 1)
+    assert take(team, ANN) is None
+    assert take(team, BOB) == row
+    assert take(team, CAT) is None
+    answer(team, BOB, row, 0)
+    undo(team, ANN, row)
     assert campaign.labels().empty
-    with desk.visit() as visit:
-        visit.leave(ANN)
-    assert take(desk, BOB) == row
-    answer(desk, BOB, row, 0)
+    with team.step() as step:
+        step.leave(ANN)
+    assert take(team, BOB) == row
+    answer(team, BOB, row, 0)
     assert campaign.labels().to_dict() == {row: 0}
-    assert take(desk, CAT) == row
+    assert take(team, CAT) == row
 
 
 def test_an_answer_reads_neither_the_sampler_nor_earlier_answers(create, monkeypatch):
-    desk = desk_for(create())
-    answer(desk, ANN, take(desk, ANN), 1)
+    team = team_for(create())
+    answer(team, ANN, take(team, ANN), 1)
     statements, connect = [], sqlite3.connect
 
     def watched(database, **options):
@@ -352,8 +345,8 @@ def test_an_answer_reads_neither_the_sampler_nor_earlier_answers(create, monkeyp
         return db
 
     monkeypatch.setattr(sqlite3, "connect", watched)
-    monkeypatch.setattr(Board, "__init__", None)
-    answer(desk, ANN, take(desk, ANN), 0)
+    monkeypatch.setattr(Assignments, "__init__", None)
+    answer(team, ANN, take(team, ANN), 0)
     whole = {s.split()[3] for s in statements if s.endswith("ORDER BY 1")}
     assert whole == {"parts", "facts"}
     assert not [s for s in statements if "sampler/" in s or "pool/" in s]
@@ -361,13 +354,13 @@ def test_an_answer_reads_neither_the_sampler_nor_earlier_answers(create, monkeyp
 
 def test_damage_to_the_teams_table_is_noticed(create):
     campaign = create()
-    desk = desk_for(campaign)
-    answer(desk, ANN, take(desk, ANN), 1)
+    team = team_for(campaign)
+    answer(team, ANN, take(team, ANN), 1)
     with closing(sqlite3.connect(campaign.path)) as db, db:
         db.execute("DROP TRIGGER work_is_never_changed")
         db.execute("UPDATE work SET labeller = 'bob' WHERE action = 'answer'")
     with pytest.raises(CampaignError, match="damaged"):
-        take(Desk(desk.file), ANN)
+        take(Team(team.campaign), ANN)
 
 
 @pytest.mark.slow
@@ -379,8 +372,8 @@ def test_earlier_files_gain_the_table_and_keep_their_open_rows(name, tmp_path):
     path.write_bytes(gzip.decompress((FIXTURES / f"{name}.db.gz").read_bytes()))
     campaign = Campaign.open(path)
     labels, pending = campaign.labels(), campaign.pending().index
-    desk = Desk(CampaignFile.open(path))
-    assert take(desk, ANN) is None
+    team = Team(Campaign.open(path))
+    assert take(team, ANN) is None
     assert campaign.release(pending[:1]) == 1
-    answer(desk, ANN, take(desk, ANN), 1)
+    answer(team, ANN, take(team, ANN), 1)
     assert Campaign.open(path).labels().drop(pending[0]).equals(labels)

@@ -17,8 +17,7 @@ import numpy as np
 import pandas as pd
 
 from skactiverank import ActiveBipartiteRanker, Campaign, Scorecard, datasets
-from skactiverank._campaign import Agreement, Desk, Seat, offer_round
-from skactiverank._storage import CampaignFile
+from skactiverank._campaign import Agreement, Screen, Team, offer_round
 
 _FIRST_WRITER = runpy.run_path(str(Path(__file__).with_name("write_fixtures.py")))
 run = _FIRST_WRITER["run"]
@@ -47,20 +46,20 @@ def validator(path, X, y):
 def team(path, X, y):
     campaign = Campaign.create(path, X, ranker=_ranker())
     run(campaign, y, 40, 0)
-    desk, first, second = Desk(CampaignFile.open(path)), Seat("first"), Seat("second")
-    offer_round(desk.file)
-    with desk.visit() as visit:
-        visit.double_share = 0.5
-        visit.instruct("Mark the loans that defaulted.")
+    crew, first, second = Team(Campaign.open(path)), Screen("first"), Screen("second")
+    offer_round(crew.campaign)
+    with crew.step() as step:
+        step.double_share = 0.5
+        step.instruct("Mark the loans that defaulted.")
         for _ in range(8):
-            row = visit.take(first).row
-            visit.answer(first, row, int(y[row]), note="checked")
-        visit.undo(first, row, visit.board.opinions["first"][row].entry)
-        visit.put_off(first, visit.take(first).row, "ask the branch")
+            row = step.take(first).row
+            step.answer(first, row, int(y[row]), note="checked")
+        step.undo(first, row, step.assignments.opinions["first"][row].entry)
+        step.put_off(first, step.take(first).row, "ask the branch")
         for turn in range(8):
-            row = visit.take(second).row
-            visit.answer(second, row, int(y[row]) ^ turn % 2)
-        visit.take(second)
+            row = step.take(second).row
+            step.answer(second, row, int(y[row]) ^ turn % 2)
+        step.take(second)
 
 
 JOBS = {"lender": lender, "validator": validator, "team": team}
@@ -80,9 +79,9 @@ def facts(job, path, X):
         ranker = campaign.ranker()
         figures = [*ranker.decision_function(X[:20]).tolist(), ranker.cost_ or 0]
     if job == "team":
-        with Desk(CampaignFile.open(path)).visit(write=False) as visit:
-            pairs = Agreement.of(visit.board.cases.values()).counts.tolist()
-            exact |= {"pairs": pairs, "rules": [visit.instructions, visit.double_share]}
+        with Team(Campaign.open(path)).step(write=False) as step:
+            pairs = Agreement.of(step.assignments.cases.values()).counts.tolist()
+            exact |= {"pairs": pairs, "rules": [step.instructions, step.double_share]}
     return {"exact": exact, "figures": figures}
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from skactiverank import ActiveBipartiteRanker, Campaign
-from skactiverank._campaign._create import create_file
+from skactiverank._campaign._create import Plan, create_file
 from skactiverank._estimators import settings_of
 from skactiverank._estimators._labels import read_owned
 from skactiverank._sampling import SAMPLERS, start_study
@@ -77,7 +77,7 @@ def test_a_new_sampler_is_stored_with_no_change_to_storage(
             return cls(**state)
 
     monkeypatch.setitem(SAMPLERS, InOrder.name, InOrder)
-    file = create_file(tmp_path / "c.db", grades[0], None, None, None)
+    file = create_file(tmp_path / "c.db", Plan(grades[0]))
     with file.step() as draft:
         draft.study.sampler = InOrder(np.arange(2000)[::-1], 0)
     batches = [sorted(Campaign.open(file.path).ask(2).index) for _ in range(2)]

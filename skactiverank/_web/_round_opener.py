@@ -7,7 +7,7 @@ import time
 from collections import deque
 from typing import Any
 
-from skactiverank._campaign import Desk, Visit, is_round_due, offer_round, progress_mark
+from skactiverank._campaign import Team, TeamStep, offer_round
 from skactiverank._web._worker import Worker, WorkerError, no_job
 
 # The labellers' pace is measured over this time.
@@ -17,11 +17,11 @@ _SAFETY = 3
 _RETRY_SECONDS = 10
 
 
-class Feeder:
+class RoundOpener:
     """Opens rounds in a worker. A late round is better informed, so it waits as it can."""
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._worker = desk, Worker(desk.file.path, niceness=0)
+    def __init__(self, team: Team) -> None:
+        self._team, self._worker = team, Worker(team.campaign.path, niceness=0)
         self._idle, self._lock = threading.Event(), threading.Lock()
         self._idle.set()
         self._answer_times: deque[float] = deque(maxlen=500)
@@ -41,9 +41,9 @@ class Feeder:
         """Take note of the pace."""
         self._answer_times.append(time.monotonic())
 
-    def top_up(self, visit: Visit) -> None:
+    def top_up(self, step: TeamStep) -> None:
         """Begin a round in the background, if one is due."""
-        if not self.is_busy and self._is_due(visit):
+        if not self.is_busy and self._is_due(step):
             self.begin(only_if_due=True)
 
     def begin(self, only_if_due: bool) -> None:
@@ -52,7 +52,7 @@ class Feeder:
             if not self.is_busy:
                 self._idle.clear()
                 threading.Thread(
-                    target=self._feed, args=(only_if_due,), daemon=True
+                    target=self._open, args=(only_if_due,), daemon=True
                 ).start()
 
     def wait(self, seconds: float | None = None) -> None:
@@ -65,27 +65,27 @@ class Feeder:
         self._worker.close()
         self.wait()
 
-    def _is_due(self, visit: Visit) -> bool:
+    def _is_due(self, step: TeamStep) -> bool:
         return (
             time.monotonic() > self._failed_at + _RETRY_SECONDS
-            and is_round_due(visit, self._margin(visit))
-            and progress_mark(visit) != self._fruitless
+            and step.is_round_due(self._margin(step))
+            and step.progress_mark() != self._fruitless
         )
 
-    def _margin(self, visit: Visit) -> int:
+    def _margin(self, step: TeamStep) -> int:
         """Return the rows that the labellers would use up while a round is chosen."""
         since = time.monotonic() - _PACE_SECONDS
         pace = sum(t > since for t in list(self._answer_times)) / _PACE_SECONDS
         needed = _SAFETY * self._round_seconds * pace
-        n_present = len(visit.board.held_rows(time.time()))
-        return n_present + int(min(needed, visit.board.n_in_last_round / 2))
+        n_present = len(step.assignments.held_rows(time.time()))
+        return n_present + int(min(needed, step.assignments.n_in_last_round / 2))
 
-    def _feed(self, only_if_due: bool) -> None:
+    def _open(self, only_if_due: bool) -> None:
         try:
             self._worker.run(no_job)
             # Another round may have come in since this one was called for.
-            with self._desk.visit(write=False) as visit:
-                mark, is_due = progress_mark(visit), self._is_due(visit)
+            with self._team.step(write=False) as step:
+                mark, is_due = step.progress_mark(), self._is_due(step)
             if is_due or not only_if_due:
                 start = time.monotonic()
                 n_rows, note = self._worker.run(offer_round)

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from skactiverank._storage import Bookmarks, News, Work
+from skactiverank._storage import Bookmarks, News, QuickStep, Work
 from skactiverank._study import PENDING, SKIPPED
 
 _MOVES = ("undo", "later")
 
 
-class Seat(NamedTuple):
+class Screen(NamedTuple):
     """Where a row is shown: a labeller's browser, or one terminal."""
 
     labeller: str | None
@@ -88,11 +88,11 @@ Cases = dict[int, Case]
 """By row, in the order in which they are handed out."""
 
 
-class Board:
+class Assignments:
     """The cases, sorted into the piles from which rows are handed out."""
 
     def __init__(self) -> None:
-        self.read = Bookmarks()
+        self._read = Bookmarks()
         self.cases: Cases = {}
         self.offered: Cases = {}
         self.lent: dict[str | None, Cases] = defaultdict(dict)
@@ -100,7 +100,7 @@ class Board:
         self.put_off: Cases = {}
         self.deferrals: dict[str | None, list[Work]] = defaultdict(list)
         """Each time that a labeller has put a row off, the latest last."""
-        self.holds: dict[Seat, Work] = {}
+        self.holds: dict[Screen, Work] = {}
         self.opinions: dict[str | None, dict[int, Work]] = defaultdict(dict)
         """Each labeller's standing answers by row, the latest last."""
         self.n_questions = self.n_answers = self.n_bought = self.n_skipped = 0
@@ -108,8 +108,20 @@ class Board:
         self.n_rounds = self.n_in_last_round = 0
         self.cost = 0.0
 
-    def take_in(self, news: News) -> None:
-        """Apply what was added to the file."""
+    @property
+    def n_lent(self) -> int:
+        """The open rows that are out with one labeller, or in spreadsheets."""
+        return sum(map(len, self.lent.values()))
+
+    def caught_up(self, file: QuickStep) -> "Assignments":
+        """Take in what was added to the file, or start again if something has gone."""
+        # A step that was rolled back leaves them ahead of the file.
+        if (news := file.news(self._read)) is None:
+            return Assignments().caught_up(file)
+        self._take_in(news)
+        return self
+
+    def _take_in(self, news: News) -> None:
         touched: Cases = {}
 
         def case_of(row: int) -> Case:
@@ -145,12 +157,12 @@ class Board:
             if action == "undo" and row in self.offered:  # to the front
                 self.offered = {row: self.cases[row]} | self.offered
 
-    def held_rows(self, now: float, but: Seat | None = None) -> set[int]:
+    def held_rows(self, now: float, but: Screen | None = None) -> set[int]:
         """Return the rows that are on someone's screen."""
         return {
             hold.row
-            for seat, hold in self.holds.items()
-            if seat != but and (hold.until or 0) > now
+            for screen, hold in self.holds.items()
+            if screen != but and (hold.until or 0) > now
         }
 
     def free_rows(self, now: float) -> list[int]:
@@ -174,22 +186,22 @@ class Board:
             case.label == PENDING or case.opinion_of(labeller) is None
         )
 
-    def cases_for(self, seat: Seat, now: float) -> Iterator[Case]:
-        """Yield the rows that a seat may be shown, in order."""
-        held = self.held_rows(now, but=seat)
-        for pile in self.piles_for(seat.labeller):
+    def cases_for(self, screen: Screen, now: float) -> Iterator[Case]:
+        """Yield the rows that a screen may show, in order."""
+        held = self.held_rows(now, but=screen)
+        for pile in self.piles_for(screen.labeller):
             for row, case in pile.items():
-                if row not in held and self.awaits(case, seat.labeller):
+                if row not in held and self.awaits(case, screen.labeller):
                     yield case
 
     def _apply(self, work: Work, case: Case) -> None:
-        seat, who = Seat(work.labeller, work.seat), work.labeller
+        screen, who = Screen(work.labeller, work.seat), work.labeller
         match work.action:
             case "offer" | "lend":
                 case.is_offered, case.lent_to = work.action == "offer", who
                 self.holds = {s: h for s, h in self.holds.items() if h.row != case.row}
             case "hold":
-                self.holds[seat] = work
+                self.holds[screen] = work
                 case.shown_to.add(who)
             case "later":
                 case.put_off = work
@@ -208,10 +220,10 @@ class Board:
                 case.settlement = work
             case "undo":
                 self._withdraw(case, who)
-        hold = self.holds.get(seat)
+        hold = self.holds.get(screen)
         ends_hold = work.action in ("leave", "later", "answer", "second")
         if ends_hold and hold is not None and hold.row == case.row:
-            del self.holds[seat]
+            del self.holds[screen]
 
     def _withdraw(self, case: Case, labeller: str | None) -> None:
         opinion = self.opinions[labeller].pop(case.row, None)

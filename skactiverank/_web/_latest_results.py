@@ -7,30 +7,30 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from skactiverank._campaign import Desk, Visit, progress_mark
+from skactiverank._campaign import Team, TeamStep
 from skactiverank._web._results import Results, results_of, written
 from skactiverank._web._worker import Worker, WorkerError, no_job
 
 _LEAST_REST_SECONDS = 2
 
 
-class Analyst:
+class LatestResults:
     """Works in a process of its own, so that a report delays no round."""
 
-    def __init__(self, desk: Desk) -> None:
-        self._worker = Worker(desk.file.path, niceness=10)
+    def __init__(self, team: Team) -> None:
+        self._worker = Worker(team.campaign.path, niceness=10)
         self._lock = threading.Lock()
         self._mark: Any = None
         self._rests_until = 0.0
         self.results: Results | None = None
         self.error: str | None = None
 
-    def refresh(self, visit: Visit) -> bool:
+    def refresh(self, step: TeamStep) -> bool:
         """Say whether the results are up to date, and if not, begin new ones."""
-        if (mark := progress_mark(visit)) == self._mark:
+        if (mark := step.progress_mark()) == self._mark:
             return True
         if time.monotonic() > self._rests_until and self._lock.acquire(blocking=False):
-            threading.Thread(target=self._analyse, args=(mark,), daemon=True).start()
+            threading.Thread(target=self._work_out, args=(mark,), daemon=True).start()
         return False
 
     def warm_up(self) -> None:
@@ -46,7 +46,7 @@ class Analyst:
         """Stop working."""
         self._worker.close()
 
-    def _analyse(self, mark: Any) -> None:
+    def _work_out(self, mark: Any) -> None:
         start = time.monotonic()
         try:
             self.results, self.error = self._worker.run(results_of), None

@@ -9,9 +9,9 @@ import pandas as pd
 
 from skactiverank._arrays import Ints
 from skactiverank._campaign import _steps
-from skactiverank._campaign._board import Board
+from skactiverank._campaign._assignments import Assignments
 from skactiverank._campaign._status import note_on_batch
-from skactiverank._storage import CampaignFile, Draft, LogEntry, QuickStep, Work
+from skactiverank._storage import CampaignFile, Draft, LogEntry, Work
 from skactiverank._study import PENDING
 from skactiverank.exceptions import CampaignError
 from skactiverank.oracles._store import to_json
@@ -28,13 +28,8 @@ def hand_out(
     wanted = None if n is None else n - rows.size
     # A labeller's few rows must not use up one of a limited number of rounds.
     is_shared = labeller is not None and are_rounds_limited
-    new, _, note = _open_round(file, None if is_shared else wanted, labeller, wanted)
+    new, _, note = open_round(file, None if is_shared else wanted, labeller, wanted)
     return np.append(rows, new), note
-
-
-def offer_round(file: CampaignFile) -> tuple[int, str]:
-    """Open a round for whoever comes, and return its size and a note on it."""
-    return _open_round(file, None, None, n_lent=0)[1:]
 
 
 def _lend_free_rows(
@@ -44,7 +39,7 @@ def _lend_free_rows(
     ledger, rows = file.read_stored().ledger, []
     if ledger.waiting and file.has_work():
         with file.quick_step() as step:
-            rows = _board(step).free_rows(time.time())[:n]
+            rows = Assignments().caught_up(step).free_rows(time.time())[:n]
             step.add_work(*(Work("lend", row, labeller) for row in rows))
             step.log(*_loans(step.stored.ids[rows], labeller))
     return np.array(rows, dtype=np.int64), ledger.budget.rounds is not None
@@ -56,7 +51,7 @@ def rows_for_sheet(file: CampaignFile, n: int | None) -> Ints:
     rows = ledger.row[ledger.label == PENDING]
     if file.has_work():
         with file.quick_step(write=False) as step:
-            rows = rows[np.isin(rows, list(_board(step).lent[None]))]
+            rows = rows[np.isin(rows, list(Assignments().caught_up(step).lent[None]))]
     return rows[:n] if rows.size else _lend_free_rows(file, n, None)[0]
 
 
@@ -76,7 +71,7 @@ def release(file: CampaignFile, keys: Sequence[Any]) -> int:
     return back.size
 
 
-def _open_round(
+def open_round(
     file: CampaignFile, n: int | None, labeller: str | None, n_lent: int | None
 ) -> tuple[Ints, int, str]:
     """Ask for n new rows, lend the first `n_lent` or all, and offer the others.
@@ -95,22 +90,13 @@ def _open_round(
 
     draft, rows = file.ask_step(ask)
     ledger = draft.study.ledger
-    is_open = np.isin(
-        rows, ledger.row[ledger.label == PENDING]
-    )  # unless told meanwhile
+    # A row may have been told meanwhile.
+    is_open = np.isin(rows, ledger.row[ledger.label == PENDING])
     return (
         rows[:n_lent][is_open[:n_lent]],
         rows.size,
         note_on_batch(draft.study, rows.size, n),
     )
-
-
-def _board(step: QuickStep) -> Board:
-    board = Board()
-    news = step.news(board.read)
-    assert news is not None
-    board.take_in(news)
-    return board
 
 
 def _loans(keys: pd.Index, labeller: str | None) -> list[LogEntry]:

@@ -8,31 +8,31 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._arrays import Ints
-from skactiverank._campaign import Campaign
-from skactiverank._campaign._carry import count_namesakes, rows_in_pool
-from skactiverank._campaign._frames import rows_by_id
-from skactiverank._cli._later import read_like_pool
-from skactiverank._cli._like_pool import free_id_name, read_like
-from skactiverank._cli._sheets import id_column, label_values, question_table
+from skactiverank._campaign import (
+    Campaign,
+    CampaignView,
+    free_id_name,
+)
+from skactiverank._cli._like_pool import read_like, read_like_pool
+from skactiverank._cli._sheets import question_table
 from skactiverank._cli._terminal import say, working
 from skactiverank._estimators._loaded import ranker_from
 from skactiverank._estimators._predictor import Predictor
 from skactiverank._files import FileError, LoadedTable, ReadOptions, find_column
 from skactiverank._files._outline import Outline, stand_in
 from skactiverank._model_file import read_model
-from skactiverank._storage import CampaignFile, StoredPool
 from skactiverank._study import NO_LABEL
 
 
 @dataclass(frozen=True)
-class Queue:
+class RowsToRank:
     """Rows to rank, with their ids and any labels that they have."""
 
     ranker: Predictor
     X: Any
     id_name: str
     ids: pd.Index
-    source: pd.DataFrame | CampaignFile
+    source: pd.DataFrame | CampaignView
     """A new table's columns but the ids, or the campaign whose pool this is."""
     labels: Any = None
 
@@ -40,30 +40,29 @@ class Queue:
         """Return some rows as the user's table had them."""
         if isinstance(self.source, pd.DataFrame):
             return self.source.iloc[rows]
-        rows_there = rows_by_id(self.source.stored, rows)
-        return question_table(self.source, rows_there).iloc[:, 1:-1]
+        return question_table(self.source, rows).iloc[:, 1:-1]
 
 
 def from_campaign(
     path: Path, table: Path | None, options: ReadOptions, id_name: str | None
-) -> Queue:
+) -> RowsToRank:
     """Return a campaign's pool, or a new table, with the campaign's labels."""
-    opened = CampaignFile.open(path)
-    stored, name = opened.stored, id_column(opened)
-    read = None if table is None else read_like_pool(opened, table, options, id_name)
-    held, ranker = opened.read_stored().ledger.by_row(), ranker_so_far(opened)
+    view = CampaignView(Campaign.open(path))
+    stored, name = view.stored, view.sheet.id_column
+    read = None if table is None else read_like_pool(view, table, options, id_name)
+    held, ranker = view.ledger().by_row(), ranker_so_far(view)
     if read is None:
-        queue = Queue(ranker, stored.pool.table, name, stored.ids, opened)
+        rows = RowsToRank(ranker, stored.pool.table, name, stored.ids, view)
     else:
-        queue = _of_new_rows(ranker, id_name, name, *read)
-        held = _labels_of(queue.X, queue.ids, stored, held)
-    event, other = label_values(opened)
-    return replace(queue, labels=np.array([other, event, None], dtype=object)[held])
+        rows = _of_new_rows(ranker, id_name, name, *read)
+        held = _labels_of(rows, view)
+    event, other = view.label_values()
+    return replace(rows, labels=np.array([other, event, None], dtype=object)[held])
 
 
 def from_model(
     path: Path, table: Path | None, options: ReadOptions, id_name: str | None
-) -> Queue:
+) -> RowsToRank:
     """Return a new table, read as the model's campaign would read it."""
     model = read_model(path)
     if table is None:
@@ -84,21 +83,18 @@ def from_model(
     return _of_new_rows(ranker_from(model), id_name, name, *read)
 
 
-def ranker_so_far(campaign: CampaignFile) -> Predictor:
+def ranker_so_far(view: CampaignView) -> Predictor:
     """Return a campaign's ranker, unless its labels cannot rank anything yet."""
-    study = campaign.read_stored()
-    held = study.ledger.by_row()
+    held = view.ledger().by_row()
     held = held[held != NO_LABEL]
     # A campaign that judges scores has its own reason for having no ranker.
-    if study.settings.get("goal") != "evaluate" and not campaign.stored.pool.can_train(
-        held
-    ):
+    if view.settings().goal != "evaluate" and not view.stored.pool.can_train(held):
         raise FileError(
             f"Nothing can be ranked yet: the {held.size:,} labels so far do not hold "
             "both classes. Ask for more rows and tell their labels."
         )
     with working("Fitting the ranking"):
-        return Campaign(campaign).ranker()
+        return view.campaign.ranker()
 
 
 def unfinished_note(ranker: Predictor) -> str:
@@ -113,7 +109,7 @@ def _of_new_rows(
     usual: str,
     loaded: LoadedTable,
     X: pd.DataFrame,
-) -> Queue:
+) -> RowsToRank:
     frame = loaded.frame
     name = usual if given is None else find_column(frame, given)
     try:
@@ -123,18 +119,19 @@ def _of_new_rows(
             f"It has no column {name!r}, so the ids are its row numbers from 0. "
             "Name others with --id."
         )
-        return Queue(ranker, X, name, frame.index, frame)
-    return Queue(ranker, X, name, pd.Index(frame[column]), frame.drop(columns=column))
+        return RowsToRank(ranker, X, name, frame.index, frame)
+    return RowsToRank(
+        ranker, X, name, pd.Index(frame[column]), frame.drop(columns=column)
+    )
 
 
-def _labels_of(X: pd.DataFrame, ids: pd.Index, stored: StoredPool, held: Ints) -> Ints:
+def _labels_of(rows: RowsToRank, view: CampaignView) -> Ints:
     """Return the labels of new rows that are rows of the pool, in id and in values."""
-    if stored.is_numbered:  # row numbers name no row elsewhere
-        return np.full(len(X), NO_LABEL)
-    rows, _ = rows_in_pool(stored, X, ids)
-    if n_namesakes := count_namesakes(stored, held, ids, rows):
+    if view.stored.is_numbered:  # row numbers name no row elsewhere
+        return np.full(len(rows.ids), NO_LABEL)
+    if (match := view.match(rows.X, rows.ids)).n_namesakes:
         say(
-            f"{n_namesakes:,} rows have the id of a labelled row of the pool but other "
-            "values, so they count as new and get no label."
+            f"{match.n_namesakes:,} rows have the id of a labelled row of the pool but "
+            "other values, so they count as new and get no label."
         )
-    return np.append(held, NO_LABEL)[rows]
+    return match.labels

@@ -1,11 +1,12 @@
 """What a labeller can do in one transaction: take a row, answer it, or think again."""
 
 import math
+import secrets
 import time
 from dataclasses import dataclass
 from typing import Any
 
-from skactiverank._campaign._board import Board, Case, Seat
+from skactiverank._campaign._assignments import Assignments, Case, Screen
 from skactiverank._campaign._steps import refuse_overspending, signed
 from skactiverank._storage import QuickStep, Work
 from skactiverank._study import PENDING, SKIPPED
@@ -15,6 +16,10 @@ from skactiverank.oracles._store import to_json
 # A row that was put off goes to the back, and this long passes before its labeller
 # sees it again, unless there is no other.
 _LATER_SECONDS = 300
+# Rows that are put off hold back the estimate, so they must not pile up without end.
+_MOST_PUT_OFF = 50
+# One of a limited number of rounds is opened once the open rows are this share of the last.
+_STRAGGLING_SHARE = 0.1
 LONGEST_INSTRUCTIONS = 5_000
 
 
@@ -23,11 +28,11 @@ class Refusal(CampaignError):
 
 
 @dataclass
-class Visit:
-    """One transaction at the desk. The board is up to date after each call."""
+class TeamStep:
+    """One transaction of a team. The assignments are up to date after each call."""
 
-    step: QuickStep
-    board: Board
+    _file: QuickStep
+    assignments: Assignments
     spellings: tuple[Any, Any]
     """The two labels as the user spells them, the event last."""
     hold_seconds: float
@@ -35,7 +40,7 @@ class Visit:
     @property
     def instructions(self) -> str:
         """What the owner wants every labeller to know."""
-        return str(self.step.fact("instructions", ""))
+        return str(self._file.fact("instructions", ""))
 
     def instruct(self, instructions: str) -> None:
         """Replace the instructions. The log keeps each version."""
@@ -45,53 +50,93 @@ class Visit:
                 f"{LONGEST_INSTRUCTIONS:,}."
             )
         if instructions != self.instructions:
-            self.step.set_fact("instructions", instructions)
-            self.step.log(("instruct", None, None, instructions))
+            self._file.set_fact("instructions", instructions)
+            self._file.log(("instruct", None, None, instructions))
 
     @property
     def double_share(self) -> float:
         """The share of the rows answered from now on that get a second opinion."""
-        return float(self.step.fact("double_share", 0.0))
+        return float(self._file.fact("double_share", 0.0))
 
     @double_share.setter
     def double_share(self, share: float) -> None:
-        self.step.set_fact("double_share", share)
+        self._file.set_fact("double_share", share)
 
-    def take(self, seat: Seat, even_if_put_off: bool = False) -> Case | None:
-        """Return the row on a seat's screen, holding a new one if it has none."""
-        board, now = self.board, time.time()
-        if (hold := board.holds.get(seat)) is not None:
-            case = board.cases[hold.row]
+    def identity(self) -> str:
+        """Return random text that tells this campaign from a later one at its path."""
+        if (identity := self._file.fact("identity")) is None:
+            self._file.set_fact("identity", identity := secrets.token_hex(16))
+        return str(identity)
+
+    def progress(self) -> dict[str, Any]:
+        """Return the budget, and the counts that need no fit."""
+        now = self.assignments
+        return {
+            "budget": self._file.budget(),
+            "n_bought": now.n_bought,
+            "cost": now.cost,
+            "n_rounds": now.n_rounds,
+            "n_skipped": now.n_skipped,
+            "n_events": now.n_events,
+            "n_unasked_events": now.n_unasked_events,
+            "n_offered": len(now.offered),
+            "n_put_off": len(now.put_off),
+            "n_lent": now.n_lent,
+        }
+
+    def progress_mark(self) -> tuple[Any, ...]:
+        """Return something that changes whenever the campaign's results could."""
+        file, now = self._file, self.assignments
+        return file.budget(), file.stored.n_parts, now.n_questions, now.n_answers
+
+    def is_round_due(self, margin: int = 0) -> bool:
+        """Say whether to choose more rows, given that `margin` should be left meanwhile."""
+        now, budget = self.assignments, self._file.budget()
+        n_new = len(now.offered) - len(now.put_off)
+        if budget.rounds is not None:
+            n_out = len(now.put_off) + now.n_lent
+            return not n_new and n_out <= _STRAGGLING_SHARE * now.n_in_last_round
+        if now.n_questions >= (budget.labels or math.inf):
+            margin = 0  # only skips have freed budget, and they may yet be undone
+        held = now.held_rows(time.time())
+        n_new -= sum(row in now.offered and row not in now.put_off for row in held)
+        return n_new <= margin and len(now.put_off) < _MOST_PUT_OFF
+
+    def take(self, screen: Screen, even_if_put_off: bool = False) -> Case | None:
+        """Return the row on a screen, holding a new one if it has none."""
+        assignments, now = self.assignments, time.time()
+        if (hold := assignments.holds.get(screen)) is not None:
+            case = assignments.cases[hold.row]
             is_live = (hold.until or 0) > now
-            if board.awaits(case, seat.labeller) and (
-                is_live or case.row not in board.held_rows(now)
+            if assignments.awaits(case, screen.labeller) and (
+                is_live or case.row not in assignments.held_rows(now)
             ):
                 if (hold.until or 0) < now + 0.9 * self.hold_seconds:
-                    self._hold(seat, case)
+                    self._hold(screen, case)
                 return case
         fallback = None
-        for case in board.cases_for(seat, now):
+        for case in assignments.cases_for(screen, now):
             off = case.put_off
             if (
                 not off
-                or off.labeller != seat.labeller
+                or off.labeller != screen.labeller
                 or off.time < now - _LATER_SECONDS
             ):
-                return self._hold(seat, case)
+                return self._hold(screen, case)
             if fallback is None or off.time < fallback[0]:
                 fallback = off.time, case
-        return self._hold(seat, fallback[1]) if fallback and even_if_put_off else None
+        return self._hold(screen, fallback[1]) if fallback and even_if_put_off else None
 
     def answer(
-        self, seat: Seat, row: int, label: int, note: str = "", replaces: int = 0
+        self, screen: Screen, row: int, label: int, note: str = "", replaces: int = 0
     ) -> str | None:
         """Save a label's code, and return what was unusual about that, if anything.
 
         `replaces` is the entry of the labeller's own answer that this one corrects.
         """
-        case, who = self.known_case(seat, row), seat.labeller
-        if not replaces and self.board.awaits(case, who):
-            self._opine(seat, case, label, note, is_first=case.label == PENDING)
+        case, who = self._known_case(screen, row), screen.labeller
+        if not replaces and self.assignments.awaits(case, who):
+            self._opine(screen, case, label, note, is_first=case.label == PENDING)
         elif (own := case.opinion_of(who)) is not None:
             if own.label == label and (own.entry != replaces or own.note == note):
                 return "That answer was already saved."
@@ -101,11 +146,11 @@ class Visit:
                     "another window, and that answer stands."
                 )
             self._refuse_if_settled(case)
-            self._opine(seat, case, label, note, is_first=own is case.first)
+            self._opine(screen, case, label, note, is_first=own is case.first)
         elif replaces:
             raise Refusal("The answer that this would change has been taken back.")
         elif who and case.first and not (case.second or case.is_settled):
-            self._opine(seat, case, label, note, is_first=False)
+            self._opine(screen, case, label, note, is_first=False)
             return "A colleague answered this row first, so yours is a second opinion."
         else:
             self._log("unused", case, label, signed(who, note))
@@ -115,24 +160,26 @@ class Visit:
             )
         return None
 
-    def put_off(self, seat: Seat, row: int, note: str = "") -> None:
+    def put_off(self, screen: Screen, row: int, note: str = "") -> None:
         """Send a row to the back. It stays open, with the chance that it was drawn by."""
-        case, hold = self.known_case(seat, row), self.board.holds.get(seat)
+        case, hold = self._known_case(screen, row), self.assignments.holds.get(screen)
         if hold is not None and hold.row == row:
-            self._record(Work("later", row, seat.labeller, None, note, seat.terminal))
-            self._log("later", case, None, signed(seat.labeller, note))
+            self._record(
+                Work("later", row, screen.labeller, None, note, screen.terminal)
+            )
+            self._log("later", case, None, signed(screen.labeller, note))
 
-    def resume(self, seat: Seat, row: int) -> None:
+    def resume(self, screen: Screen, row: int) -> None:
         """Bring a row that was put off back to the screen."""
-        case, board = self.known_case(seat, row), self.board
-        is_taken = row in board.held_rows(time.time(), but=seat)
-        if is_taken or not board.awaits(case, seat.labeller):
+        case, assignments = self._known_case(screen, row), self.assignments
+        is_taken = row in assignments.held_rows(time.time(), but=screen)
+        if is_taken or not assignments.awaits(case, screen.labeller):
             raise Refusal("The row that you put off has gone to someone else.")
-        self._hold(seat, case)
+        self._hold(screen, case)
 
-    def undo(self, seat: Seat, row: int, entry: int) -> Work:
+    def undo(self, screen: Screen, row: int, entry: int) -> Work:
         """Take back the answer with this entry and return it. Its row is held again."""
-        case, who = self.known_case(seat, row), seat.labeller
+        case, who = self._known_case(screen, row), screen.labeller
         if (own := case.opinion_of(who)) is None or own.entry != entry:
             raise Refusal("That answer was already changed or taken back.")
         self._refuse_if_settled(case)
@@ -140,17 +187,17 @@ class Visit:
         if own is case.first:
             self._set_label(case, PENDING, who)
         self._record(Work("undo", row, who))
-        self._hold(seat, case)
+        self._hold(screen, case)
         return own
 
-    def leave(self, seat: Seat) -> None:
-        """Give back the row on a seat's screen."""
-        if (hold := self.board.holds.get(seat)) is not None:
-            self._record(Work("leave", hold.row, seat.labeller, seat=seat.terminal))
+    def leave(self, screen: Screen) -> None:
+        """Give back the row on a screen."""
+        if (hold := self.assignments.holds.get(screen)) is not None:
+            self._record(Work("leave", hold.row, screen.labeller, seat=screen.terminal))
 
     def settle(self, by: str, row: int, label: int, note: str, seen: str) -> None:
         """Rule on a labeller's answer, if its `version` is still the one seen."""
-        case = self.board.cases.get(row)
+        case = self.assignments.cases.get(row)
         if case is None or not case.first:
             raise Refusal("This row no longer has an answer to settle.")
         if case.version != seen:
@@ -162,32 +209,26 @@ class Visit:
         self._set_label(case, label, by)
         self._record(Work("settle", row, by, label, note))
 
-    def known_case(self, seat: Seat, row: int) -> Case:
+    def _known_case(self, screen: Screen, row: int) -> Case:
         """Return a row that this labeller has been given, or refuse."""
-        case, who = self.board.cases.get(row), seat.labeller
+        case, who = self.assignments.cases.get(row), screen.labeller
         if case is None or not (who in case.shown_to or case.opinion_of(who)):
             raise Refusal("This row was not handed to you.")
         return case
 
-    def catch_up(self) -> None:
-        """Bring the board up to date with what this visit has written."""
-        news = self.step.news(self.board.read)
-        assert news is not None
-        self.board.take_in(news)
-
     def _opine(
-        self, seat: Seat, case: Case, label: int, note: str, is_first: bool
+        self, screen: Screen, case: Case, label: int, note: str, is_first: bool
     ) -> None:
-        who, own = seat.labeller, case.opinion_of(seat.labeller)
+        who, own = screen.labeller, case.opinion_of(screen.labeller)
         was = "" if own is None else f"was {self._shown(own.label)}"
         if not is_first:
             self._log("second", case, label, signed(who, note, was))
-            self._record(Work("second", case.row, who, label, note, seat.terminal))
+            self._record(Work("second", case.row, who, label, note, screen.terminal))
             return
         is_new = case.label == PENDING
         action = "change" if not is_new else "skip" if label == SKIPPED else "tell"
         self._log(action, case, label, signed(who, note, was))
-        entries = [Work("answer", case.row, who, label, note, seat.terminal)]
+        entries = [Work("answer", case.row, who, label, note, screen.terminal)]
         if is_new and who is not None and self._is_due_for_two(case):
             entries.append(Work("double", case.row))
         self._set_label(case, label, who)
@@ -201,31 +242,31 @@ class Visit:
     def _set_label(self, case: Case, label: int, labeller: str | None) -> None:
         if case.ticket is None or case.is_unasked:
             raise Refusal("This label was given unasked. Change it in the queue.")
-        self.step.add_answer(case.ticket, case.row, label, labeller)
+        self._file.add_answer(case.ticket, case.row, label, labeller)
         if case.label == SKIPPED != label:  # its budget may have gone to another row
-            refuse_overspending(self.step.ledger())
-        told = self.step.fact("told_spellings")
+            refuse_overspending(self._file.ledger())
+        told = self._file.fact("told_spellings")
         if label >= 0 and self.spellings[label] not in told:
-            self.step.set_fact("told_spellings", [*told, self.spellings[label]])
+            self._file.set_fact("told_spellings", [*told, self.spellings[label]])
 
     def _refuse_if_settled(self, case: Case) -> None:
         if case.is_settled:
             raise Refusal("This row's label has been settled, so answers are final.")
 
-    def _hold(self, seat: Seat, case: Case) -> Case:
+    def _hold(self, screen: Screen, case: Case) -> Case:
         until = time.time() + self.hold_seconds
         self._record(
-            Work("hold", case.row, seat.labeller, seat=seat.terminal, until=until)
+            Work("hold", case.row, screen.labeller, seat=screen.terminal, until=until)
         )
         return case
 
     def _record(self, *entries: Work) -> None:
-        self.step.add_work(*entries)
-        self.catch_up()
+        self._file.add_work(*entries)
+        self.assignments.caught_up(self._file)
 
     def _log(self, action: str, case: Case, label: int | None, note: str) -> None:
         value = None if label is None or label < 0 else to_json(self.spellings[label])
-        self.step.log((action, to_json(self.step.stored.ids[case.row]), value, note))
+        self._file.log((action, to_json(self._file.stored.ids[case.row]), value, note))
 
     def _shown(self, label: int | None) -> str:
         return "skip" if label is None or label < 0 else repr(self.spellings[label])

@@ -1,0 +1,123 @@
+"""What the command line and the pages need of a campaign, beyond its public calls."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from skactiverank._arrays import Ints
+from skactiverank._campaign._append import append_rows
+from skactiverank._campaign._asking import rows_for_sheet
+from skactiverank._campaign._campaign import Campaign, file_of
+from skactiverank._campaign._carry import CarryOver, Match, carry_over
+from skactiverank._campaign._create import Plan, create_file
+from skactiverank._campaign._frames import log_table, rows_by_id
+from skactiverank._storage import CampaignFile, Sheet, StoredPool
+from skactiverank._study import Ledger, Settings, Study
+from skactiverank._table import as_table
+from skactiverank.exceptions import CampaignError
+from skactiverank.oracles._classes import plain
+
+
+class CampaignView:
+    """Reads a campaign for a front end. Nothing done through it changes the file."""
+
+    def __init__(self, campaign: Campaign) -> None:
+        self.campaign, self._file = campaign, file_of(campaign)
+
+    @property
+    def stored(self) -> StoredPool:
+        """The rows, with their ids and prices, as of the campaign's last call."""
+        return self._file.stored
+
+    @property
+    def sheet(self) -> Sheet:
+        """How the rows are shown: as in their file or, from Python, as they are scored."""
+        if self.stored.sheet is not None:
+            return self.stored.sheet
+        table = self.stored.pool.table
+        names = [table.name(j) for j in range(table.n_columns)]
+        return Sheet(free_id_name(names), names, pd.DataFrame())
+
+    def ledger(self) -> Ledger:
+        """Return the questions, the answers and the budget, with no fit."""
+        return self._file.read_stored().ledger
+
+    def settings(self) -> Settings:
+        """Return the settings. A scorer of the user's own is there as text."""
+        return Settings(**self._file.read_stored().settings)
+
+    def label_values(self) -> tuple[Any, Any]:
+        """Return the event's label and the other one."""
+        classes = self._file.read_classes()
+        if classes.other_is_guessed:
+            raise CampaignError(
+                f"This campaign knows the label {classes.event!r} but not the other one. "
+                "Create it with classes=[...], or tell it one such answer from Python."
+            )
+        other, event = classes.by_code
+        return plain(event), plain(other)
+
+    def hidden_columns(self) -> set[int]:
+        """Return the positions of the prior and judged scores, which would sway answers."""
+        judged = self._file.read_stored().state.get("score_columns", ())
+        return {j for j in (*judged, self.stored.pool.prior_position) if j is not None}
+
+    def source_rows(self, rows: Ints) -> pd.DataFrame:
+        """Return some rows by id, with all the columns of the sheet."""
+        stored, table = self.stored, self.stored.pool.table
+        names = [table.name(j) for j in range(table.n_columns)]
+        frame = rows_by_id(stored, rows).set_axis(names, axis=1)
+        if stored.sheet is None:
+            return frame
+        extra = stored.sheet.extra.reindex(rows).set_axis(frame.index)
+        return pd.concat([frame, extra], axis=1)[stored.sheet.columns]
+
+    def match(self, X: pd.DataFrame, ids: pd.Index) -> Match:
+        """Find a new table's rows in the pool."""
+        held = self.ledger().by_row()
+        return Match.of(self.stored, held, as_table(X), ids)
+
+    def carry_over(self, plan: Plan, settings: dict[str, Any]) -> CarryOver:
+        """Return what `Campaign.create_from` would start from, with this as its source."""
+        return carry_over(self._file, plan, settings)
+
+    def study(self) -> tuple[Study, Settings]:
+        """Return a copy of the study, so that several results are of one moment."""
+        draft = self._file.read()
+        return draft.study, draft.settings
+
+    def study_with_log(self) -> tuple[Study, Settings, pd.DataFrame]:
+        """Return the study, and the log as of the same moment."""
+        draft, log = self._file.read_with_log()
+        return draft.study, draft.settings, log_table(log)
+
+
+def create_campaign(path: Path, plan: Plan) -> Campaign:
+    """Do as `Campaign.create`, for a plan that may have a sheet or a carried ledger."""
+    return Campaign(create_file(path, plan))
+
+
+def open_for_labels(path: Path) -> Campaign:
+    """Open a campaign without its scorer, to read only its rows, labels and log."""
+    return Campaign(CampaignFile.open_for_labels(path))
+
+
+def append_sheet(
+    campaign: Campaign, X: Any, ids: Any, groups: Any, costs: Any, extra: pd.DataFrame
+) -> tuple[pd.Index, int]:
+    """Do as `Campaign.append` with unscored columns too, and count the new rows."""
+    return append_rows(file_of(campaign), X, ids, groups, extra, costs)
+
+
+def ask_again(campaign: Campaign, n: int | None) -> pd.DataFrame:
+    """Return up to n open rows as `Campaign.ask` does, but none that a labeller has."""
+    file = file_of(campaign)
+    rows = rows_for_sheet(file, n)
+    return rows_by_id(file.stored, rows)
+
+
+def free_id_name(names: list[str]) -> str:
+    """Return a name for the ids that no column has."""
+    taken = {name.casefold() for name in names}
+    return next(n for n in ("id", "row_id", "campaign_row_id") if n not in taken)
