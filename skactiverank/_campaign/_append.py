@@ -43,14 +43,15 @@ def append_rows(
             extra = None
         elif extra is None:
             extra = stored.sheet.extra[:0].reindex(range(n))
+        owned = np.full(n, NO_LABEL, dtype=np.int8)
         part = Part(
             table,
             _checked_ids(stored, sample_ids, n),
-            _checked_groups(stored.pool, groups, n),
-            np.full(n, NO_LABEL, dtype=np.int8),
+            check_groups(_if_used(groups, stored.pool.groups, "groups"), n),
+            owned,
             np.full(n, ledger.n_rounds),
             extra,
-            _checked_costs(stored, costs, n),
+            check_costs(_if_used(costs, stored.prices, "costs"), owned),
         )
         rows = (
             _same_batch(stored, part) if sample_ids is None else _same_ids(stored, part)
@@ -136,24 +137,15 @@ def _checked_ids(stored: StoredPool, sample_ids: Any, n: int) -> Any:
     return None if stored.pool.sample_ids is None else stored.pool.n_rows + np.arange(n)
 
 
-def _checked_groups(pool: Pool, groups: Any, n: int) -> Any:
-    if (groups is None) != (pool.groups is None):
+def _if_used(values: Any, before: Any, argument: str) -> Any:
+    """Return the new rows' groups or costs, which they have if the old rows do."""
+    if (values is None) != (before is None):
         raise CampaignError(
-            "This campaign's rows have groups, so give groups too."
-            if groups is None
-            else "This campaign was created without groups, so new rows can have none."
+            f"This campaign's rows have {argument}, so give {argument} too."
+            if values is None
+            else f"This campaign was created without {argument}, so new rows can have none."
         )
-    return check_groups(groups, n)
-
-
-def _checked_costs(stored: StoredPool, costs: Any, n: int) -> Any:
-    if (costs is None) != (stored.prices is None):
-        raise CampaignError(
-            "This campaign's labels have prices, so give costs too."
-            if costs is None
-            else "This campaign was created without costs, so new rows can have none."
-        )
-    return check_costs(costs, np.full(n, NO_LABEL))
+    return values
 
 
 def _changes(pool: Pool, new: Table, respelled: bool) -> list[str]:

@@ -30,9 +30,7 @@ from skactiverank._files import FileError, ReadOptions, counted, write_table
 
 def ask(
     campaign: shared.CampaignPath,
-    out: Annotated[
-        Path, Option(help="The file to write: .xlsx, .csv, .tsv or .parquet.")
-    ],
+    out: shared.TableOut,
     n: Annotated[
         int | None, Option("-n", min=1, help="The most rows. By default, a good batch.")
     ] = None,

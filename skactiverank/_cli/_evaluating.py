@@ -8,7 +8,6 @@ import pandas as pd
 from typer import Option
 
 from skactiverank._cli._source import refuse_outcomes_as_features
-from skactiverank._evaluation import Evaluation
 from skactiverank._files import FileError, LoadedTable, find_column
 
 Evaluate = Annotated[
@@ -63,11 +62,3 @@ def judged_columns(table: LoadedTable, names: list[str], kept: list[str]) -> lis
                 "in, or remove the row."
             )
     return columns
-
-
-def evaluation_fields(evaluation: Evaluation) -> dict[str, Any]:
-    """Return what `status --json` says of the scores."""
-    return {
-        "scores": evaluation.summary().reset_index().to_dict("records"),
-        "differences": evaluation.differences().to_dict("records"),
-    }

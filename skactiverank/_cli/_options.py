@@ -25,6 +25,9 @@ CampaignPath = Annotated[Path, Argument(metavar="CAMPAIGN", help="The campaign f
 TableFile = Annotated[
     Path, Argument(metavar="TABLE", help="A CSV, TSV, Excel or Parquet file.")
 ]
+TableOut = Annotated[
+    Path, Option(help="The file to write: .csv, .xlsx, .tsv or .parquet.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output file.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON for a program to read.")]
 Drop = Annotated[

@@ -27,9 +27,7 @@ def rank(
             help="A campaign, or a model that export wrote.",
         ),
     ],
-    out: Annotated[
-        Path, Option(help="The file to write: .csv, .xlsx, .tsv or .parquet.")
-    ],
+    out: shared.TableOut,
     table: Annotated[
         Path | None,
         Argument(

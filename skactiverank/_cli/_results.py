@@ -14,7 +14,6 @@ from skactiverank._campaign import (
     open_for_labels,
 )
 from skactiverank._cli import _options as shared
-from skactiverank._cli._evaluating import evaluation_fields
 from skactiverank._cli._sheets import check_output
 from skactiverank._cli._source import LABEL
 from skactiverank._cli._terminal import say, say_json, working
@@ -37,7 +36,10 @@ def status(campaign: shared.CampaignPath, as_json: shared.AsJson = False) -> Non
     if result.evaluation is None:
         del fields["evaluation"]
     else:
-        fields["evaluation"] = evaluation_fields(result.evaluation)
+        fields["evaluation"] = {
+            "scores": result.evaluation.summary().reset_index().to_dict("records"),
+            "differences": result.evaluation.differences().to_dict("records"),
+        }
     estimate = fields["estimate"]
     while estimate is not None:
         del estimate["roc_band"]
@@ -47,9 +49,7 @@ def status(campaign: shared.CampaignPath, as_json: shared.AsJson = False) -> Non
 
 def labels(
     campaign: shared.CampaignPath,
-    out: Annotated[
-        Path, Option(help="The file to write: .csv, .xlsx, .tsv or .parquet.")
-    ],
+    out: shared.TableOut,
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Write every label that the campaign holds, with its id.

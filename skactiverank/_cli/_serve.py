@@ -108,7 +108,7 @@ def serve(
             site.downloads = {"ranking.csv": rank, **site.downloads}
         with site, suppress(KeyboardInterrupt):
             with working("Getting the first rows ready"):
-                server.warm_up(site)
+                site.warm_up()
             _announce(site, campaign, share)
             server.run(site)
     say("Stopped. Every answer that a page confirmed is saved.")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from skactiverank._campaign import Team, TeamStep
+from skactiverank._campaign import TeamStep
 from skactiverank._web._results import Results, results_of, written
 from skactiverank._web._worker import Worker, WorkerError, no_job
 
@@ -17,8 +17,8 @@ _LEAST_REST_SECONDS = 2
 class LatestResults:
     """Works in a process of its own, so that a report delays no round."""
 
-    def __init__(self, team: Team) -> None:
-        self._worker = Worker(team.campaign.path, niceness=10)
+    def __init__(self, campaign: Path) -> None:
+        self._worker = Worker(campaign, niceness=10)
         self._lock = threading.Lock()
         self._mark: Any = None
         self._rests_until = 0.0

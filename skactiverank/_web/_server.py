@@ -3,7 +3,6 @@
 import logging
 import math
 import socket
-import threading
 import time
 from datetime import UTC, datetime
 from typing import Any
@@ -43,14 +42,6 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self._socket.close()
-
-    def warm_up(self, site: Site) -> None:
-        """Start both workers, and have rows ready."""
-        reading = threading.Thread(target=site.latest.warm_up, daemon=True)
-        reading.start()
-        site.rounds.begin(only_if_due=True)
-        site.rounds.wait()
-        reading.join()
 
     def run(self, site: Site) -> None:
         """Answer requests until Ctrl-C."""

@@ -2,6 +2,7 @@
 
 import ipaddress
 import socket
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -82,7 +83,7 @@ class Site:
     def __post_init__(self) -> None:
         self.cards = RowCards(self.team.view)
         self.rounds = RoundOpener(self.team)
-        self.latest = LatestResults(self.team)
+        self.latest = LatestResults(self.team.campaign.path)
 
     def __enter__(self) -> "Site":
         return self
@@ -90,6 +91,14 @@ class Site:
     def __exit__(self, *_: object) -> None:
         self.rounds.close()
         self.latest.close()
+
+    def warm_up(self) -> None:
+        """Start both workers, and have rows ready."""
+        reading = threading.Thread(target=self.latest.warm_up, daemon=True)
+        reading.start()
+        self.rounds.begin(only_if_due=True)
+        self.rounds.wait()
+        reading.join()
 
     def link_of(self, person: Person) -> str:
         """Return someone's secret link."""

@@ -248,3 +248,9 @@ def test_row_numbers_are_never_matched_with_another_table_s_ids(run, grades):
     run("init c.db t.csv --drop id --label label")
     X[:50].assign(id=range(50)).to_csv("new.csv", index=False)
     assert "Wrote 50 rows" in run("rank c.db new.csv --unlabelled --out r.csv")
+
+
+def test_scores_can_be_judged_on_rows_in_groups(run):
+    rows = "".join(f"{n},{n // 2}\n" for n in range(40))
+    Path("t.csv").write_text(f"risk,customer\n{rows}")
+    assert "Groups: 20" in run("init c t.csv --evaluate risk --group customer")
