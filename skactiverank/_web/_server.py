@@ -3,7 +3,6 @@
 import logging
 import math
 import socket
-import threading
 import time
 from datetime import UTC, datetime
 from typing import Any
@@ -44,14 +43,6 @@ class Server:
     def __exit__(self, *_: object) -> None:
         self._socket.close()
 
-    def warm_up(self, site: Site) -> None:
-        """Start both workers, and have rows ready."""
-        reading = threading.Thread(target=site.analyst.warm_up, daemon=True)
-        reading.start()
-        site.feeder.begin(only_if_due=True)
-        site.feeder.wait()
-        reading.join()
-
     def run(self, site: Site) -> None:
         """Answer requests until Ctrl-C."""
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
@@ -81,7 +72,7 @@ def create_app(site: Site) -> Flask:
     app.register_error_handler(HTTPException, _refusal)
     for kind in (OSError, CampaignError):
         app.register_error_handler(kind, _failure)
-    other, event = map(str, site.desk.spellings)
+    other, event = map(str, site.team.spellings)
     keys = (other, event) if {other, event} <= set("0123456789") else ("0", "1")
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.filters.update(

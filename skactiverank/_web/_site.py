@@ -2,6 +2,7 @@
 
 import ipaddress
 import socket
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,10 +10,10 @@ from urllib.parse import urlsplit
 
 from flask import current_app
 
-from skactiverank._campaign import Desk
-from skactiverank._web._analyst import Analyst
-from skactiverank._web._feeder import Feeder
+from skactiverank._campaign import Team
+from skactiverank._web._latest_results import LatestResults
 from skactiverank._web._links import Links, Person
+from skactiverank._web._round_opener import RoundOpener
 from skactiverank._web._rows import RowCards
 
 LONGEST_NOTE = 2_000
@@ -73,23 +74,31 @@ class Address:
 class Site:
     """One campaign, its people, and the work that is done for it in the background."""
 
-    desk: Desk
+    team: Team
     links: Links
     address: Address
     downloads: Mapping[str, Writer] = field(default_factory=dict)
     """By the name of the file."""
 
     def __post_init__(self) -> None:
-        self.cards = RowCards(self.desk)
-        self.feeder = Feeder(self.desk)
-        self.analyst = Analyst(self.desk)
+        self.cards = RowCards(self.team.view)
+        self.rounds = RoundOpener(self.team)
+        self.latest = LatestResults(self.team.campaign.path)
 
     def __enter__(self) -> "Site":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.feeder.close()
-        self.analyst.close()
+        self.rounds.close()
+        self.latest.close()
+
+    def warm_up(self) -> None:
+        """Start both workers, and have rows ready."""
+        reading = threading.Thread(target=self.latest.warm_up, daemon=True)
+        reading.start()
+        self.rounds.begin(only_if_due=True)
+        self.rounds.wait()
+        reading.join()
 
     def link_of(self, person: Person) -> str:
         """Return someone's secret link."""
