@@ -14,13 +14,6 @@ from skactiverank._table import same_values
 from skactiverank.oracles._classes import Classes
 
 NO_MATCH = -1
-NO_PROOF: dict[str, Any] = {
-    "holdout": "auto",
-    "refit": True,
-    "policy": "adaptive",
-    "stop": "guaranteed",
-}
-"""The settings that can ask for a proof, at the values that do not."""
 
 
 def rows_in_pool(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._arguments import check_seed
-from skactiverank._campaign._carry import NO_PROOF, Carried
+from skactiverank._campaign._carry import Carried
 from skactiverank._campaign._judging import start_evaluation
 from skactiverank._estimators import ActiveBipartiteRanker, settings_of
 from skactiverank._estimators._labels import (
@@ -19,7 +19,7 @@ from skactiverank._estimators._labels import (
     read_earlier,
     read_owned,
 )
-from skactiverank._sampling import start_study
+from skactiverank._sampling import NO_PROOF, start_study
 from skactiverank._storage import (
     CampaignFile,
     Draft,

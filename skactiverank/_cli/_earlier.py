@@ -5,19 +5,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skactiverank._campaign._carry import NO_MATCH, NO_PROOF, Carried, count_namesakes
+from skactiverank._campaign._carry import NO_MATCH, Carried, count_namesakes
 from skactiverank._cli._sheets import label_values
 from skactiverank._cli._source import Labels
 from skactiverank._cli._terminal import say
 from skactiverank._files import FileError, LoadedTable
 from skactiverank._files._names import matches
-from skactiverank._sampling import MOST_LABELS_TO_RECUT
+from skactiverank._sampling import NO_PROOF, asking_for_a_proof
 from skactiverank._sampling._partition_choice import choose_partition
 from skactiverank._storage import CampaignFile
-from skactiverank._study import NO_LABEL
+from skactiverank._study import NO_LABEL, Settings
 from skactiverank._table._join import joined_frames
 from skactiverank._table._vectors import vector_length
-from skactiverank.policies import Adaptive
 
 # If more columns differ, the ids were simply given to other rows.
 _FEW_DIFFERING = 3
@@ -27,15 +26,21 @@ def settings_from(
     earlier: CampaignFile, given: dict[str, Any], scored: pd.DataFrame
 ) -> dict[str, Any]:
     """Return every setting of the earlier campaign, under those that are `given`."""
-    settings, pool = dict(earlier.read_stored().settings), earlier.stored.pool
+    stored = earlier.read_stored()
+    settings, pool = dict(stored.settings), earlier.stored.pool
     name, cells = earlier.path.name, settings["partition"]
     if earlier.stored.sheet is not None and cells != "learned":
         # The file has the cells that "auto" chose, and it should choose for this table.
         automatic = choose_partition("auto", None, pool, settings["budget"] or 0, False)
         settings["partition"] = "auto" if repr(automatic) == repr(cells) else cells
-    if settings.get("goal", "rank") == "evaluate":
+    if settings.get("goal") in (None, "evaluate"):
         settings["goal"] = "rank"
-    if given.get("goal") not in (None, settings.get("goal", "rank")):
+    freezes = stored.sampler in ("training", "certifying")
+    if freezes and not asking_for_a_proof(Settings(**settings)):
+        # The file's sampler outranks its settings: in 0.1 a large budget chose it.
+        settings["goal"] = "certify"
+    old, new = settings["goal"], given.get("goal", settings["goal"])
+    if new != old and (old, new) != ("rank", "certify"):
         # These mean something else, or nothing, under the other goal.
         settings |= NO_PROOF | {"partition": "auto"}
     if (column := pool.prior_column) is not None and "prior_score" not in given:
@@ -54,22 +59,11 @@ def can_go_on(
     settings: dict[str, Any], given: dict[str, Any], carried: Carried
 ) -> bool:
     """Say whether these settings could use labels with known chances."""
-    if settings.get("goal") == "find":
-        return True
-    asks_for_proof = (
-        settings["holdout"] != "auto"
-        or not settings["refit"]
-        or settings["policy"] not in ("adaptive", Adaptive())
-        or settings["stop"] in ("posterior", "policy")
-    )
+    asked = set(asking_for_a_proof(Settings(**settings)))
     # Draws that were made for a proof cannot give another, but they give an estimate.
-    is_spent = carried.was_certifying and "holdout" not in given
-    return (
-        settings["partition"] in ("auto", "learned")
-        and (is_spent or not asks_for_proof)
-        and bool(settings["budget"] or settings.get("max_cost"))
-        and (settings["budget"] or 0) <= MOST_LABELS_TO_RECUT
-    )
+    if carried.was_certifying and "holdout" not in given:
+        asked -= set(NO_PROOF)
+    return settings["goal"] == "find" or not asked
 
 
 def by_row(carried: Carried, values: Any, flag: str) -> Any:

@@ -130,9 +130,9 @@ def init(
     goal: Annotated[
         str | None,
         Option(
-            metavar="rank|find",
-            help="Spend the labels on the whole ranking, or on finding events. "
-            "Default: rank.",
+            metavar="rank|certify|find",
+            help="Spend the labels on the whole ranking, on a proof of its order, or on "
+            "finding events. Default: rank.",
         ),
     ] = None,
     evaluate: Evaluate = None,
@@ -142,7 +142,8 @@ def init(
     increasing: Increasing = None,
     decreasing: Decreasing = None,
     epsilon: Annotated[
-        float | None, Option(help="The regret to certify. Default: 0.05.")
+        float | None,
+        Option(help="The regret that --goal certify proves. Default: 0.05."),
     ] = None,
     delta: Annotated[
         float | None,

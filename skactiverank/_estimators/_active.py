@@ -25,10 +25,9 @@ class ActiveBipartiteRanker(JudgedRanker):
     each batch is chosen, and the rest is drawn at random with known chances, so that
     every label both trains a scorer and measures it.
 
-    A proof needs cells that stand still. So a `holdout`, `refit=False`, another
-    `policy`, a `stop` of "posterior" or "policy", `repeat_queries`, or a budget over
-    5,000 or None makes it *train then certify*: the scorer is trained first, then
-    frozen and cut into cells, whose order is certified on rows that were set aside.
+    A proof needs cells that stand still. With `goal="certify"`, learned cells *train
+    then certify*: the scorer is trained first, then frozen and cut into cells, whose
+    order is certified on rows that were set aside.
 
     Everything points at the event, `pos_label`, except `decision_function`. By
     scikit-learn's rule that points at `classes_[1]`, so with the labels "bad" and
@@ -53,7 +52,8 @@ class ActiveBipartiteRanker(JudgedRanker):
         The most labels to buy. With None, it goes on until the stop rule holds or
         the rows run out.
     epsilon : float, default=0.05
-        The regret to certify.
+        The regret to certify. With no proof, setting it, `delta` or `target` draws a
+        warning.
     delta : float, default=0.05
         The chance that the certificate is wrong.
     target : {"roc", "auc"}, default="roc"
@@ -70,7 +70,8 @@ class ActiveBipartiteRanker(JudgedRanker):
         likely an event. It guides the first queries and our scorer.
     holdout : "auto", int or float, default="auto"
         With learned cells, the count or share of the labels that is kept for a
-        certificate. With 0 every row is chosen, and there is no estimate either.
+        certificate. "auto" trains on half of them, up to 2,000, and keeps the rest.
+        With 0 every row is chosen, and there is no estimate either.
     refit : bool, default=True
         Whether the order within frozen cells learns from the holdout too.
     n_rounds : int, optional
@@ -91,7 +92,11 @@ class ActiveBipartiteRanker(JudgedRanker):
         Threads for fitting our scorer.
     verbose : int, default=0
         1 shows a progress bar with the labels spent and the current bound.
-    goal : {"rank", "find"}, default="rank"
+    goal : {"rank", "certify", "find"}, default="rank"
+        What the labels go to. "rank" is the ranking and its estimate, and "certify" a
+        proof of the cells' order. Fixed cells, a `holdout` above 0, `refit=False`,
+        another `policy`, a `stop` of "posterior" or "policy", `repeat_queries`, or
+        neither a `budget` nor a `max_cost` turn "rank" into "certify"; see `goal_`.
         "find" spends the labels on finding events, and still ranks the rest. It needs
         no `prior_score`, learns its cells and attempts no proof. `holdout` is then the
         count or share drawn at random, a tenth by default, on which
@@ -103,6 +108,8 @@ class ActiveBipartiteRanker(JudgedRanker):
 
     Attributes
     ----------
+    goal_ : {"rank", "certify", "find"}
+        What ran. "certify" means that a proof was attempted, not that it succeeded.
     estimate_ : Estimate
         AUC, Gini, KS, average precision and the event rate with 95% intervals, from
         the labels bought. `grades` and `cutoffs` give tables of the same kind.
@@ -247,6 +254,7 @@ class ActiveBipartiteRanker(JudgedRanker):
         index, cells = result.findings.ranking.cells, result.findings.cells
         assert index is not None
         assert cells is not None
+        self.goal_ = result.goal
         self.partition_ = index.partition
         self.cells_ = cells.table
         self.queries_ = result.queries

@@ -1,6 +1,9 @@
 """`goal="find"`: most labels go after events, and a few random ones count the rest."""
 
+import math
 from dataclasses import replace
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 from scipy.special import log_expit
@@ -13,15 +16,14 @@ from skactiverank._sampling._choosing import (
     hunt,
     sharpened,
 )
-from skactiverank._sampling._find_settings import drawn_share, n_draws_due
 from skactiverank._sampling._rounds import ChooseAndDraw
 from skactiverank._sampling._search_progress import (
     progress_in_words,
 )
-from skactiverank._sampling._spending import bargains, good_value
+from skactiverank._sampling._spending import bargains, good_value, labels_in_reach
 from skactiverank._sampling._trainer import HeldOutFit, ScorerTrainer
 from skactiverank._study import (
-    Findings,
+    SKIPPED,
     LabelledRows,
     Ledger,
     Pool,
@@ -37,10 +39,8 @@ _FIRST_BATCH, _GROWTH = 10, 0.05
 _SCORED_VALUES, _FEWEST_SCORED = 4_000_000, 30_000
 # While every label is an event, this many random rows stand in for the other class.
 _N_PRESUMED = 100
-_NO_PROOF = (
-    'No proof of the cells\' order was attempted: that takes the goal "rank", and '
-    "thousands of labels drawn at random."
-)
+# A draw seldom finds an event, so this costs up to a tenth of the finds.
+_DRAWN_SHARE = 0.1
 
 
 class FindEvents(ChooseAndDraw):
@@ -49,14 +49,10 @@ class FindEvents(ChooseAndDraw):
     name = "find events"
     choice = TO_FIND
 
-    def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
-        """Deliver the calibrated scorer, which no holdout could certify."""
-        findings = super().conclude(pool, ledger)
-        cells = findings.cells
-        assert cells is not None
-        # The usual note points to `holdout`, which buys no proof here.
-        certificate = replace(cells.certificate, notes=(_NO_PROOF,))
-        return replace(findings, cells=replace(cells, certificate=certificate))
+    @property
+    def goal(self) -> str:
+        """Its labels go to finding events."""
+        return "find"
 
     def review(self, pool: Pool, ledger: Ledger) -> Review:
         """Give the estimate, the share of events found, and what more labels would find."""
@@ -105,7 +101,7 @@ class FindEvents(ChooseAndDraw):
         return sharpened(pool, known, rows, log_odds, rng) if ours else log_odds
 
     def _n_drawn(self, pool: Pool, ledger: Ledger, size: int) -> int:
-        return n_draws_due(self.settings.holdout, ledger, size)
+        return _n_draws_due(self.settings.holdout, ledger, size)
 
     def _choose(
         self,
@@ -126,3 +122,24 @@ class FindEvents(ChooseAndDraw):
 
     def _chances(self, ledger: Ledger, log_odds: Floats, n: int) -> Floats:
         return chances_to_count(log_odds, n, int(ledger.label[ledger.bought].sum()))
+
+
+def drawn_share(holdout: Any, ledger: Ledger) -> float:
+    """Return the share of the labels that is drawn at random."""
+    if isinstance(holdout, Integral):
+        return min(
+            int(holdout) / max(ledger.n_charged + labels_in_reach(ledger), 1), 1.0
+        )
+    return _DRAWN_SHARE if holdout == "auto" else float(holdout)
+
+
+def _n_draws_due(holdout: Any, ledger: Ledger, size: int) -> int:
+    """Return how many of the next round's rows to draw.
+
+    It follows the running total, so rounds of one row get their share, and skipped
+    draws are made up for.
+    """
+    # Without rounding, a tenth of 30 would be a little over 3.
+    due = math.ceil(round(drawn_share(holdout, ledger) * (ledger.n_charged + size), 6))
+    made = np.sum((ledger.purpose == Purpose.DRAWN) & (ledger.label != SKIPPED))
+    return int(np.clip(due - made, 0, size))

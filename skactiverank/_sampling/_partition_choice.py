@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from skactiverank._arguments import check_choice
-from skactiverank._study import Pool
+from skactiverank._study import Ledger, Pool, Settings
 from skactiverank._table import Schema, Table
 from skactiverank.partitions import (
     Partition,
@@ -24,12 +24,23 @@ _LABELS_PER_SEGMENT = 50
 _LABELS_FOR_GRID = {1: 3_000, 2: 50_000}
 
 
+def wants_scorer(settings: Settings, pool: Pool, ledger: Ledger) -> bool:
+    """Say whether anything was given that only learned cells can use."""
+    given = settings.estimator, pool.prior_position, pool.groups, pool.earlier
+    return (
+        any(part is not None for part in given)
+        or settings.goal == "find"
+        or settings.holdout != "auto"
+        or int(ledger.askable.sum()) < pool.n_rows  # owned labels, or barred rows
+    )
+
+
 def choose_partition(
     partition: Any,
     n_cells: int | None,
     pool: Pool,
     n_labels: int,
-    wants_scorer: bool,
+    learned: bool,
 ) -> Partition | None:
     """Return an unfitted partition, or None for learned cells."""
     table, schema, prior_position = pool.table, pool.schema, pool.prior_position
@@ -49,7 +60,7 @@ def choose_partition(
             "partition", partition, _NAMES, "an object with fit and apply"
         )
         if name == "auto":
-            name = "learned" if wants_scorer else _automatic(table, schema, n_labels)
+            name = "learned" if learned else _automatic(table, schema, n_labels)
         if name == "learned":
             return None
         total = min(np.sqrt(n_labels) / 2, 256)

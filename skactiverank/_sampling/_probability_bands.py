@@ -126,6 +126,6 @@ def _no_proof(goal: Goal, table: pd.DataFrame, ledger: Ledger) -> Certificate:
     size = "thousands of" if cost is None else f"about {cost:,}"
     why = (
         f"No proof of the cells' order was attempted: one would take {size} labels, drawn "
-        "at random and set aside with holdout."
+        'at random under goal="certify".'
     )
     return unproven(goal, len(table), ledger.n_skipped, why, cost)

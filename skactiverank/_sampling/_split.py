@@ -7,9 +7,7 @@ from typing import Any
 
 from skactiverank._study import Budget
 
-_HOLDOUT_SHARE = 0.15
-# Past this many labels a scorer gains little and a certificate comes within reach,
-# so further labels are split evenly.
+# Past this many labels a scorer gains little, so all further ones go to the proof.
 _AMPLE = 2_000
 _SET_ASIDE_SHARE = 0.2
 # With so few rounds, none can be spared for the draws alone.
@@ -45,9 +43,7 @@ class LabelSplit:
 def split_labels(holdout: Any, budget: Budget, n_unlabelled: int) -> LabelSplit:
     """Divide the labels, the rows and the rounds."""
     total, batch_size = budget.most_labels(n_unlabelled), budget.batch_size
-    n_training = min(
-        total - _n_holdout(holdout, budget, total, n_unlabelled), n_unlabelled
-    )
+    n_training = min(total - _n_holdout(holdout, total), n_unlabelled)
 
     rounds, n_early = budget.rounds, 0
     if rounds is not None and n_training < total:
@@ -71,11 +67,9 @@ def split_labels(holdout: Any, budget: Budget, n_unlabelled: int) -> LabelSplit:
     return LabelSplit(n_training, n_set_aside, n_early, rounds)
 
 
-def _n_holdout(holdout: Any, budget: Budget, total: int, n_unlabelled: int) -> int:
+def _n_holdout(holdout: Any, total: int) -> int:
     if isinstance(holdout, Integral):
         return min(int(holdout), max(total - 1, 0))
-    if holdout != "auto":
-        return int(holdout * total)
-    if budget.labels is None:
-        return total - min(_AMPLE, total - int(_HOLDOUT_SHARE * n_unlabelled))
-    return int(_HOLDOUT_SHARE * min(total, _AMPLE) + max(total - _AMPLE, 0) / 2)
+    return (
+        max(total // 2, total - _AMPLE) if holdout == "auto" else int(holdout * total)
+    )

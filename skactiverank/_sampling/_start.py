@@ -8,10 +8,9 @@ from skactiverank._arguments import check_choice, check_flag, check_optional_cou
 from skactiverank._arrays import Floats, Ints
 from skactiverank._sampling._cell_loop import DrawingRules
 from skactiverank._sampling._find import FindEvents
-from skactiverank._sampling._find_settings import settings_for_finding
 from skactiverank._sampling._fixed_cells import FixedCells
 from skactiverank._sampling._judge import JudgeScores
-from skactiverank._sampling._partition_choice import choose_partition
+from skactiverank._sampling._partition_choice import choose_partition, wants_scorer
 from skactiverank._sampling._recut import RecutCells
 from skactiverank._sampling._spending import budget_in_labels
 from skactiverank._sampling._split import check_holdout
@@ -30,7 +29,9 @@ from skactiverank._study import (
 from skactiverank._table import Table
 from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import Classes
+from skactiverank.partitions import Partition
 from skactiverank.policies import Adaptive
+from skactiverank.policies._by_name import check_policy
 
 SAMPLERS: dict[str, type[Sampler]] = {
     sampler.name: sampler
@@ -45,9 +46,18 @@ SAMPLERS: dict[str, type[Sampler]] = {
 }
 """The samplers that a campaign can hold, by the names that its file uses."""
 
-MOST_LABELS_TO_RECUT = 5000
-"""Past this budget a scorer gains little, and a certificate comes within reach."""
+NO_PROOF: dict[str, Any] = {
+    "holdout": "auto",
+    "refit": True,
+    "policy": "adaptive",
+    "stop": "guaranteed",
+    "epsilon": 0.05,
+    "delta": 0.05,
+    "target": "roc",
+}
+"""The settings of a proof, at their defaults."""
 
+_OF_A_SCORER: dict[str, Any] = {"estimator": None, "holdout": "auto", "refit": True}
 _LEARNED_CELLS = 8
 
 
@@ -66,7 +76,12 @@ def start_study(
     The settings come back with the partition settled, so that a later version or a
     larger budget does not choose other cells.
     """
+    DrawingRules.of(settings)  # checks them
+    check_choice("goal", settings.goal, ("rank", "certify", "find"))
+    check_flag("refit", settings.refit)
+    n_cells = check_optional_count("n_cells", settings.n_cells)
     ledger = start_ledger(owned, settings.limits, prices, table)
+    check_holdout(settings.holdout, settings.budget)
     if ledger.budget.repeat and (table.whole or table).n_rows > table.n_rows:
         raise ValueError(
             "repeat_queries=True cannot be used on a Dask frame this large. Rows are drawn "
@@ -78,7 +93,21 @@ def start_study(
     )
     if settings.estimator is not None and classes.event != 1:
         settings = replace(settings, pos_label=classes.event)
-    sampler, settings = _start_sampler(settings, pool, ledger)
+    n_labels = budget_in_labels(ledger).most_labels(ledger.n_unlabelled)
+    learned = wants_scorer(settings, pool, ledger)
+    cells = choose_partition(settings.partition, n_cells, pool, n_labels, learned)
+    if ledger.most_labels:
+        ours = isinstance(settings.estimator, Scorecard | None)
+        pool.refuse_if_useless(own_code=cells is not None or not ours)
+    if cells is None:
+        settings = replace(
+            settings, partition="learned", n_cells=n_cells or _LEARNED_CELLS
+        )
+        ScorerTrainer.of(settings).check(pool)
+    sampler = _decide(settings, cells, pool, ledger)
+    _warn_of_ignored(settings, sampler)
+    if cells is not None:
+        settings = replace(settings, partition=cells, n_cells=None, estimator=None)
     return Study(pool, ledger, sampler, classes), settings
 
 
@@ -106,87 +135,112 @@ def start_ledger(
     return ledger
 
 
-def _start_sampler(
-    settings: Settings, pool: Pool, ledger: Ledger
-) -> tuple[Sampler, Settings]:
-    rules = DrawingRules.of(settings)
-    check_holdout(settings.holdout, settings.budget)
-    check_flag("refit", settings.refit)
-    n_cells = check_optional_count("n_cells", settings.n_cells)
-    if finding := check_choice("goal", settings.goal, ("rank", "find")) == "find":
-        settings = settings_for_finding(settings, rules)
-    n_barred = ledger.n_unlabelled - int(ledger.askable.sum())
-    wants_scorer = (
-        settings.estimator is not None
-        or pool.prior_position is not None
-        or pool.groups is not None
-        or pool.earlier is not None
-        or n_barred > 0
-        or settings.holdout != "auto"
-        or ledger.n_unlabelled < pool.n_rows
-    )
-    planned = budget_in_labels(ledger)
-    most_labels = planned.most_labels(ledger.n_unlabelled)
-    partition = choose_partition(
-        settings.partition, n_cells, pool, most_labels, wants_scorer
-    )
-    freezes = not finding and _asks_for_a_proof(settings, rules, planned)
-    proves = freezes and settings.holdout != 0
-    if n_barred and (partition is not None or proves):
+def asking_for_a_proof(settings: Settings) -> list[str]:
+    """Name the settings that need cells that stand still."""
+    asks = {
+        "goal": settings.goal == "certify",
+        "partition": settings.partition not in ("auto", "learned"),
+        "holdout": settings.holdout != "auto" and settings.goal != "find",
+        "budget": settings.budget is None and settings.max_cost is None,
+        "policy": check_policy(settings.policy) != Adaptive(),
+        "stop": settings.stop in ("posterior", "policy"),
+        "refit": not settings.refit,
+        "repeat_queries": settings.repeat_queries,
+    }
+    return [name for name, is_set in asks.items() if is_set]
+
+
+def _decide(
+    settings: Settings, cells: Partition | None, pool: Pool, ledger: Ledger
+) -> Sampler:
+    """Return what runs: the first case that fits. `cells` is None if they are learned."""
+    if settings.goal == "find":
+        _check_search(settings)
+        return FindEvents(settings)
+    if cells is not None:
+        _check_proof(settings, cells, pool, ledger)
+        return FixedCells.start(cells, DrawingRules.of(settings), pool, ledger)
+    if settings.goal == "rank" and settings.holdout == 0:
+        return Training.start(settings, ledger)
+    if asking_for_a_proof(settings):
+        _check_proof(settings, cells, pool, ledger)
+        return Training.start(settings, ledger)
+    return RecutCells(settings)
+
+
+def _check_search(settings: Settings) -> None:
+    asked = asking_for_a_proof(settings)
+    if named := _spelled(settings, [name for name in asked if name != "budget"]):
+        raise ValueError(
+            f'goal="find" cannot be used with {named}. It asks about each row once and '
+            "refits its scorer in every round, so it has no frozen cells to draw from. "
+            'Leave that at its default, or use goal="certify".'
+        )
+    if "budget" in asked and not (settings.n_rounds and settings.batch_size):
+        raise ValueError(
+            'goal="find" cannot be used with budget=None: it has no stop rule, and would '
+            "ask about every row. Set a budget. A campaign's can be extended later."
+        )
+
+
+def _check_proof(
+    settings: Settings, cells: Partition | None, pool: Pool, ledger: Ledger
+) -> None:
+    named = _spelled(settings, asking_for_a_proof(settings))
+    or_do_without = f"To rank with no proof, do without {named}."
+    if n_barred := ledger.n_unlabelled - int(ledger.askable.sum()):
         raise ValueError(
             f"{n_barred:,} rows may never be asked, since their price is infinite or over "
             "max_cost, and a certificate needs every row to have a chance. Leave them out "
-            "of X: the fitted ranker still scores them."
+            f"of X: the fitted ranker still scores them. {or_do_without}"
         )
-    if pool.earlier is not None and partition is not None:
+    if pool.group_codes is not None:
+        raise ValueError(
+            "A certificate is proven only for independent rows, so it cannot be used with "
+            f"groups. Keep one row per group. {or_do_without}"
+        )
+    if cells is None and settings.holdout == 0:
+        raise ValueError(
+            'goal="certify" needs random draws, and holdout=0 allows none. Set holdout to '
+            '"auto", or use goal="rank".'
+        )
+    if cells is not None and pool.earlier is not None:
         raise ValueError(
             "earlier rows train a scorer, and fixed cells have none. Leave out earlier, or "
             'use partition="learned".'
         )
-    if pool.group_codes is not None and (partition is not None or proves):
-        raise ValueError(
-            "A certificate is proven only for independent rows, so groups cannot be used "
-            "with fixed cells or with settings that ask for one: a holdout, refit=False, "
-            "another policy or stop, repeat_queries, or a budget over "
-            f"{MOST_LABELS_TO_RECUT:,} or None. Leave those out, or keep one row per group."
-        )
-    if ledger.most_labels:
-        ours = isinstance(settings.estimator, Scorecard | None)
-        pool.refuse_if_useless(own_code=partition is not None or not ours)
-    if partition is None:
-        settings = replace(
-            settings, partition="learned", n_cells=n_cells or _LEARNED_CELLS
-        )
-        ScorerTrainer.of(settings).check(pool)
-        if finding:
-            return FindEvents(settings), settings
-        if freezes:
-            return Training.start(settings, ledger), settings
-        return RecutCells(settings), settings
-    if isinstance(settings.estimator, Scorecard):
+    if cells is not None and isinstance(settings.estimator, Scorecard):
         raise ValueError(
             "A scorecard cannot be used with fixed cells, which are ranked by their own "
             "rates and would not keep its constraints. Leave out one of the two."
         )
-    if settings.estimator is not None:
+
+
+def _warn_of_ignored(settings: Settings, sampler: Sampler) -> None:
+    if isinstance(sampler, FixedCells):
+        usual = _OF_A_SCORER
+        why = (
+            f"with partition={settings.partition!r}: only learned cells use a scorer. "
+            'Pass partition="learned"'
+        )
+    elif sampler.goal != "certify":
+        usual = NO_PROOF | {"holdout": settings.holdout}
+        draws = ' with holdout="auto"' * (settings.holdout == 0)
+        why = f'as no proof is attempted. Pass goal="certify"{draws} for one'
+    else:
+        return
+    # Every run without a proof goes to the end of its budget.
+    stop = "guaranteed" if settings.stop == "budget" else settings.stop
+    policy = "adaptive" if check_policy(settings.policy) == Adaptive() else None
+    given = vars(settings) | {"stop": stop, "policy": policy}
+    if names := [name for name, value in usual.items() if given[name] != value]:
+        verb, them = ("is", "it") if len(names) == 1 else ("are", "them")
         warnings.warn(
-            f"estimator is ignored with partition={settings.partition!r}: only learned "
-            "cells use a scorer.",
+            f"{' and '.join(names)} {verb} ignored {why}, or leave {them} out.",
             RankingWarning,
             stacklevel=5,
         )
-    settings = replace(settings, partition=partition, n_cells=None, estimator=None)
-    return FixedCells.start(partition, rules, pool, ledger), settings
 
 
-def _asks_for_a_proof(settings: Settings, rules: DrawingRules, planned: Budget) -> bool:
-    """Say whether any setting speaks of frozen cells, or of having no draws at all."""
-    return (
-        settings.holdout != "auto"
-        or not settings.refit
-        or rules.policy != Adaptive()
-        or rules.stop in ("posterior", "policy")
-        or settings.repeat_queries
-        or planned.labels is None
-        or planned.labels > MOST_LABELS_TO_RECUT
-    )
+def _spelled(settings: Settings, names: list[str]) -> str:
+    return " and ".join(f"{name}={getattr(settings, name)!r}" for name in names)

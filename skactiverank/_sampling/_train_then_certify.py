@@ -65,6 +65,11 @@ class Training(Sampler):
         "Training ends here. Once the open rows are settled, random draws follow."
     )
 
+    @property
+    def goal(self) -> str:
+        """A proof, unless no draws are planned."""
+        return "rank" if self.settings.holdout == 0 else "certify"
+
     @classmethod
     def start(cls, settings: Settings, ledger: Ledger) -> Self:
         """Divide the labels, and set rows aside at random."""
@@ -237,6 +242,11 @@ class Certifying(CellDraws):
     training: Training
     scorer: FrozenScorer
     name = "certifying"
+
+    @property
+    def goal(self) -> str:
+        """That of its training."""
+        return self.training.goal
 
     def extended(self, ledger: Ledger) -> Sampler:
         """Go back to training if no draw depends on these cells yet."""

@@ -52,6 +52,7 @@ class Review:
 class Result:
     """The findings, with the ledger in the user's own ids and labels."""
 
+    goal: str
     findings: Findings
     described: dict[str, PoolScores]
     """The scores of the rows that the estimates describe: "all", and the "unowned"."""

@@ -29,6 +29,11 @@ class Sampler(ABC):
         "No more can be chosen until the open rows are answered or skipped."
     )
 
+    @property
+    def goal(self) -> str:
+        """What its labels go to: "rank", "certify" or "find"."""
+        return "certify" if self.phase == "certify" else "rank"
+
     @abstractmethod
     def propose(
         self, pool: Pool, ledger: Ledger, n: int | None, rng: np.random.Generator

@@ -125,6 +125,7 @@ class Study:
             "unowned": self._scores_of(askable, ranking),
         }
         return Result(
+            study.sampler.goal,
             findings,
             described,
             study.stop_reason,

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from skactiverank._arrays import Floats, Ints
 from skactiverank._estimators import ActiveBipartiteRanker, settings_of
 from skactiverank._sampling import start_study
-from skactiverank._sampling._find_settings import drawn_share
+from skactiverank._sampling._find import drawn_share
 from skactiverank._sampling._search_progress import LABELS_AHEAD, events_ahead
 from skactiverank._study import NO_LABEL, Study
 from skactiverank._table import as_table

@@ -19,7 +19,7 @@ from skactiverank.exceptions import RankingWarning
 _COLUMNS = ["income", "amount", "utilisation", "late_payments", "purpose", "region"]
 _SETTINGS: dict[str, dict[str, Any]] = {
     "default": {},
-    "train then certify": {"holdout": 200},
+    "train then certify": {"goal": "certify", "holdout": 200},
     "prior score": {"prior_score": "utilisation", "budget": 150},
 }
 _POOL_ROWS, _BACKGROUND_ROWS, _EXPLAINED_ROWS, _QUEUE_ROWS = 5000, 150, 40, 100_000

@@ -76,7 +76,7 @@ class EventsFoundDisplay(Display):
         Parameters
         ----------
         ranker : ActiveBipartiteRanker
-            A fitted ranker, with either goal.
+            A fitted ranker, with any goal.
         ax : matplotlib.axes.Axes, optional
             Where to draw. By default, a new figure.
 

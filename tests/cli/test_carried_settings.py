@@ -63,7 +63,7 @@ def test_every_setting_carries_over(case, rows, run):
 
 def test_options_win_and_a_search_goes_on(run):
     X.to_csv("t.csv", index=False)
-    run("init old t.csv --goal find --budget 20 --rounds 1 --holdout 5 --delta 0.2")
+    run("init old t.csv --goal find --budget 20 --rounds 1 --holdout 5")
     old = Campaign.open("old")
     old.tell(Y[old.ask().index])
     run("init more t.csv --from old --budget 30")
@@ -97,3 +97,24 @@ def test_cells_that_were_chosen_for_the_old_table_are_chosen_again(run):
     X.to_csv("u.csv", index=False)
     run("init new u.csv --from old")
     assert settings("new")["partition"] == "'learned'"
+
+
+def test_a_proof_is_begun_again_until_another_goal_is_given(run):
+    X.to_csv("t.csv", index=False)
+    run("init old t.csv --goal certify --budget 100 --epsilon 0.2 --seed 0")
+    old = Campaign.open("old")
+    while len(rows := old.ask()):
+        old.tell(Y[rows.index])
+    assert old.ranker().certificate_.n_labels
+    assert "count as owned" in run("init again t.csv --from old")
+    assert settings("again") == settings("old")
+    assert Campaign.open("again").ranker().goal_ == "certify"
+    assert "keep their chances" in run("init plain t.csv --from old --goal rank")
+    assert Campaign.open("plain").ranker().goal_ == "rank"
+
+
+@pytest.mark.filterwarnings("default::skactiverank.exceptions.RankingWarning")
+def test_init_says_what_it_ignores(run):
+    X.to_csv("t.csv", index=False)
+    said = run("init c t.csv --epsilon 0.2", with_warnings=True)
+    assert "Warning: epsilon is ignored" in said

@@ -14,7 +14,6 @@ from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 from skactiverank import ActiveBipartiteRanker, Campaign, PassiveRanker, datasets
 from skactiverank.benchmarks._delong import auc_with_error
 from skactiverank.partitions import ScoreBins
-from skactiverank.policies import Adaptive
 
 pytestmark = pytest.mark.slow
 
@@ -38,29 +37,6 @@ def loans():
 @pytest.fixture(scope="module")
 def fitted(loans):
     return ranker(budget=600).fit(*loans[:2])
-
-
-@pytest.mark.parametrize(
-    ("settings", "certifies"),
-    [
-        ({}, False),
-        ({"policy": Adaptive(), "stop": "budget", "n_rounds": 2}, False),
-        ({"holdout": 0.2}, True),
-        ({"refit": False}, True),
-        ({"policy": "passive"}, True),
-        ({"stop": "posterior"}, True),
-        ({"budget": None}, True),
-        ({"budget": 5001}, True),
-    ],
-    ids=str,
-)
-def test_which_settings_ask_for_a_proof(settings, certifies, loans):
-    X, y = loans[0][NUMBERS][:400], loans[1][:400]
-    result = ranker(
-        **{"budget": 200, "estimator": LogisticRegression(), **settings}
-    ).fit(X, y)
-    assert (result.queries_["phase"] == "certify").any() == certifies
-    assert bool(result.certificate_.n_labels) == certifies
 
 
 def test_probabilities_cells_and_scorer_follow_one_order(fitted, loans):
