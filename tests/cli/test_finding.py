@@ -23,7 +23,9 @@ def test_a_search_keeps_its_chances_in_a_new_campaign(run):
 
     run("init new readings.csv --goal find --from old --budget 90 --holdout 30")
     assert Campaign.open("new").ranker().queries_["chance"].equals(chances)
-    assert "'rank', 'find'" in run("init no readings.csv --goal seek", code=1)
+    assert "'rank', 'certify', 'find'" in run(
+        "init no readings.csv --goal seek", code=1
+    )
 
 
 @pytest.mark.slow

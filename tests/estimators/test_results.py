@@ -16,7 +16,7 @@ COLUMNS = ["utilisation", "late_payments"]
     scope="module",
     params=[
         {"holdout": 45},
-        {"refit": False},
+        {"holdout": 45, "refit": False},
         {"partition": "quantile", "n_cells": 3},
         {"partition": "uniform", "n_cells": 3, "policy": "active-rank"},
         {"partition": ScoreBins("utilisation", quantiles=5)},

@@ -72,10 +72,10 @@ def test_a_prior_score_finds_rare_events():
 def test_the_whole_budget_fits_in_the_rounds(partition, n_rounds, credit, recorder):
     X, oracle = credit[0][["utilisation", "late_payments"]], recorder(credit[1])
     fitted = ranker(
-        partition=partition, budget=300, n_rounds=n_rounds, refit=False
+        partition=partition, budget=300, n_rounds=n_rounds, goal="certify"
     ).fit(X, oracle=oracle)
     assert (len(oracle.calls), fitted.n_labels_) == (n_rounds, 300)
-    assert fitted.certificate_.n_labels == (45 if partition == "learned" else 300)
+    assert fitted.certificate_.n_labels == (150 if partition == "learned" else 300)
 
 
 @pytest.mark.slow
