@@ -59,11 +59,11 @@ def can_go_on(
     settings: dict[str, Any], given: dict[str, Any], carried: Carried
 ) -> bool:
     """Say whether these settings could use labels with known chances."""
-    asked = set(asking_for_a_proof(Settings(**settings)))
     # Draws that were made for a proof cannot give another, but they give an estimate.
-    if carried.was_certifying and "holdout" not in given:
-        asked -= set(NO_PROOF)
-    return settings["goal"] == "find" or not asked
+    idle = NO_PROOF if carried.was_certifying and "holdout" not in given else {}
+    return settings["goal"] == "find" or not asking_for_a_proof(
+        Settings(**settings | idle)
+    )
 
 
 def by_row(carried: Carried, values: Any, flag: str) -> Any:

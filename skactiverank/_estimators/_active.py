@@ -52,8 +52,7 @@ class ActiveBipartiteRanker(JudgedRanker):
         The most labels to buy. With None, it goes on until the stop rule holds or
         the rows run out.
     epsilon : float, default=0.05
-        The regret to certify. With no proof, setting it, `delta` or `target` draws a
-        warning.
+        The regret to certify. With no proof, changing it draws a warning.
     delta : float, default=0.05
         The chance that the certificate is wrong.
     target : {"roc", "auc"}, default="roc"

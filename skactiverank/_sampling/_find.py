@@ -48,11 +48,7 @@ class FindEvents(ChooseAndDraw):
 
     name = "find events"
     choice = TO_FIND
-
-    @property
-    def goal(self) -> str:
-        """Its labels go to finding events."""
-        return "find"
+    goal = "find"
 
     def review(self, pool: Pool, ledger: Ledger) -> Review:
         """Give the estimate, the share of events found, and what more labels would find."""
@@ -101,7 +97,12 @@ class FindEvents(ChooseAndDraw):
         return sharpened(pool, known, rows, log_odds, rng) if ours else log_odds
 
     def _n_drawn(self, pool: Pool, ledger: Ledger, size: int) -> int:
-        return _n_draws_due(self.settings.holdout, ledger, size)
+        """Follow the running total, so rounds of one row and skipped draws even out."""
+        share = drawn_share(self.settings.holdout, ledger)
+        # Without rounding, a tenth of 30 would be a little over 3.
+        due = math.ceil(round(share * (ledger.n_charged + size), 6))
+        made = np.sum((ledger.purpose == Purpose.DRAWN) & (ledger.label != SKIPPED))
+        return int(np.clip(due - made, 0, size))
 
     def _choose(
         self,
@@ -131,15 +132,3 @@ def drawn_share(holdout: Any, ledger: Ledger) -> float:
             int(holdout) / max(ledger.n_charged + labels_in_reach(ledger), 1), 1.0
         )
     return _DRAWN_SHARE if holdout == "auto" else float(holdout)
-
-
-def _n_draws_due(holdout: Any, ledger: Ledger, size: int) -> int:
-    """Return how many of the next round's rows to draw.
-
-    It follows the running total, so rounds of one row get their share, and skipped
-    draws are made up for.
-    """
-    # Without rounding, a tenth of 30 would be a little over 3.
-    due = math.ceil(round(drawn_share(holdout, ledger) * (ledger.n_charged + size), 6))
-    made = np.sum((ledger.purpose == Purpose.DRAWN) & (ledger.label != SKIPPED))
-    return int(np.clip(due - made, 0, size))

@@ -52,9 +52,9 @@ def choose_partition(
             )
         chosen = clone(partition, safe=False)
         if isinstance(chosen, ScoreBins) and chosen.column is None:
-            chosen.column = (
-                None if prior_position is None else _label(table, prior_position)
-            )
+            chosen.column = prior_position
+            if prior_position is not None and isinstance(table.data, pd.DataFrame):
+                chosen.column = table.data.columns[prior_position]
     else:
         name = check_choice(
             "partition", partition, _NAMES, "an object with fit and apply"
@@ -68,14 +68,6 @@ def choose_partition(
         grids = {"uniform": UniformGrid, "quantile": QuantileGrid}
         chosen = grids[name](size) if name in grids else Segments()
     return chosen
-
-
-def _label(table: Table, position: int) -> Any:
-    return (
-        table.data.columns[position]
-        if isinstance(table.data, pd.DataFrame)
-        else position
-    )
 
 
 def _automatic(table: Table, schema: Schema, n_labels: int) -> str:

@@ -43,7 +43,13 @@ class LabelSplit:
 def split_labels(holdout: Any, budget: Budget, n_unlabelled: int) -> LabelSplit:
     """Divide the labels, the rows and the rounds."""
     total, batch_size = budget.most_labels(n_unlabelled), budget.batch_size
-    n_training = min(total - _n_holdout(holdout, total), n_unlabelled)
+    if holdout == "auto":
+        n_held = max(total // 2, total - _AMPLE)
+    elif isinstance(holdout, Integral):
+        n_held = min(int(holdout), max(total - 1, 0))
+    else:
+        n_held = int(holdout * total)
+    n_training = min(total - n_held, n_unlabelled)
 
     rounds, n_early = budget.rounds, 0
     if rounds is not None and n_training < total:
@@ -65,11 +71,3 @@ def split_labels(holdout: Any, budget: Budget, n_unlabelled: int) -> LabelSplit:
         )
     n_set_aside = min(wanted, n_unlabelled - n_training) if n_draws else 0
     return LabelSplit(n_training, n_set_aside, n_early, rounds)
-
-
-def _n_holdout(holdout: Any, total: int) -> int:
-    if isinstance(holdout, Integral):
-        return min(int(holdout), max(total - 1, 0))
-    return (
-        max(total // 2, total - _AMPLE) if holdout == "auto" else int(holdout * total)
-    )

@@ -160,7 +160,7 @@ def _decide(
     if cells is not None:
         _check_proof(settings, cells, pool, ledger)
         return FixedCells.start(cells, DrawingRules.of(settings), pool, ledger)
-    if settings.goal == "rank" and settings.holdout == 0:
+    if settings.goal == "rank" and settings.holdout == 0:  # training, and no draws
         return Training.start(settings, ledger)
     if asking_for_a_proof(settings):
         _check_proof(settings, cells, pool, ledger)
