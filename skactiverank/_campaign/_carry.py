@@ -11,14 +11,16 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._arrays import Ints
-from skactiverank._campaign._create import NO_PROOF, CarriedLedger, Plan
+from skactiverank._campaign._create import CarriedLedger, Plan
 from skactiverank._campaign._steps import AnswerError
 from skactiverank._estimators import ActiveBipartiteRanker
 from skactiverank._estimators._labels import check_ids, read_owned
 from skactiverank._files._errors import listed
 from skactiverank._files._names import matches
-from skactiverank._sampling import MOST_LABELS_TO_RECUT, with_known_chances
+from skactiverank._models._scorers import kind_for
+from skactiverank._sampling import with_known_chances
 from skactiverank._sampling._partition_choice import choose_partition
+from skactiverank._sampling._start import NO_PROOF, asking_for_a_proof
 from skactiverank._storage import CampaignFile, StoredPool
 from skactiverank._study import NO_LABEL, Ledger, Settings
 from skactiverank._table import Table, as_table, refuse_other_order, same_values
@@ -27,7 +29,6 @@ from skactiverank._table._same_rows import row_hashes
 from skactiverank._table._vectors import vector_length
 from skactiverank.exceptions import CampaignError
 from skactiverank.oracles._classes import Classes, plain
-from skactiverank.policies import Adaptive
 
 NO_MATCH = -1
 
@@ -167,7 +168,8 @@ def _settings(
             settings["partition"] = "auto"
     if old.goal == "evaluate":
         settings["goal"] = "rank"
-    if given.get("goal", settings["goal"]) != settings["goal"]:
+    change = settings["goal"], given.get("goal", settings["goal"])
+    if change[0] != change[1] and change != ("rank", "certify"):
         # These mean something else, or nothing, under the other goal.
         settings |= NO_PROOF | {"partition": "auto"}
     if (column := pool.prior_column) is not None and "prior_score" not in given:
@@ -179,7 +181,7 @@ def _settings(
             )
         elif isinstance(table.data, pd.DataFrame):
             settings["prior_score"] = plain(table.data.columns[names.index(found[0])])
-    if isinstance(old.estimator, str) and "estimator" not in given:
+    if kind_for(old.estimator).is_code and "estimator" not in given:
         settings["estimator"] = None
         losses.append(
             f"The scorer of {name} is code of your own, which cannot be carried over."
@@ -195,19 +197,9 @@ def _can_go_on(settings: dict[str, Any], is_proof_spent: bool) -> bool:
 
     Draws that were made for a proof cannot give another, but they give an estimate.
     """
-    if settings["goal"] == "find":
-        return True
-    asks_for_proof = (
-        settings["holdout"] != "auto"
-        or not settings["refit"]
-        or settings["policy"] not in ("adaptive", Adaptive())
-        or settings["stop"] in ("posterior", "policy")
-    )
-    return (
-        settings["partition"] in ("auto", "learned")
-        and (is_proof_spent or not asks_for_proof)
-        and bool(settings["budget"] or settings["max_cost"])
-        and (settings["budget"] or 0) <= MOST_LABELS_TO_RECUT
+    idle = NO_PROOF if is_proof_spent else {}
+    return settings["goal"] == "find" or not asking_for_a_proof(
+        Settings(**settings | idle)
     )
 
 

@@ -20,6 +20,7 @@ from skactiverank._estimators._labels import (
 from skactiverank._sampling import start_study
 from skactiverank._sampling._judge import start_judging
 from skactiverank._sampling._score_columns import score_positions
+from skactiverank._sampling._start import NO_PROOF
 from skactiverank._storage import (
     CampaignFile,
     Draft,
@@ -33,13 +34,6 @@ from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import plain
 from skactiverank.oracles._store import to_json
 
-NO_PROOF: dict[str, Any] = {
-    "holdout": "auto",
-    "refit": True,
-    "policy": "adaptive",
-    "stop": "guaranteed",
-}
-"""The settings that can ask for a proof, at the values that do not."""
 _TO_JUDGE = ("budget", "n_rounds", "batch_size", "classes", "pos_label", "random_state")
 _HARMLESS = ("n_jobs", "verbose")
 

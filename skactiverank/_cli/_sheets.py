@@ -20,7 +20,7 @@ from skactiverank._files import (
     holds_only,
     read_answers,
 )
-from skactiverank._model_file._container import is_database
+from skactiverank._models._container import is_database
 from skactiverank._study import SKIPPED
 
 

@@ -141,6 +141,11 @@ def _from_format_2(state: dict[str, Any]) -> dict[str, Any]:
     state = {"max_cost": None, **state}
     if "n_labels_" in state:
         state = {"cost_": None, **state}
+    if "certificate_" in state:
+        proved = state["certificate_"].n_labels or "certify" in set(
+            state["queries_"]["phase"]
+        )
+        state["goal_"] = "certify" if proved else state["goal"]
     if (old := state.get("_assessment")) is None:
         return state
     # It kept no tally of the rows that may never be asked, so all rows include those.

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from skactiverank._arguments import check_choice
-from skactiverank._study import Pool
+from skactiverank._study import Ledger, Pool, Settings
 from skactiverank._table import Schema, Table
 from skactiverank.partitions import (
     Partition,
@@ -24,12 +24,23 @@ _LABELS_PER_SEGMENT = 50
 _LABELS_FOR_GRID = {1: 3_000, 2: 50_000}
 
 
+def wants_scorer(settings: Settings, pool: Pool, ledger: Ledger) -> bool:
+    """Say whether anything was given that only learned cells can use."""
+    given = settings.estimator, pool.prior_position, pool.groups, pool.earlier
+    return (
+        any(part is not None for part in given)
+        or settings.goal == "find"
+        or settings.holdout != "auto"
+        or int(ledger.askable.sum()) < pool.n_rows  # owned labels, or barred rows
+    )
+
+
 def choose_partition(
     partition: Any,
     n_cells: int | None,
     pool: Pool,
     n_labels: int,
-    wants_scorer: bool,
+    learned: bool,
 ) -> Partition | None:
     """Return an unfitted partition, or None for learned cells."""
     table, schema, prior_position = pool.table, pool.schema, pool.prior_position
@@ -41,15 +52,15 @@ def choose_partition(
             )
         chosen = clone(partition, safe=False)
         if isinstance(chosen, ScoreBins) and chosen.column is None:
-            chosen.column = (
-                None if prior_position is None else _label(table, prior_position)
-            )
+            chosen.column = prior_position
+            if prior_position is not None and isinstance(table.data, pd.DataFrame):
+                chosen.column = table.data.columns[prior_position]
     else:
         name = check_choice(
             "partition", partition, _NAMES, "an object with fit and apply"
         )
         if name == "auto":
-            name = "learned" if wants_scorer else _automatic(table, schema, n_labels)
+            name = "learned" if learned else _automatic(table, schema, n_labels)
         if name == "learned":
             return None
         total = min(np.sqrt(n_labels) / 2, 256)
@@ -57,14 +68,6 @@ def choose_partition(
         grids = {"uniform": UniformGrid, "quantile": QuantileGrid}
         chosen = grids[name](size) if name in grids else Segments()
     return chosen
-
-
-def _label(table: Table, position: int) -> Any:
-    return (
-        table.data.columns[position]
-        if isinstance(table.data, pd.DataFrame)
-        else position
-    )
 
 
 def _automatic(table: Table, schema: Schema, n_labels: int) -> str:

@@ -7,9 +7,7 @@ from typing import Any
 
 from skactiverank._study import Budget
 
-_HOLDOUT_SHARE = 0.15
-# Past this many labels a scorer gains little and a certificate comes within reach,
-# so further labels are split evenly.
+# Past this many labels a scorer gains little, so all further ones go to the proof.
 _AMPLE = 2_000
 _SET_ASIDE_SHARE = 0.2
 # With so few rounds, none can be spared for the draws alone.
@@ -45,9 +43,13 @@ class LabelSplit:
 def split_labels(holdout: Any, budget: Budget, n_unlabelled: int) -> LabelSplit:
     """Divide the labels, the rows and the rounds."""
     total, batch_size = budget.most_labels(n_unlabelled), budget.batch_size
-    n_training = min(
-        total - _n_holdout(holdout, budget, total, n_unlabelled), n_unlabelled
-    )
+    if holdout == "auto":
+        n_held = max(total // 2, total - _AMPLE)
+    elif isinstance(holdout, Integral):
+        n_held = min(int(holdout), max(total - 1, 0))
+    else:
+        n_held = int(holdout * total)
+    n_training = min(total - n_held, n_unlabelled)
 
     rounds, n_early = budget.rounds, 0
     if rounds is not None and n_training < total:
@@ -69,13 +71,3 @@ def split_labels(holdout: Any, budget: Budget, n_unlabelled: int) -> LabelSplit:
         )
     n_set_aside = min(wanted, n_unlabelled - n_training) if n_draws else 0
     return LabelSplit(n_training, n_set_aside, n_early, rounds)
-
-
-def _n_holdout(holdout: Any, budget: Budget, total: int, n_unlabelled: int) -> int:
-    if isinstance(holdout, Integral):
-        return min(int(holdout), max(total - 1, 0))
-    if holdout != "auto":
-        return int(holdout * total)
-    if budget.labels is None:
-        return total - min(_AMPLE, total - int(_HOLDOUT_SHARE * n_unlabelled))
-    return int(_HOLDOUT_SHARE * min(total, _AMPLE) + max(total - _AMPLE, 0) / 2)

@@ -14,7 +14,6 @@ from skactiverank._storage import _codec
 from skactiverank._storage._contents import Sheet, StoredPool, StoredStudy
 from skactiverank._storage._database import Transaction
 from skactiverank._storage._format import budget_of
-from skactiverank._storage._released._campaign_2 import with_written_scorer
 from skactiverank._storage._released._encoding_1 import learn_column, learn_schema
 from skactiverank._study import Ledger, Pool, Purpose, State
 from skactiverank._table import as_table
@@ -88,9 +87,7 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
         chance=np.where(is_draw, np.nan, 1.0),
         label=arrays["ledger.label"],
     )
-    state = with_written_scorer(
-        _state(arrays), replace(stored.pool.schema, unseen_is_rare=False)
-    )
+    state = _state(arrays)
     if settings["partition"] == "learned":
         sampler = "certifying" if "cell_keys" in state else "training"
     else:
@@ -99,7 +96,8 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
         state |= {f"partition/{n}": v for n, v in fitted_facts(partition).items()}
     history = {row.pop("round"): row for row in facts["history"]}
     spellings = setup["known_classes"], facts["told_classes"]
-    return StoredStudy(settings, sampler, state, ledger, history, *spellings)
+    study = StoredStudy(settings, sampler, state, ledger, history, *spellings)
+    return in_todays_terms(study, replace(stored.pool.schema, unseen_is_rare=False))
 
 
 def _state(arrays: dict[str, np.ndarray]) -> State:
