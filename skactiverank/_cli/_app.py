@@ -4,18 +4,18 @@ import sys
 import warnings
 from collections.abc import Collection
 from importlib import import_module
-from importlib.metadata import version
 from typing import Annotated, Any
 
 from typer import Exit, Option, Typer
 
+from skactiverank import __version__
 from skactiverank._cli._terminal import say
 
 COMMANDS = {
     "demo": ("_demo", "Run a whole campaign on simulated loans."),
     "compare": ("_compare", "See how many labels this saves, on a labelled table."),
-    "init": ("_start", "Start a campaign on a table of rows to rank."),
-    "append": ("_later", "Add new rows to a campaign."),
+    "init": ("_init", "Start a campaign on a table of rows to rank."),
+    "append": ("_append", "Add new rows to a campaign."),
     "ask": ("_answering", "Write the next rows to label to a file."),
     "tell": ("_answering", "Take the labels from a file."),
     "label": ("_answering", "Label rows in the terminal."),
@@ -23,7 +23,7 @@ COMMANDS = {
     "extend": ("_answering", "Add to the budget."),
     "status": ("_results", "Say how good the ranking is, and what would help."),
     "rank": ("_rank", "Write the rows from most to least likely to be the event."),
-    "export": ("_export", "Write the model to a small file with no rows."),
+    "export": ("_rank", "Write the model to a small file with no rows."),
     "labels": ("_results", "Write every label that a campaign holds."),
     "report": ("_results", "Write an HTML report."),
 }
@@ -32,7 +32,7 @@ COMMANDS = {
 
 def _show_version(asked: bool) -> None:
     if asked:
-        say(f"skactiverank {version('skactiverank')}")
+        say(f"skactiverank {__version__}")
         raise Exit
 
 

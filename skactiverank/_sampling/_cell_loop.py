@@ -2,19 +2,16 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from skactiverank._arguments import check_choice, check_optional_count
 from skactiverank._arrays import Floats, Ints
 from skactiverank._certificate import Evidence, Goal, Hint
-from skactiverank._models._scorers import kind_for
 from skactiverank._streams import Stream
-from skactiverank._study import Settings
 from skactiverank.exceptions import RankingWarning
 from skactiverank.policies import CellView, Passive, Policy
-from skactiverank.policies._by_name import check_policy
 
 UNLIMITED = 10**11
 """Draws that a cell with no end of rows offers, and where a simulation gives up."""
@@ -37,20 +34,6 @@ class DrawingRules:
     def __post_init__(self) -> None:
         check_choice("stop", self.stop, ("guaranteed", "posterior", "budget", "policy"))
         check_optional_count("batch_size", self.batch_size)
-
-    @classmethod
-    def of(cls, settings: Settings) -> Self:
-        """Return the rules that a study's settings ask for."""
-        goal = Goal(settings.epsilon, settings.delta, settings.target)
-        policy, seed = check_policy(settings.policy), settings.random_state
-        return cls(
-            policy,
-            goal,
-            settings.stop,
-            settings.batch_size,
-            seed,
-            kind_for(settings.estimator).is_points,
-        )
 
 
 def warn_if_one_cell(n_cells: int) -> None:

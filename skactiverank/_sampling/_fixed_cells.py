@@ -97,7 +97,7 @@ class FixedCells(CellDraws):
     ) -> Self:
         """Rebuild it from `state`."""
         partition = with_facts(settings.partition, under("partition/", state))
-        return cls(*restored(state, partition, ledger, DrawingRules.of(settings)))
+        return cls(*restored(state, partition, ledger, settings.drawing_rules))
 
     def _counts(self, ranking: Ranking, pool: Pool, ledger: Ledger) -> CellCounts:
         """Count rows and labels by cell. Owned rows in no such cell follow, by score."""

@@ -16,7 +16,6 @@ from skactiverank._ranking import (
     Ranking,
 )
 from skactiverank._sampling._appraisal import Appraisal, calibrated, question_weights
-from skactiverank._sampling._cell_loop import DrawingRules
 from skactiverank._sampling._cells import cells_between, cut_evenly, over_whole_pool
 from skactiverank._sampling._rankings import cell_table, flat_ranking
 from skactiverank._study import (
@@ -83,7 +82,7 @@ def banded_findings(
         proven=(np.zeros(rates.size), np.ones(rates.size)),
         likely=(grades["rate_low"].to_numpy(), grades["rate_high"].to_numpy()),
     )
-    goal = DrawingRules.of(settings).goal
+    goal = settings.drawing_rules.goal
     return Findings(
         ranking,
         assessment.estimate(),

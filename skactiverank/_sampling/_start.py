@@ -7,7 +7,6 @@ from typing import Any
 from skactiverank._arguments import check_choice, check_flag, check_optional_count
 from skactiverank._arrays import Floats, Ints
 from skactiverank._models._scorers import kind_for
-from skactiverank._sampling._cell_loop import DrawingRules
 from skactiverank._sampling._find import FindEvents
 from skactiverank._sampling._fixed_cells import FixedCells
 from skactiverank._sampling._judge import JudgeScores
@@ -75,7 +74,7 @@ def start_study(
     The settings come back with the partition settled, so that a later version or a
     larger budget does not choose other cells.
     """
-    DrawingRules.of(settings)  # checks them
+    _ = settings.drawing_rules  # checks them
     check_choice("goal", settings.goal, ("rank", "certify", "find"))
     check_flag("refit", settings.refit)
     n_cells = check_optional_count("n_cells", settings.n_cells)
@@ -159,7 +158,7 @@ def _decide(
         return FindEvents(settings)
     if cells is not None:
         _check_proof(settings, cells, pool, ledger)
-        return FixedCells.start(cells, DrawingRules.of(settings), pool, ledger)
+        return FixedCells.start(cells, settings.drawing_rules, pool, ledger)
     if settings.goal == "rank" and settings.holdout == 0:  # training, and no draws
         return Training.start(settings, ledger)
     if asking_for_a_proof(settings):

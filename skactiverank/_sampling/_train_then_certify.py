@@ -11,7 +11,6 @@ from skactiverank._certificate import unproven
 from skactiverank._ranking import LearnedCells
 from skactiverank._sampling._advice import when_stuck
 from skactiverank._sampling._cell_draws import CellDraws, restored, shuffled
-from skactiverank._sampling._cell_loop import DrawingRules
 from skactiverank._sampling._cells import learned_cells, over_whole_pool
 from skactiverank._sampling._choosing import (
     answerable,
@@ -140,7 +139,7 @@ class Training(Sampler):
         findings = self._frozen(pool, ledger).conclude(pool, ledger)
         assert findings.cells is not None
         table = findings.cells.table.assign(lower=0.0, upper=1.0)
-        goal = DrawingRules.of(self.settings).goal
+        goal = self.settings.drawing_rules.goal
         certificate = unproven(goal, len(table), ledger.n_skipped, _NOT_FROZEN)
         return replace(
             findings,
@@ -186,7 +185,7 @@ class Training(Sampler):
             model, scores, ledger.owned, self.set_aside, settings.n_cells
         )
         cells = over_whole_pool(cells, pool.table, ledger.owned)
-        draws = shuffled(cells, self.set_aside, ledger, DrawingRules.of(settings))
+        draws = shuffled(cells, self.set_aside, ledger, settings.drawing_rules)
         sampler = Certifying(*draws, self, FrozenScorer.of(model, known, scores))
         sampler.observe(ledger)
         return sampler
@@ -305,7 +304,7 @@ class Certifying(CellDraws):
         """Rebuild it from `state`."""
         scorer = FrozenScorer.restore(state, settings, pool)
         partition = LearnedCells(scorer.model, state["cell_edges"])
-        draws = restored(state, partition, ledger, DrawingRules.of(settings))
+        draws = restored(state, partition, ledger, settings.drawing_rules)
         return cls(*draws, Training.restore(state, settings, pool, ledger), scorer)
 
 

@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from skactiverank._models._scorers import Trainer
+from skactiverank._certificate._evidence import Goal
+from skactiverank._models._scorers import Trainer, kind_for
+from skactiverank._sampling._cell_loop import DrawingRules
 from skactiverank._study._budget import Budget
+from skactiverank.policies._by_name import check_policy
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,18 @@ class Settings:
     verbose: int
     goal: str = "rank"
     max_cost: float | None = None
+
+    @property
+    def drawing_rules(self) -> DrawingRules:
+        """How to draw within cells. Asking for them checks these settings."""
+        return DrawingRules(
+            check_policy(self.policy),
+            Goal(self.epsilon, self.delta, self.target),
+            self.stop,
+            self.batch_size,
+            self.random_state,
+            kind_for(self.estimator).is_points,
+        )
 
     @property
     def trainer(self) -> Trainer:

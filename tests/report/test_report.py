@@ -288,8 +288,8 @@ def test_the_calibration_check_fails_a_model_that_is_off(
 ):
     right = Account.calibration
 
-    def shifted(account):
-        curve = right(account)
+    def shifted(*arguments):
+        curve = right(*arguments)
         return replace(curve, log_odds=curve.log_odds + shift)
 
     monkeypatch.setattr(Account, "calibration", shifted)

@@ -14,6 +14,7 @@ from skactiverank._storage import _codec
 from skactiverank._storage._contents import Sheet, StoredPool, StoredStudy
 from skactiverank._storage._database import Transaction
 from skactiverank._storage._format import budget_of
+from skactiverank._storage._released._campaign_2 import in_todays_terms
 from skactiverank._storage._released._encoding_1 import learn_column, learn_schema
 from skactiverank._study import Ledger, Pool, Purpose, State
 from skactiverank._table import as_table

@@ -1,4 +1,4 @@
-"""Campaign format 2. It differs from the current one in how a frozen scorer is kept."""
+"""Campaign format 2. It kept a frozen scorer in a way of its own, and no goal of a proof."""
 
 from dataclasses import fields, replace
 from typing import Any
@@ -7,6 +7,7 @@ from skactiverank._models._card_scorer import CardScorer
 from skactiverank._models._default_scorer import DefaultScorer
 from skactiverank._models._scorers import scorer_as_bytes
 from skactiverank._sampling._cell_draws import under
+from skactiverank._sampling._start import asking_for_a_proof
 from skactiverank._scorecard._card import Card
 from skactiverank._scorecard._characteristic import Characteristic
 from skactiverank._scorer._additive import Additive
@@ -20,10 +21,11 @@ from skactiverank._storage._contents import StoredPool, StoredStudy
 from skactiverank._storage._database import Transaction
 from skactiverank._storage._format import read_pool, with_later_parts
 from skactiverank._study._sampler import State
+from skactiverank._study._settings import Settings
 from skactiverank._table._columns import Column
 from skactiverank._table._schema import Schema
 
-__all__ = ["read_pool", "read_study", "with_later_parts", "with_written_scorer"]
+__all__ = ["in_todays_terms", "read_pool", "read_study", "with_later_parts"]
 
 _BLEND_PARTS: dict[str, Any] = {
     "bins": Bins,
@@ -44,11 +46,21 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
     )
     left_out = study.ledger.left_out_from or _by_order_of_answers(file)
     ledger = replace(study.ledger, left_out_from=left_out)
-    return replace(study, ledger=ledger, state=with_written_scorer(study.state, schema))
+    return in_todays_terms(replace(study, ledger=ledger), schema)
 
 
-def with_written_scorer(state: State, schema: Schema) -> State:
-    """Return a sampler's state with any frozen scorer written as a model file has it."""
+def in_todays_terms(study: StoredStudy, schema: Schema) -> StoredStudy:
+    """Name the goal, and rewrite any frozen scorer, which reads rows by `schema`."""
+    settings = study.settings
+    freezes = study.sampler in ("training", "certifying")
+    if freezes and not asking_for_a_proof(Settings(**settings)):
+        settings = settings | {"goal": "certify"}  # the budget alone had asked for it
+    return replace(
+        study, settings=settings, state=_with_written_scorer(study.state, schema)
+    )
+
+
+def _with_written_scorer(state: State, schema: Schema) -> State:
     rest = {n: v for n, v in state.items() if not n.startswith(("scorer/", "card/"))}
     if arrays := under("scorer/", state):
         return rest | {
