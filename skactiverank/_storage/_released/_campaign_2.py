@@ -1,4 +1,4 @@
-"""Campaign format 2. It kept a frozen scorer in a way of its own, and no goal of a proof."""
+"""Campaign format 2. It wrote a frozen scorer in its own way, and had no goal of proof."""
 
 from dataclasses import fields, replace
 from typing import Any
