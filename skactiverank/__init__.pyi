@@ -9,20 +9,17 @@ from . import (
     scenarios,
 )
 from ._campaign import Campaign, CampaignStatus
-from ._certificate import Certificate
-from ._estimate import Estimate
-from ._estimators import ActiveBipartiteRanker, PassiveRanker, UncertaintySamplingRanker
-from ._estimators._loaded import LoadedRanker, load
-from ._estimators._old_pickles import upgrade_pickle
-from ._evaluation import Evaluation, evaluate
-from ._scorecard import Scorecard
-from ._simulation import (
-    ContinuousRanking,
-    Simulation,
-    labels_needed,
-    rank_continuous,
-    simulate,
-)
+from ._certificate._summary import Certificate
+from ._models._scorecard._estimator import Scorecard
+from ._quality._estimate import Estimate
+from ._rankers._active import ActiveBipartiteRanker
+from ._rankers._baselines import PassiveRanker, UncertaintySamplingRanker
+from ._rankers._continuous import ContinuousRanking, rank_continuous
+from ._rankers._evaluate import evaluate
+from ._rankers._evaluation import Evaluation
+from ._rankers._loaded import LoadedRanker, load
+from ._rankers._old_pickles import upgrade_pickle
+from ._rankers._simulate import Simulation, labels_needed, simulate
 
 __version__: str
 

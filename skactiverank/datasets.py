@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from skactiverank._arguments import check_count, check_fraction, check_seed
+from skactiverank._base._arguments import check_count, check_fraction, check_seed
 
 __all__ = ["make_anomalies", "make_credit"]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skactiverank._arrays import Floats
+from skactiverank._base._arrays import Floats
 
 __all__ = ["credit", "needle", "paper"]
 

@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -10,25 +11,16 @@ import pytest
 import skactiverank
 
 LAYERS = [
-    {"_arrays", "_atomic", "_sqlite", "_streams"},
-    {"_arguments", "_bernoulli", "exceptions"},
-    {"_table", "datasets", "scenarios"},
-    {"_files", "metrics", "_confidence", "partitions", "oracles", "_scorer"},
-    {"_certificate", "exploration", "_scorecard"},
-    {"policies", "_estimate"},
-    {"_explain"},
-    {"_ranking"},
+    {"_base", "exceptions"},
+    {"_tables", "datasets", "oracles"},
+    {"partitions", "policies", "metrics", "exploration", "scenarios", "_certificate"},
+    {"_quality"},
+    {"_models"},
     {"_study"},
-    {"_sampling"},
-    {"_storage", "_model_file"},
-    {"_estimators", "_simulation", "_engine"},
-    {"_evaluation"},
-    {"_campaign", "plots"},
-    {"report"},
-    {"_web"},
-    {"benchmarks"},
-    {"_cli"},
-    {"__main__"},
+    {"_rankers"},
+    {"_campaign"},
+    {"plots", "report"},
+    {"_cli", "_web", "benchmarks", "__main__"},
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}
 ROOT = Path(skactiverank.__file__).parent
@@ -45,14 +37,13 @@ def imported_parts(path):
 
 
 @pytest.mark.slow
-def test_each_layer_imports_only_from_those_above_it():
-    wrong = []
+def test_no_part_imports_from_a_later_layer_or_in_a_circle():
+    uses = {part: set() for part in LEVEL}
     for path in set(ROOT.rglob("*.py")) - {ROOT / "__init__.py"}:
         part = path.relative_to(ROOT).parts[0].removesuffix(".py")
-        for other in set(imported_parts(path)) - {part}:
-            if LEVEL.get(other, len(LAYERS)) >= LEVEL[part]:
-                wrong.append(f"{path.relative_to(ROOT)} imports {other}")
-    assert wrong == []
+        uses[part] |= set(imported_parts(path)) & LEVEL.keys() - {part}
+    assert [(a, b) for a in uses for b in uses[a] if LEVEL[b] > LEVEL[a]] == []
+    assert set(TopologicalSorter(uses).static_order()) == set(LEVEL)
 
 
 @pytest.mark.slow

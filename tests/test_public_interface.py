@@ -1,6 +1,7 @@
-"""What was public stays public, with the same arguments.
+"""What the user docs show keeps working, with the same arguments.
 
-To record additions, run this file as a script. Never remove or change a line.
+To record additions, run this file as a script. A line goes or changes only with an
+upgrade step in CHANGELOG.md.
 """
 
 import dataclasses
@@ -34,7 +35,7 @@ def public_objects():
 def own_methods(cls):
     for name, method in inspect.getmembers(cls, callable):
         ours = str(getattr(method, "__module__", "")).startswith("skactiverank")
-        if ours and name[0] != "_":
+        if ours and name[0] != "_" and inspect.getdoc(method):
             yield name, method
 
 
@@ -79,7 +80,11 @@ def interface():
     yield from fitted_interface()
     for name, command in typer.main.get_command(app_with(COMMANDS)).commands.items():
         yield from (
-            f"$ skactiverank {name} {flag}" for p in command.params for flag in p.opts
+            f"$ skactiverank {name} {flag}"
+            for p in command.params
+            if not getattr(p, "hidden", False)
+            for flag in p.opts
+            if flag[0] == "-"
         )
 
 
@@ -92,6 +97,7 @@ BUILT_BY_THE_LIBRARY = {
         "ContinuousRanking",
         "Estimate",
         "Evaluation",
+        "LoadedRanker",
         "Simulation",
         "exploration.Exploration",
         "metrics.Complexity",

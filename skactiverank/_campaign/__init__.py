@@ -1,10 +1,8 @@
 """The loop kept in one file, for labels that take days or months."""
 
-from skactiverank._campaign._agreement import Agreement, is_disputed
-from skactiverank._campaign._assignments import Screen
+from skactiverank._campaign._assignments import Agreement, Screen, is_disputed
 from skactiverank._campaign._campaign import Campaign
-from skactiverank._campaign._carry import CarryOver, label_word
-from skactiverank._campaign._create import Plan
+from skactiverank._campaign._create import CarryOver, Plan, label_word
 from skactiverank._campaign._status import CampaignStatus, status_of
 from skactiverank._campaign._steps import (
     CHANGE_HINT,
@@ -12,8 +10,15 @@ from skactiverank._campaign._steps import (
     AnswerError,
     check_labeller,
 )
-from skactiverank._campaign._team import HOLD_MINUTES, Team, offer_round
-from skactiverank._campaign._team_step import LONGEST_INSTRUCTIONS, TeamStep
+from skactiverank._campaign._storage._contents import Sheet
+from skactiverank._campaign._storage._database import refuse_existing
+from skactiverank._campaign._team import (
+    HOLD_MINUTES,
+    LONGEST_INSTRUCTIONS,
+    Team,
+    TeamStep,
+    offer_round,
+)
 from skactiverank._campaign._view import (
     CampaignView,
     append_sheet,
@@ -22,7 +27,6 @@ from skactiverank._campaign._view import (
     free_id_name,
     open_for_labels,
 )
-from skactiverank._storage import Sheet, refuse_existing
 
 __all__ = [
     "CHANGE_HINT",

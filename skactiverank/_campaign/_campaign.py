@@ -9,22 +9,20 @@ from typing import Any, Self
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skactiverank._arguments import (
+from skactiverank._base._arguments import (
     check_count,
     check_flag,
     check_optional_count,
     check_positive,
 )
-from skactiverank._campaign import _asking, _steps
-from skactiverank._campaign._append import append_rows
-from skactiverank._campaign._carry import carry_over
-from skactiverank._campaign._create import Plan, create_file
-from skactiverank._campaign._frames import log_table, rows_by_id
+from skactiverank._campaign import _steps
+from skactiverank._campaign._create import Plan, carry_over, create_file
 from skactiverank._campaign._status import CampaignStatus, status_of
-from skactiverank._estimators import ActiveBipartiteRanker, ranker_of
-from skactiverank._evaluation import Evaluation, evaluation_of
-from skactiverank._storage import CampaignFile
-from skactiverank._study import NO_LABEL, PENDING
+from skactiverank._campaign._steps import append_rows, log_table, rows_by_id
+from skactiverank._campaign._storage._campaign_file import CampaignFile
+from skactiverank._rankers._active import ActiveBipartiteRanker, ranker_of
+from skactiverank._rankers._evaluation import Evaluation, evaluation_of
+from skactiverank._study._ledger import NO_LABEL, PENDING
 from skactiverank.exceptions import CampaignError, RankingWarning
 
 
@@ -205,7 +203,7 @@ class Campaign:
             ``attrs["note"]`` says why. It also counts the rounds, if they are limited.
         """
         n = check_optional_count("n", n)
-        rows, note = _asking.hand_out(self._file, n, _checked(labeller))
+        rows, note = _steps.hand_out(self._file, n, _checked(labeller))
         frame = rows_by_id(self._file.stored, rows)
         frame.attrs["note"] = note
         return frame
@@ -230,7 +228,7 @@ class Campaign:
             raise TypeError(
                 f"release takes ids, such as rows.index; got {type(ids).__name__}."
             )
-        return _asking.release(self._file, list(ids))
+        return _steps.release(self._file, list(ids))
 
     def pending(self) -> pd.DataFrame:
         """Return the rows that still wait for an answer, in the order asked.

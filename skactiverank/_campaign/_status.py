@@ -3,11 +3,17 @@
 import textwrap
 from dataclasses import dataclass
 
-from skactiverank._certificate import Certificate
-from skactiverank._estimate import Estimate
-from skactiverank._estimate._estimate import as_text
-from skactiverank._evaluation import Evaluation, advice_on, evaluation_of, is_evaluation
-from skactiverank._study import PENDING, Review, Study
+from skactiverank._certificate._summary import Certificate
+from skactiverank._quality._estimate import Estimate, as_text
+from skactiverank._rankers._evaluation import (
+    Evaluation,
+    advice_on,
+    evaluation_of,
+    is_evaluation,
+)
+from skactiverank._study._ledger import PENDING
+from skactiverank._study._sampler import Review
+from skactiverank._study._study import Study
 
 _STOPS = {
     "order_certified": "the order of the cells is certified",

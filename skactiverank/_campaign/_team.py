@@ -1,20 +1,285 @@
 """Where several people label one campaign, a row at a time."""
 
+import math
+import secrets
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
 
 from skactiverank._campaign import _steps
-from skactiverank._campaign._asking import open_round
-from skactiverank._campaign._assignments import Assignments
+from skactiverank._campaign._assignments import Assignments, Case, Screen
 from skactiverank._campaign._campaign import Campaign, file_of
-from skactiverank._campaign._team_step import Refusal, TeamStep
+from skactiverank._campaign._steps import open_round, refuse_overspending, signed
+from skactiverank._campaign._storage._campaign_file import Draft
+from skactiverank._campaign._storage._format import Work
+from skactiverank._campaign._storage._quick_step import QuickStep
 from skactiverank._campaign._view import CampaignView
-from skactiverank._storage import Draft, Work
-from skactiverank._study import SKIPPED
+from skactiverank._study._ledger import PENDING, SKIPPED
+from skactiverank.exceptions import CampaignError
 from skactiverank.oracles._store import to_json
 
+# A row that was put off goes to the back, and this long passes before its labeller
+# sees it again, unless there is no other.
+_LATER_SECONDS = 300
+# Rows that are put off hold back the estimate, so they must not pile up without end.
+_MOST_PUT_OFF = 50
+# One of a limited number of rounds is opened once the open rows are this share of the last.
+_STRAGGLING_SHARE = 0.1
+LONGEST_INSTRUCTIONS = 5_000
+
 HOLD_MINUTES = 30.0
+
+
+class Refusal(CampaignError):
+    """An answer was not taken. Nothing was changed."""
+
+
+@dataclass
+class TeamStep:
+    """One transaction of a team. The assignments are up to date after each call."""
+
+    _file: QuickStep
+    assignments: Assignments
+    spellings: tuple[Any, Any]
+    """The two labels as the user spells them, the event last."""
+    hold_seconds: float
+
+    @property
+    def instructions(self) -> str:
+        """What the owner wants every labeller to know."""
+        return str(self._file.fact("instructions", ""))
+
+    def instruct(self, instructions: str) -> None:
+        """Replace the instructions. The log keeps each version."""
+        if len(instructions) > LONGEST_INSTRUCTIONS:
+            raise Refusal(
+                f"The instructions have {len(instructions):,} characters. Shorten them to "
+                f"{LONGEST_INSTRUCTIONS:,}."
+            )
+        if instructions != self.instructions:
+            self._file.set_fact("instructions", instructions)
+            self._file.log(("instruct", None, None, instructions))
+
+    @property
+    def double_share(self) -> float:
+        """The share of the rows answered from now on that get a second opinion."""
+        return float(self._file.fact("double_share", 0.0))
+
+    @double_share.setter
+    def double_share(self, share: float) -> None:
+        self._file.set_fact("double_share", share)
+
+    def identity(self) -> str:
+        """Return random text that tells this campaign from a later one at its path."""
+        if (identity := self._file.fact("identity")) is None:
+            self._file.set_fact("identity", identity := secrets.token_hex(16))
+        return str(identity)
+
+    def progress(self) -> dict[str, Any]:
+        """Return the budget, and the counts that need no fit."""
+        now = self.assignments
+        return {
+            "budget": self._file.budget(),
+            "n_bought": now.n_bought,
+            "cost": now.cost,
+            "n_rounds": now.n_rounds,
+            "n_skipped": now.n_skipped,
+            "n_events": now.n_events,
+            "n_unasked_events": now.n_unasked_events,
+            "n_offered": len(now.offered),
+            "n_put_off": len(now.put_off),
+            "n_lent": now.n_lent,
+        }
+
+    def progress_mark(self) -> tuple[Any, ...]:
+        """Return something that changes whenever the campaign's results could."""
+        file, now = self._file, self.assignments
+        return file.budget(), file.stored.n_parts, now.n_questions, now.n_answers
+
+    def is_round_due(self, margin: int = 0) -> bool:
+        """Say whether to choose more rows, given that `margin` should be left meanwhile."""
+        now, budget = self.assignments, self._file.budget()
+        n_new = len(now.offered) - len(now.put_off)
+        if budget.rounds is not None:
+            n_out = len(now.put_off) + now.n_lent
+            return not n_new and n_out <= _STRAGGLING_SHARE * now.n_in_last_round
+        if now.n_questions >= (budget.labels or math.inf):
+            margin = 0  # only skips have freed budget, and they may yet be undone
+        held = now.held_rows(time.time())
+        n_new -= sum(row in now.offered and row not in now.put_off for row in held)
+        return n_new <= margin and len(now.put_off) < _MOST_PUT_OFF
+
+    def take(self, screen: Screen, even_if_put_off: bool = False) -> Case | None:
+        """Return the row on a screen, holding a new one if it has none."""
+        assignments, now = self.assignments, time.time()
+        if (hold := assignments.holds.get(screen)) is not None:
+            case = assignments.cases[hold.row]
+            is_live = (hold.until or 0) > now
+            if assignments.awaits(case, screen.labeller) and (
+                is_live or case.row not in assignments.held_rows(now)
+            ):
+                if (hold.until or 0) < now + 0.9 * self.hold_seconds:
+                    self._hold(screen, case)
+                return case
+        fallback = None
+        for case in assignments.cases_for(screen, now):
+            off = case.put_off
+            if (
+                not off
+                or off.labeller != screen.labeller
+                or off.time < now - _LATER_SECONDS
+            ):
+                return self._hold(screen, case)
+            if fallback is None or off.time < fallback[0]:
+                fallback = off.time, case
+        return self._hold(screen, fallback[1]) if fallback and even_if_put_off else None
+
+    def answer(
+        self, screen: Screen, row: int, label: int, note: str = "", replaces: int = 0
+    ) -> str | None:
+        """Save a label's code, and return what was unusual about that, if anything.
+
+        `replaces` is the entry of the labeller's own answer that this one corrects.
+        """
+        case, who = self._known_case(screen, row), screen.labeller
+        if not replaces and self.assignments.awaits(case, who):
+            self._opine(screen, case, label, note, is_first=case.label == PENDING)
+        elif (own := case.opinion_of(who)) is not None:
+            if own.label == label and (own.entry != replaces or own.note == note):
+                return "That answer was already saved."
+            if own.entry != replaces:
+                raise Refusal(
+                    f"This row was already answered {self._shown(own.label)}, perhaps in "
+                    "another window, and that answer stands."
+                )
+            self._refuse_if_settled(case)
+            self._opine(screen, case, label, note, is_first=own is case.first)
+        elif replaces:
+            raise Refusal("The answer that this would change has been taken back.")
+        elif who and case.first and not (case.second or case.is_settled):
+            self._opine(screen, case, label, note, is_first=False)
+            return "A colleague answered this row first, so yours is a second opinion."
+        else:
+            self._log("unused", case, label, signed(who, note))
+            return (
+                "This row has gone to someone else, or been answered, in the meantime. "
+                "Your answer is in the log, but it is not the row's label."
+            )
+        return None
+
+    def put_off(self, screen: Screen, row: int, note: str = "") -> None:
+        """Send a row to the back. It stays open, with the chance that it was drawn by."""
+        case, hold = self._known_case(screen, row), self.assignments.holds.get(screen)
+        if hold is not None and hold.row == row:
+            self._record(
+                Work("later", row, screen.labeller, None, note, screen.terminal)
+            )
+            self._log("later", case, None, signed(screen.labeller, note))
+
+    def resume(self, screen: Screen, row: int) -> None:
+        """Bring a row that was put off back to the screen."""
+        case, assignments = self._known_case(screen, row), self.assignments
+        is_taken = row in assignments.held_rows(time.time(), but=screen)
+        if is_taken or not assignments.awaits(case, screen.labeller):
+            raise Refusal("The row that you put off has gone to someone else.")
+        self._hold(screen, case)
+
+    def undo(self, screen: Screen, row: int, entry: int) -> Work:
+        """Take back the answer with this entry and return it. Its row is held again."""
+        case, who = self._known_case(screen, row), screen.labeller
+        if (own := case.opinion_of(who)) is None or own.entry != entry:
+            raise Refusal("That answer was already changed or taken back.")
+        self._refuse_if_settled(case)
+        self._log("undo", case, None, signed(who, "", f"was {self._shown(own.label)}"))
+        if own is case.first:
+            self._set_label(case, PENDING, who)
+        self._record(Work("undo", row, who))
+        self._hold(screen, case)
+        return own
+
+    def leave(self, screen: Screen) -> None:
+        """Give back the row on a screen."""
+        if (hold := self.assignments.holds.get(screen)) is not None:
+            self._record(Work("leave", hold.row, screen.labeller, seat=screen.terminal))
+
+    def settle(self, by: str, row: int, label: int, note: str, seen: str) -> None:
+        """Rule on a labeller's answer, if its `version` is still the one seen."""
+        case = self.assignments.cases.get(row)
+        if case is None or not case.first:
+            raise Refusal("This row no longer has an answer to settle.")
+        if case.version != seen:
+            if case.settlement and case.label == label:
+                return
+            raise Refusal("This row's answers have changed. Look at them again.")
+        was = f"was {self._shown(case.label)}"
+        self._log("settle", case, label, signed(by, note, was))
+        self._set_label(case, label, by)
+        self._record(Work("settle", row, by, label, note))
+
+    def _known_case(self, screen: Screen, row: int) -> Case:
+        """Return a row that this labeller has been given, or refuse."""
+        case, who = self.assignments.cases.get(row), screen.labeller
+        if case is None or not (who in case.shown_to or case.opinion_of(who)):
+            raise Refusal("This row was not handed to you.")
+        return case
+
+    def _opine(
+        self, screen: Screen, case: Case, label: int, note: str, is_first: bool
+    ) -> None:
+        who, own = screen.labeller, case.opinion_of(screen.labeller)
+        was = "" if own is None else f"was {self._shown(own.label)}"
+        if not is_first:
+            self._log("second", case, label, signed(who, note, was))
+            self._record(Work("second", case.row, who, label, note, screen.terminal))
+            return
+        is_new = case.label == PENDING
+        action = "change" if not is_new else "skip" if label == SKIPPED else "tell"
+        self._log(action, case, label, signed(who, note, was))
+        entries = [Work("answer", case.row, who, label, note, screen.terminal)]
+        if is_new and who is not None and self._is_due_for_two(case):
+            entries.append(Work("double", case.row))
+        self._set_label(case, label, who)
+        self._record(*entries)
+
+    def _is_due_for_two(self, case: Case) -> bool:
+        """Pick evenly among the questions, whose order in a round is random."""
+        share, ticket = self.double_share, case.ticket or 0
+        return math.ceil((ticket + 1) * share) > math.ceil(ticket * share)
+
+    def _set_label(self, case: Case, label: int, labeller: str | None) -> None:
+        if case.ticket is None or case.is_unasked:
+            raise Refusal("This label was given unasked. Change it in the queue.")
+        self._file.add_answer(case.ticket, case.row, label, labeller)
+        if case.label == SKIPPED != label:  # its budget may have gone to another row
+            refuse_overspending(self._file.ledger())
+        told = self._file.fact("told_spellings")
+        if label >= 0 and self.spellings[label] not in told:
+            self._file.set_fact("told_spellings", [*told, self.spellings[label]])
+
+    def _refuse_if_settled(self, case: Case) -> None:
+        if case.is_settled:
+            raise Refusal("This row's label has been settled, so answers are final.")
+
+    def _hold(self, screen: Screen, case: Case) -> Case:
+        until = time.time() + self.hold_seconds
+        self._record(
+            Work("hold", case.row, screen.labeller, seat=screen.terminal, until=until)
+        )
+        return case
+
+    def _record(self, *entries: Work) -> None:
+        self._file.add_work(*entries)
+        self.assignments.caught_up(self._file)
+
+    def _log(self, action: str, case: Case, label: int | None, note: str) -> None:
+        value = None if label is None or label < 0 else to_json(self.spellings[label])
+        self._file.log((action, to_json(self._file.stored.ids[case.row]), value, note))
+
+    def _shown(self, label: int | None) -> str:
+        return "skip" if label is None or label < 0 else repr(self.spellings[label])
 
 
 class Team:

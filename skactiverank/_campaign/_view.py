@@ -5,16 +5,27 @@ from typing import Any
 
 import pandas as pd
 
-from skactiverank._arrays import Ints
-from skactiverank._campaign._append import append_rows
-from skactiverank._campaign._asking import rows_for_sheet
+from skactiverank._base._arrays import Ints
 from skactiverank._campaign._campaign import Campaign, file_of
-from skactiverank._campaign._carry import CarryOver, Match, carry_over
-from skactiverank._campaign._create import Plan, create_file
-from skactiverank._campaign._frames import log_table, rows_by_id
-from skactiverank._storage import CampaignFile, Sheet, StoredPool
-from skactiverank._study import Ledger, Settings, Study
-from skactiverank._table import as_table
+from skactiverank._campaign._create import (
+    CarryOver,
+    Match,
+    Plan,
+    carry_over,
+    create_file,
+)
+from skactiverank._campaign._steps import (
+    append_rows,
+    log_table,
+    rows_by_id,
+    rows_for_sheet,
+)
+from skactiverank._campaign._storage._campaign_file import CampaignFile
+from skactiverank._campaign._storage._contents import Sheet, StoredPool
+from skactiverank._study._ledger import Ledger
+from skactiverank._study._settings import Settings
+from skactiverank._study._study import Study
+from skactiverank._tables._source import as_table
 from skactiverank.exceptions import CampaignError
 from skactiverank.oracles._classes import plain
 

@@ -5,14 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from skactiverank._arguments import check_choice, check_fraction
-from skactiverank._arrays import Floats, Ints
-from skactiverank._certificate._box import auc_bound, cut_bounds
-from skactiverank._certificate._draws import regret_of_draws
-from skactiverank._certificate._joint import joint_cut_bounds
-from skactiverank._certificate._posterior import Hint, Posterior, fit_posterior
-from skactiverank._confidence import jeffreys_interval
-from skactiverank.metrics._curves import tied_blocks
+from skactiverank._base._arguments import check_choice, check_fraction
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._certificate._bounds import auc_bound, cut_bounds, joint_cut_bounds
+from skactiverank._certificate._confidence import jeffreys_interval
+from skactiverank._certificate._posterior import (
+    Hint,
+    Posterior,
+    fit_posterior,
+    regret_of_draws,
+)
+from skactiverank.metrics._regret import tied_blocks
 
 # The most that the joint region is expected to shrink a bound by. Skipping it beyond
 # this saves time, and can only loosen the bound.

@@ -1,4 +1,4 @@
-"""A posterior over the cells' rates that shares strength between cells.
+"""A posterior over the cells' rates, and a ranking's regret under it.
 
 The prior is a mixture of Beta distributions whose weights are learned from all cells
 (empirical Bayes). It orders cells and steers policies. No guarantee rests on it.
@@ -6,12 +6,18 @@ The prior is a mixture of Beta distributions whose weights are learned from all 
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaln, expit, logit, softmax
 
-from skactiverank._arrays import Floats, Ints
-from skactiverank._certificate._calibration import fit_line
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._base._numerics import logistic_mode
+from skactiverank.metrics._regret import area, roc_corners, running_share
+
+# Prior standard deviations of the shift and of the scale.
+_TRUSTED = np.array([0.25, 0.15])
+_UNTRUSTED = np.array([3.0, 1.5])
 
 # Bumps of equal width on the arcsine scale, closer together near 0 for rare events.
 _BUMP_A = np.array([0.5, 0.5, 0.5, 0.5, 1.5, 3, 5.5, 8.5, 11.5, 14, 15.5, 16.5, 0.5])
@@ -26,6 +32,25 @@ _HINT_COUNTS = np.array([0.2, 1.0, 4.0, 3.0])
 _LEAST_LEARNED_SCALE = 0.4
 _EM_STEPS = 25
 _EDGE = 1e-12
+
+
+def fit_line(
+    score: Floats,
+    n_events: Ints,
+    n_labels: Ints,
+    trusted: bool,
+    least_scale: float = -np.inf,
+) -> tuple[float, float]:
+    """Return the shift and scale of a logistic fit, pulled toward 0 and 1."""
+
+    def pulled_to(scale: float, spread: Floats) -> tuple[float, float]:
+        basis = np.column_stack([np.ones_like(score), score]) * spread
+        shift, more = spread * logistic_mode(scale * score, basis, n_labels, n_events)
+        return float(shift), float(scale + more)
+
+    spread = _TRUSTED if trusted else _UNTRUSTED
+    line = pulled_to(1.0, spread)
+    return line if line[1] >= least_scale else pulled_to(least_scale, spread * [1, 0])
 
 
 @dataclass(frozen=True)
@@ -100,3 +125,41 @@ def _bump_counts(n_events: Ints, n_labels: Ints) -> Floats:
     return np.asarray(
         _BUMP_COUNTS.sum() * tilted[np.abs(tilted @ means - rate).argmin()]
     )
+
+
+class BestCurves(NamedTuple):
+    """The ROC curve of the true order, one row per draw."""
+
+    rates: Floats
+    fpr: Floats
+    tpr: Floats
+
+
+def best_curves(draws: Floats, weights: Floats) -> BestCurves:
+    """Sort each draw of the rates and trace its curve."""
+    order = np.argsort(-draws, axis=1)
+    rates, masses = np.take_along_axis(draws, order, axis=1), weights[order]
+    return BestCurves(
+        rates, running_share(masses * (1 - rates)), running_share(masses * rates)
+    )
+
+
+def heights(at: Floats, fpr: Floats, tpr: Floats) -> Floats:
+    """Read each row's curve at that row's false-positive rates."""
+    # Laid side by side, all the curves go through one call of `interp`.
+    offset = 2.0 * np.arange(len(at))[:, None]
+    return np.interp(at + offset, (fpr + offset).ravel(), tpr.ravel())
+
+
+def regret_of_draws(
+    scores: Floats, draws: Floats, weights: Floats, target: str
+) -> Floats:
+    """Return the regret for each row of `draws`, whose rates lie inside (0, 1)."""
+    fpr, tpr = roc_corners(scores, draws, weights)
+    best = best_curves(draws, weights)
+    if target == "auc":
+        return np.maximum(area(best.fpr, best.tpr) - area(fpr, tpr), 0)
+    # Both curves start at 0 and end at 1, so the outer corners add only rounding.
+    at_own = heights(fpr[:, 1:-1], best.fpr, best.tpr) - tpr[:, 1:-1]
+    at_best = best.tpr[:, 1:-1] - heights(best.fpr[:, 1:-1], fpr, tpr)
+    return np.asarray(np.hstack([at_own, at_best]).max(axis=1, initial=0.0))

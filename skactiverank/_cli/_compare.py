@@ -7,15 +7,11 @@ import numpy as np
 import pandas as pd
 from typer import Option
 
-from skactiverank._cli import _options as shared
+from skactiverank._cli import _inputs as shared
+from skactiverank._cli._inputs import feature_columns, read_labels, read_with_ids
 from skactiverank._cli._sheets import check_output
-from skactiverank._cli._source import (
-    feature_columns,
-    read_labels,
-    read_with_ids,
-)
 from skactiverank._cli._terminal import say, say_json
-from skactiverank._files import ReadOptions, find_column
+from skactiverank._tables._files._options import ReadOptions, find_column
 from skactiverank.benchmarks import compare as compare_methods
 
 

@@ -8,18 +8,15 @@ import numpy as np
 import pandas as pd
 from typer import Option
 
-from skactiverank._atomic import made_from
-from skactiverank._campaign import (
-    Plan,
-    Sheet,
-    create_campaign,
-)
+from skactiverank._base._safe_writes import made_from
+from skactiverank._campaign import Plan, Sheet, create_campaign
 from skactiverank._cli._rank import rank
 from skactiverank._cli._results import report
 from skactiverank._cli._terminal import say
-from skactiverank._estimators import ActiveBipartiteRanker
-from skactiverank._estimators._progress import progress_bar
-from skactiverank._files import FileError, write_table
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank._rankers._progress import progress_bar
+from skactiverank._tables._files._errors import FileError
+from skactiverank._tables._files._write import write_table
 from skactiverank.datasets import make_credit
 
 _N_POOL, _N_TEST, _BUDGET = 10_000, 5_000, 1_000

@@ -1,21 +1,231 @@
-"""The command that scores rows: `rank`."""
+"""The commands that score rows or write the model: `rank` and `export`."""
 
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import numpy as np
 import pandas as pd
 from typer import Argument, Option
 
-from skactiverank._atomic import made_from
-from skactiverank._cli import _options as shared
-from skactiverank._cli._remarks import reason_columns, say_what_moved
-from skactiverank._cli._sheets import beside_source, check_output, ranking_table
-from skactiverank._cli._source import LABEL
-from skactiverank._cli._terminal import say, working
-from skactiverank._cli._to_rank import from_campaign, from_model, unfinished_note
-from skactiverank._estimators import checked_table, ranking_of
-from skactiverank._files import FileError, ReadOptions, counted, write_table
-from skactiverank._model_file import is_model_file
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._base._safe_writes import made_from
+from skactiverank._campaign import Campaign, CampaignView, free_id_name
+from skactiverank._cli import _inputs as shared
+from skactiverank._cli._inputs import LABEL, read_like, read_like_pool
+from skactiverank._cli._sheets import (
+    beside_source,
+    check_output,
+    question_table,
+    ranking_table,
+)
+from skactiverank._cli._terminal import one_line, say, working
+from skactiverank._models._container import is_model_file
+from skactiverank._models._model_file import read_model, write_model
+from skactiverank._models._ranking import Ranking
+from skactiverank._rankers._loaded import ranker_from
+from skactiverank._rankers._predictor import (
+    Predictor,
+    checked_table,
+    ranking_of,
+    saved_form,
+)
+from skactiverank._study._ledger import NO_LABEL
+from skactiverank._tables._embeddings import is_sequence
+from skactiverank._tables._files._columns import Outline, stand_in
+from skactiverank._tables._files._errors import FileError, counted
+from skactiverank._tables._files._options import ReadOptions, find_column
+from skactiverank._tables._files._read import LoadedTable
+from skactiverank._tables._files._write import write_table
+from skactiverank._tables._source import Table
+
+_LONGEST_VALUE, _MOST_LISTED = 60, 15
+
+
+@dataclass(frozen=True)
+class RowsToRank:
+    """Rows to rank, with their ids and any labels that they have."""
+
+    ranker: Predictor
+    X: Any
+    id_name: str
+    ids: pd.Index
+    source: pd.DataFrame | CampaignView
+    """A new table's columns but the ids, or the campaign whose pool this is."""
+    labels: Any = None
+
+    def own_columns(self, rows: Ints) -> pd.DataFrame:
+        """Return some rows as the user's table had them."""
+        if isinstance(self.source, pd.DataFrame):
+            return self.source.iloc[rows]
+        return question_table(self.source, rows).iloc[:, 1:-1]
+
+
+def from_campaign(
+    path: Path, table: Path | None, options: ReadOptions, id_name: str | None
+) -> RowsToRank:
+    """Return a campaign's pool, or a new table, with the campaign's labels."""
+    view = CampaignView(Campaign.open(path))
+    stored, name = view.stored, view.sheet.id_column
+    read = None if table is None else read_like_pool(view, table, options, id_name)
+    held, ranker = view.ledger().by_row(), ranker_so_far(view)
+    if read is None:
+        rows = RowsToRank(ranker, stored.pool.table, name, stored.ids, view)
+    else:
+        rows = _of_new_rows(ranker, id_name, name, *read)
+        held = _labels_of(rows, view)
+    event, other = view.label_values()
+    return replace(rows, labels=np.array([other, event, None], dtype=object)[held])
+
+
+def from_model(
+    path: Path, table: Path | None, options: ReadOptions, id_name: str | None
+) -> RowsToRank:
+    """Return a new table, read as the model's campaign would read it."""
+    model = read_model(path)
+    if table is None:
+        raise FileError(
+            f"{path} is a model, which holds no rows. Name a table to rank after it, or "
+            "rank the campaign."
+        )
+    if (names := model.names) is None:
+        raise FileError(
+            "This model's columns have no names, so a file cannot be matched to them."
+        )
+    reference, name = model.ranking.reference, model.id_column or free_id_name(names)
+    outlines = (reference and reference.outlines) or [Outline("empty")] * len(names)
+    exact = [id_name or name, *filter(None, [model.group_column])]
+    read = read_like(
+        stand_in(names, outlines), model.conventions, exact, table, options
+    )
+    return _of_new_rows(ranker_from(model), id_name, name, *read)
+
+
+def ranker_so_far(view: CampaignView) -> Predictor:
+    """Return a campaign's ranker, unless its labels cannot rank anything yet."""
+    held = view.ledger().by_row()
+    held = held[held != NO_LABEL]
+    # A campaign that judges scores has its own reason for having no ranker.
+    if view.settings().goal != "evaluate" and not view.stored.pool.can_train(held):
+        raise FileError(
+            f"Nothing can be ranked yet: the {held.size:,} labels so far do not hold "
+            "both classes. Ask for more rows and tell their labels."
+        )
+    with working("Fitting the ranking"):
+        return view.campaign.ranker()
+
+
+def unfinished_note(ranker: Predictor) -> str:
+    """Return a further sentence for a ranker that was taken midway."""
+    note = " The campaign is not finished, so the order may change."
+    return note if ranker.stop_reason_ is None else ""
+
+
+def _of_new_rows(
+    ranker: Predictor,
+    given: str | None,
+    usual: str,
+    loaded: LoadedTable,
+    X: pd.DataFrame,
+) -> RowsToRank:
+    frame = loaded.frame
+    name = usual if given is None else find_column(frame, given)
+    try:
+        column = find_column(frame, name)
+    except FileError:
+        say(
+            f"It has no column {name!r}, so the ids are its row numbers from 0. "
+            "Name others with --id."
+        )
+        return RowsToRank(ranker, X, name, frame.index, frame)
+    return RowsToRank(
+        ranker, X, name, pd.Index(frame[column]), frame.drop(columns=column)
+    )
+
+
+def _labels_of(rows: RowsToRank, view: CampaignView) -> Ints:
+    """Return the labels of new rows that are rows of the pool, in id and in values."""
+    if view.stored.is_numbered:  # row numbers name no row elsewhere
+        return np.full(len(rows.ids), NO_LABEL)
+    if (match := view.match(rows.X, rows.ids)).n_namesakes:
+        say(
+            f"{match.n_namesakes:,} rows have the id of a labelled row of the pool but "
+            "other values, so they count as new and get no label."
+        )
+    return match.labels
+
+
+def reason_columns(ranking: Ranking, rows: Table, top: int) -> pd.DataFrame:
+    """Return `reason_1` and so on, as text such as "income = 1200 (+0.42)".
+
+    A column that lowers the risk is no reason to decline, and leaves a blank.
+    """
+    reasons = ranking.explain(rows, top)
+    lines = zip(*(reasons[c] for c in ("column", "value", "contribution")), strict=True)
+    reasons["text"] = [
+        f"{column}{_holding(value)} ({size:+.2f})" for column, value, size in lines
+    ]
+    texts = reasons.pivot(index="row", columns="reason", values="text")
+    numbers = range(1, min(top, rows.n_columns) + 1)
+    return texts.reindex(index=range(rows.n_rows), columns=numbers).add_prefix(
+        "reason_"
+    )
+
+
+def say_what_moved(ranking: Ranking, rows: Table, log_odds: Floats) -> None:
+    """Print the lines of the stability table that call for a look."""
+    if ranking.reference is None:
+        return
+    try:
+        table = ranking.stability([ranking.tally(rows, log_odds)])
+    except ValueError as error:  # of a column that the scores do not need
+        say(f"The table could not be compared with the pool: {error}")
+        return
+    has_moved = table["verdict"].isin(["shifting", "moved"])
+    if has_moved.any():
+        _list_moved(table[has_moved])
+    elif (table["verdict"] == "stable").all():
+        say("No column has moved from the pool.")
+    else:
+        say("No column has clearly moved from the pool, but the rows are few.")
+    # A mistyped category or two move no index, but they do change those rows' scores.
+    unseen = (table.loc[~has_moved, "unseen"] * rows.n_rows).round()
+    unseen = unseen[unseen > 0]
+    if counts := [
+        f"{n:,.0f} in {name!r}" for name, n in unseen.nlargest(_MOST_LISTED).items()
+    ]:
+        say(f"Rows with a category that the model does not know: {', '.join(counts)}.")
+
+
+def _list_moved(moved: pd.DataFrame) -> None:
+    say("Moved from the pool:")
+    listed = moved.nlargest(_MOST_LISTED, "psi")
+    width = min(max(map(len, listed.index)), 40)
+    for line in listed.itertuples():
+        notes = [f"PSI {line.psi:.2f}, {line.verdict}"]
+        if abs(line.missing - line.missing_in_pool) >= 0.05:
+            notes.append(
+                f"{line.missing:.0%} missing, against {line.missing_in_pool:.0%}"
+            )
+        if line.unseen >= 0.01:
+            notes.append(f"{line.unseen:.0%} unseen values")
+        say(f"  {one_line(line.Index):<{width}}  {'; '.join(notes)}")
+    if len(moved) > _MOST_LISTED:
+        say(f"  and {len(moved) - _MOST_LISTED:,} more")
+
+
+def _holding(value: Any) -> str:
+    if is_sequence(value):
+        return ""
+    if pd.isna(value) is True:
+        return " is missing"
+    if isinstance(value, float):
+        return f" = {value:.10g}"
+    text = " ".join(str(value).split())
+    if isinstance(value, datetime):
+        text = text.removesuffix(" 00:00:00")
+    return f" = {text[:_LONGEST_VALUE]}{'…' * (len(text) > _LONGEST_VALUE)}"
 
 
 @shared.reads_table
@@ -114,3 +324,33 @@ def rank(
         say("Each rank is the place that the row would have in the pool.")
     elif with_columns:
         say(f"Fill in {LABEL}, then: skactiverank tell {campaign} {out} --unasked")
+
+
+def export(
+    campaign: shared.CampaignPath,
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Write the model to a small file with no rows or ids, which rank can use.
+
+    Example: skactiverank export loans.campaign --out loans.model
+    """
+    view = CampaignView(Campaign.open(campaign))
+    if out.exists() and not overwrite:
+        raise FileError(
+            f"{out} already exists. Choose another name, or add --overwrite."
+        )
+    ranker, sheet = ranker_so_far(view), view.sheet
+    model = replace(
+        saved_form(ranker),
+        id_column=sheet.id_column,
+        group_column=sheet.group_column,
+        conventions=sheet.conventions,
+    )
+    with made_from(campaign):
+        write_model(model, out, overwrite)
+    say(
+        f"Wrote the model from {ranker.n_labels_:,} labels to {out} "
+        f"({out.stat().st_size / 1000:,.0f} kB).{unfinished_note(ranker)}"
+    )
+    say(f"Next: skactiverank rank {out} TABLE --out ranking.csv")

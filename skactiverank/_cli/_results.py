@@ -7,19 +7,16 @@ from typing import Annotated
 
 from typer import Option
 
-from skactiverank._atomic import made_from
-from skactiverank._campaign import (
-    Campaign,
-    CampaignView,
-    open_for_labels,
-)
-from skactiverank._cli import _options as shared
+from skactiverank._base._safe_writes import made_from
+from skactiverank._campaign import Campaign, CampaignView, open_for_labels
+from skactiverank._cli import _inputs as shared
+from skactiverank._cli._inputs import LABEL
 from skactiverank._cli._sheets import check_output
-from skactiverank._cli._source import LABEL
 from skactiverank._cli._terminal import say, say_json, working
-from skactiverank._estimators import ranker_of
-from skactiverank._evaluation import evaluation_of
-from skactiverank._files import counted, write_table
+from skactiverank._rankers._active import ranker_of
+from skactiverank._rankers._evaluation import evaluation_of
+from skactiverank._tables._files._errors import counted
+from skactiverank._tables._files._write import write_table
 
 
 def status(campaign: shared.CampaignPath, as_json: shared.AsJson = False) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from skactiverank._atomic import made_from
+from skactiverank._base._safe_writes import made_from
 from skactiverank._campaign import (
     HOLD_MINUTES,
     Campaign,
@@ -15,11 +15,11 @@ from skactiverank._campaign import (
     Team,
     open_for_labels,
 )
-from skactiverank._cli import _options as shared
+from skactiverank._cli import _inputs as shared
 from skactiverank._cli._rank import rank
 from skactiverank._cli._results import labels, report
 from skactiverank._cli._terminal import say, working
-from skactiverank._files import write_table
+from skactiverank._tables._files._write import write_table
 from skactiverank.exceptions import CampaignError
 
 if TYPE_CHECKING:

@@ -7,21 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from skactiverank._arrays import Floats, Ints
-from skactiverank._campaign import (
-    CampaignView,
-)
-from skactiverank._cli._source import LABEL, RANKING_COLUMNS, is_label_name
-from skactiverank._files import (
-    Answers,
-    FileError,
-    ReadOptions,
-    check_writable,
-    holds_only,
-    read_answers,
-)
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._campaign import CampaignView
+from skactiverank._cli._inputs import LABEL, RANKING_COLUMNS, is_label_name
 from skactiverank._models._container import is_database
-from skactiverank._study import SKIPPED
+from skactiverank._study._ledger import SKIPPED
+from skactiverank._tables._files._answers import Answers, read_answers
+from skactiverank._tables._files._batch import holds_only
+from skactiverank._tables._files._errors import FileError
+from skactiverank._tables._files._options import ReadOptions
+from skactiverank._tables._files._write import check_writable
 
 
 def question_table(view: CampaignView, rows: Ints) -> pd.DataFrame:

@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skactiverank._arrays import Floats, Ints
-from skactiverank._models._columns import read_column, write_column
-from skactiverank._models._entry import Entry
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._models._container import Entry
 from skactiverank._models._pool import LabelledRows, Pool
+from skactiverank._models._scorecard._card import Card, Characteristic, Form
+from skactiverank._models._scorecard._estimator import Scorecard, objections
+from skactiverank._models._scorecard._fit import fit_card
+from skactiverank._models._scorecard._layout import Layout
 from skactiverank._models._scorers import (
     Fit,
     Scorer,
@@ -21,13 +24,8 @@ from skactiverank._models._scorers import (
     Trainer,
     register,
 )
-from skactiverank._scorecard._card import Card
-from skactiverank._scorecard._characteristic import Characteristic, Form
-from skactiverank._scorecard._estimator import Scorecard
-from skactiverank._scorecard._fit import fit_card
-from skactiverank._scorecard._layout import Layout
-from skactiverank._scorecard._objections import objections
-from skactiverank._table._source import Table, as_table
+from skactiverank._models._written_columns import read_column, write_column
+from skactiverank._tables._source import Table, as_table
 from skactiverank.oracles._classes import plain
 
 

@@ -5,17 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from skactiverank._arrays import Floats, Ints
-from skactiverank._estimate._held_out import with_held_out
-from skactiverank._explain._scorer import Background, BlendParts
-from skactiverank._models._blend_file import (
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._base._streams import Stream
+from skactiverank._models._blend._fit import fit_blend
+from skactiverank._models._blend._model import Blend
+from skactiverank._models._blend._reasons import Background, BlendParts
+from skactiverank._models._blend._written import (
     read_background,
     read_blend,
     write_background,
     write_blend,
 )
-from skactiverank._models._columns import read_schema, write_schema
-from skactiverank._models._entry import Entry
+from skactiverank._models._container import Entry
 from skactiverank._models._pool import LabelledRows, Pool
 from skactiverank._models._scorers import (
     DECIMALS,
@@ -27,11 +28,10 @@ from skactiverank._models._scorers import (
     Trainer,
     register,
 )
-from skactiverank._scorer._fit import fit_blend
-from skactiverank._scorer._model import Blend
-from skactiverank._streams import Stream
-from skactiverank._table._schema import Schema
-from skactiverank._table._source import Table, as_table
+from skactiverank._models._written_columns import read_schema, write_schema
+from skactiverank._quality._held_out import with_held_out
+from skactiverank._tables._schema import Schema
+from skactiverank._tables._source import Table, as_table
 
 
 @register

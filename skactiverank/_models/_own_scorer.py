@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from scipy.special import logit
 from sklearn.base import clone
 
-from skactiverank._arrays import Floats, Ints
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._base._streams import Stream
 from skactiverank._models._default_scorer import DefaultScorer
 from skactiverank._models._pool import LabelledRows, Pool
+from skactiverank._models._scorecard._estimator import refuse_wrapped_scorecard
 from skactiverank._models._scorers import DECIMALS, Fit, Scorer, Trainer, register
-from skactiverank._scorecard._estimator import refuse_wrapped_scorecard
-from skactiverank._streams import Stream
-from skactiverank._table._source import Table, as_table
+from skactiverank._tables._source import Table, as_table
 from skactiverank.exceptions import CampaignError
 
 _REHEARSAL_ROWS = 100

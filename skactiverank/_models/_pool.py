@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skactiverank._arrays import Bools, Floats, Ints
-from skactiverank._scorer import Features
-from skactiverank._streams import Stream
-from skactiverank._table import Column, Schema, Table, as_table
-from skactiverank._table._columns import RARE
-from skactiverank._table._join import joined
+from skactiverank._base._arrays import Bools, Floats, Ints
+from skactiverank._base._streams import Stream
+from skactiverank._models._blend._features import Features
+from skactiverank._tables._columns import RARE, Column
+from skactiverank._tables._schema import Schema
+from skactiverank._tables._source import Table, as_table, joined
 
 _FEATURE_ROWS = 20_000
 # Every round scores all of a pool this small, so its codes are kept.

@@ -10,22 +10,23 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from skactiverank._arrays import Floats, Ints
-from skactiverank._estimate._calibration import Calibration
-from skactiverank._estimate._held_out import on_final_scale
-from skactiverank._explain._sharing import through
-from skactiverank._models._columns import ColumnList, read_column
-from skactiverank._models._container import packed, unpacked
-from skactiverank._models._entry import Entry
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._base._pickling import pickled_as
+from skactiverank._base._streams import Stream
+from skactiverank._models._blend._groups import make_folds
+from skactiverank._models._blend._logistic import LogisticFit
+from skactiverank._models._container import Entry, packed, unpacked
+from skactiverank._models._parts import through
 from skactiverank._models._pool import LabelledRows, Pool
-from skactiverank._models._squeeze import EXTREME, squeeze
-from skactiverank._pickling import pickled_as
-from skactiverank._scorer._groups import make_folds
-from skactiverank._scorer._logistic import LogisticFit
-from skactiverank._streams import Stream
-from skactiverank._table._columns import Column
-from skactiverank._table._schema import Schema
-from skactiverank._table._source import Table
+from skactiverank._models._written_columns import ColumnList, read_column
+from skactiverank._quality._calibration import Calibration
+from skactiverank._quality._held_out import on_final_scale
+from skactiverank._tables._columns import Column
+from skactiverank._tables._schema import Schema
+from skactiverank._tables._source import Table
+
+EXTREME = 16.0
+"""Log-odds stay within this, where a float can still tell their probabilities apart."""
 
 _FINAL_FOLDS, _QUICK_FOLDS = 10, 3
 _SCALE_ROWS = 1000
@@ -38,6 +39,15 @@ DECIMALS = 9
 Splitter = Callable[[Table], tuple[Floats, float]]
 """Gives each row's part for each column, and the log-odds from which they are measured."""
 S = TypeVar("S", bound="Scorer")
+
+
+def squeeze(wanted: Floats, low: Floats | float, high: Floats | float) -> Floats:
+    """Keep the values that fit a range, and press the rest into its margins, in order."""
+    margin = np.minimum((high - low) / 10, 0.05)
+    inside = np.clip(wanted, low + margin, high - margin)
+    return np.asarray(
+        inside + margin * (wanted - inside) / (1 + np.abs(wanted - inside))
+    )
 
 
 class Scorer:

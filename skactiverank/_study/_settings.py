@@ -5,9 +5,8 @@ from typing import Any
 
 from skactiverank._certificate._evidence import Goal
 from skactiverank._models._scorers import Trainer, kind_for
-from skactiverank._sampling._cell_loop import DrawingRules
-from skactiverank._study._budget import Budget
-from skactiverank.policies._by_name import check_policy
+from skactiverank._study._ledger import Budget
+from skactiverank.policies._cell_loop import DrawingRules, check_policy
 
 
 @dataclass(frozen=True)

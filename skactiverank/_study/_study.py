@@ -7,21 +7,45 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skactiverank._arrays import Bools, Floats, Ints
+from skactiverank._base._arrays import Bools, Floats, Ints
+from skactiverank._base._streams import Stream
 from skactiverank._models._pool import Pool
-from skactiverank._ranking import PoolScores, Ranking
-from skactiverank._streams import Stream
-from skactiverank._study._budget import Budget
-from skactiverank._study._cap import within_cap
-from skactiverank._study._ledger import NO_LABEL, Ledger
-from skactiverank._study._result import Findings, Result
-from skactiverank._study._sampler import Sampler
+from skactiverank._models._ranking import PoolScores, Ranking
+from skactiverank._study._ledger import NO_LABEL, Budget, Ledger, Proposal, Purpose
+from skactiverank._study._sampler import Findings, Result, Sampler
 from skactiverank.oracles._classes import Classes
 
 _HISTORY = ["round", "phase", "n_labels", "n_events", "regret_estimate", "regret_bound"]
 _CURVE = ["auc", "auc_low", "auc_high"]
 # Indexed by a label's code, so that -2 and -1 count from the end.
 _STATUS = np.array(["labelled", "labelled", "pending", "skipped"])
+
+
+def within_cap(
+    proposal: Proposal, order: Ints, ledger: Ledger, reserve: float
+) -> tuple[Proposal, Ints]:
+    """Return the proposal and the part of its random `order` that the cap allows.
+
+    Draws end at the first row that does not fit, or once less than `reserve` is left.
+    Passing over a dear draw for a cheap one would bias the sample. Those kept are a
+    random part of all the draws, so their chances shrink in proportion.
+    """
+    if ledger.prices is None or ledger.budget.max_cost is None:
+        return proposal, order
+    rows, purpose = proposal.rows[order], proposal.purpose[order]
+    prices = np.where(np.isin(rows, list(ledger.unasked)), 0.0, ledger.prices[rows])
+    left = ledger.money_left - np.append(0.0, np.cumsum(prices))
+    kept = np.logical_and.accumulate(np.maximum(prices, reserve) <= left[:-1])
+    if kept.all():
+        return proposal, order
+    spare = left[kept.sum()]
+    for i in np.flatnonzero(~kept & (purpose == Purpose.CHOSEN)):
+        if max(prices[i], reserve) <= spare:
+            kept[i], spare = True, spare - prices[i]
+    drawn = purpose == Purpose.DRAWN
+    share = (kept & drawn).sum() / max(drawn.sum(), 1)
+    chance = proposal.chance * np.where(proposal.purpose == Purpose.DRAWN, share, 1.0)
+    return Proposal(proposal.rows, proposal.purpose, chance), order[kept]
 
 
 @dataclass

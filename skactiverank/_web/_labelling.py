@@ -6,17 +6,17 @@ from typing import Any
 from flask import Blueprint, abort, g, request
 
 from skactiverank._campaign import Screen, TeamStep
-from skactiverank._study import SKIPPED
-from skactiverank._web._forms import (
+from skactiverank._study._ledger import SKIPPED
+from skactiverank._web._site import (
     Message,
     Paged,
     chosen_label,
     number,
     page,
     pool_row,
+    site,
     text,
 )
-from skactiverank._web._site import site
 from skactiverank.exceptions import CampaignError
 
 # A link that finds no row waits this long for one, before it says so.

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from skactiverank._atomic import written_whole
+from skactiverank._base._safe_writes import written_whole
 from skactiverank._campaign import Team, check_labeller
 
 OWNER = "owner"

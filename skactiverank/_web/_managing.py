@@ -4,11 +4,9 @@ from typing import Any
 
 from flask import Blueprint, abort, request
 
-from skactiverank._arguments import check_positive
+from skactiverank._base._arguments import check_positive
 from skactiverank._campaign import LONGEST_INSTRUCTIONS
-from skactiverank._web._access import welcome
-from skactiverank._web._forms import Message, number, page, text
-from skactiverank._web._site import site
+from skactiverank._web._site import Message, number, page, site, text, welcome
 
 pages = Blueprint("manage", __name__, url_prefix="/<folder>/owner")
 

@@ -2,27 +2,99 @@
 
 import io
 import time
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from flask import Blueprint, abort, g, redirect, request, send_file, url_for
+from matplotlib.ticker import MaxNLocator
 
-from skactiverank._estimate import has_useful_middle
-from skactiverank._study import NO_LABEL, PENDING
-from skactiverank._web._charts import curves_of
-from skactiverank._web._forms import (
+from skactiverank._quality._estimate import has_useful_middle
+from skactiverank._study._ledger import NO_LABEL, PENDING
+from skactiverank._web._background import WorkerError
+from skactiverank._web._site import (
     Message,
     Paged,
     chosen_label,
     number,
     page,
     pool_row,
+    site,
     text,
 )
-from skactiverank._web._site import site
-from skactiverank._web._worker import WorkerError
 from skactiverank.exceptions import CampaignError
 
+# The plotting area within the template's view box.
+_LEFT, _RIGHT, _TOP, _BOTTOM = 44, 404, 10, 186
+
 pages = Blueprint("owner", __name__, url_prefix="/<folder>/owner")
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A line over the labels bought, with its band if it has one."""
+
+    title: str
+    description: str
+    points: list[tuple[float, float]]
+    band: list[tuple[float, float]]
+    x_ticks: list[tuple[float, str]]
+    y_ticks: list[tuple[float, str]]
+
+
+def curves_of(history: pd.DataFrame | None, any_owned: bool) -> list[Curve]:
+    """Return the learning curve and the events found, as far as they have points."""
+    if history is None or history.empty:
+        return []
+    history, curves = history.drop_duplicates("n_labels", keep="last"), []
+    n_labels = history["n_labels"].to_numpy(float)
+    known = history[["n_labels", "auc", "auc_low", "auc_high"]].dropna().to_numpy(float)
+    if known.size:
+        x, auc, low, high = known.T
+        words = (
+            f"The AUC went from {auc[0]:.2f} at {x[0]:,.0f} labels to {auc[-1]:.2f} at "
+            f"{x[-1]:,.0f}. The band is its 95% interval."
+        )
+        title = "Learning curve: AUC" + " of the unowned rows" * any_owned
+        curves.append(_curve(title, words, n_labels, x, auc, low, high))
+    x, found = np.append(0, n_labels), np.append(0, history["n_events"].to_numpy(float))
+    words = f"{found[-1]:,.0f} events were found among {x[-1]:,.0f} labels bought."
+    return [*curves, _curve("Events found when asked", words, n_labels, x, found)]
+
+
+def _curve(
+    title: str,
+    description: str,
+    n_labels: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+    *ends: np.ndarray,
+) -> Curve:
+    spread = np.concatenate([y, *ends])
+    counts = MaxNLocator(5, steps=[1, 2, 5, 10], integer=True)
+    x_ticks = np.asarray(counts.tick_values(0, max(n_labels.max(), 1)))
+    y_ticks = np.asarray(
+        MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(spread.min(), spread.max())
+        if ends
+        else counts.tick_values(0, max(spread.max(), 1))
+    )
+
+    def across(values: np.ndarray) -> list[float]:
+        return list(np.interp(values, x_ticks[[0, -1]], [_LEFT, _RIGHT]).round(1))
+
+    def up(values: np.ndarray) -> list[float]:
+        return list(np.interp(values, y_ticks[[0, -1]], [_BOTTOM, _TOP]).round(1))
+
+    low, high = (list(zip(across(x), up(e), strict=True)) for e in ends or (y, y))
+    return Curve(
+        title,
+        description,
+        list(zip(across(x), up(y), strict=True)),
+        low + high[::-1] if ends else [],
+        list(zip(across(x_ticks), (f"{t:,.0f}" for t in x_ticks), strict=True)),
+        list(zip(up(y_ticks), (f"{round(t, 6):,g}" for t in y_ticks), strict=True)),
+    )
 
 
 @pages.get("/")

@@ -6,8 +6,15 @@ from typing import Any
 from flask import Blueprint, abort, g, request
 
 from skactiverank._campaign import Agreement, is_disputed
-from skactiverank._web._forms import Message, Paged, chosen_label, page, pool_row, text
-from skactiverank._web._site import site
+from skactiverank._web._site import (
+    Message,
+    Paged,
+    chosen_label,
+    page,
+    pool_row,
+    site,
+    text,
+)
 from skactiverank.exceptions import CampaignError
 
 pages = Blueprint("review", __name__, url_prefix="/<folder>/owner")

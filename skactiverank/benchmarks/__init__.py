@@ -1,6 +1,5 @@
 """Compare ways of buying labels on a table whose labels you already have."""
 
-from skactiverank.benchmarks._compare import compare
-from skactiverank.benchmarks._comparison import Comparison
+from skactiverank.benchmarks._compare import Comparison, compare
 
 __all__ = ["Comparison", "compare"]

@@ -4,7 +4,7 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
-from skactiverank.benchmarks._options import Options
+from skactiverank.benchmarks._running import Options
 
 _BENCHMARKS = {
     "cells": "every policy on cells with known rates",

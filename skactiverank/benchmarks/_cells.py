@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from skactiverank import scenarios
-from skactiverank._simulation import simulate
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
+from skactiverank._rankers._simulate import simulate
+from skactiverank.benchmarks._running import Options, run_jobs
 
 SCENARIOS = {
     **{str(number): scenarios.paper(number) for number in (1, 2, 3, 4)},

@@ -9,15 +9,20 @@ import pandas as pd
 from scipy.special import expit, ndtri
 
 from skactiverank import scenarios
-from skactiverank._arrays import Floats, Ints
-from skactiverank._certificate import Evidence, Goal, Hint
-from skactiverank._estimate import draw_rates, estimate_cell_order, estimate_event_rates
-from skactiverank._sampling._cell_loop import UNLIMITED, CellLoop, DrawingRules
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
-from skactiverank.metrics._curves import area, roc_corners
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._certificate._evidence import Evidence, Goal
+from skactiverank._certificate._posterior import Hint
+from skactiverank._quality._cell_order import estimate_cell_order
+from skactiverank._quality._cell_rates import draw_rates, estimate_event_rates
+from skactiverank.benchmarks._running import Options, run_jobs
+from skactiverank.metrics._regret import area, roc_corners
 from skactiverank.policies import Passive, Policy
-from skactiverank.policies._by_name import check_policy
+from skactiverank.policies._cell_loop import (
+    UNLIMITED,
+    CellLoop,
+    DrawingRules,
+    check_policy,
+)
 
 # The prior and the quantiles were chosen on seeds below this.
 _FIRST_SEED = 2000

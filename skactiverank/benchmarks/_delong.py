@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import rankdata
 
-from skactiverank._arrays import Floats, Ints
+from skactiverank._base._arrays import Floats, Ints
 
 
 def auc_with_error(y: Ints, scores: Floats) -> tuple[float, float]:

@@ -11,18 +11,17 @@ import pandas as pd
 from sklearn.ensemble import IsolationForest, RandomForestClassifier
 from threadpoolctl import threadpool_limits
 
-from skactiverank._arrays import Floats, Ints
-from skactiverank._estimators import ActiveBipartiteRanker, settings_of
-from skactiverank._sampling import start_study
-from skactiverank._sampling._find import drawn_share
-from skactiverank._sampling._search_progress import LABELS_AHEAD, events_ahead
-from skactiverank._study import NO_LABEL, Study
-from skactiverank._table import as_table
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._rankers._active import ActiveBipartiteRanker, settings_of
+from skactiverank._study._ledger import NO_LABEL
+from skactiverank._study._samplers._find import LABELS_AHEAD, drawn_share, events_ahead
+from skactiverank._study._samplers._start import start_study
+from skactiverank._study._study import Study
+from skactiverank._tables._source import as_table
 from skactiverank.benchmarks._delong import auc_with_error
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
 from skactiverank.benchmarks._peers import OURS
 from skactiverank.benchmarks._public_tables import Split, split
+from skactiverank.benchmarks._running import Options, run_jobs
 from skactiverank.benchmarks._tables import honesty, show_table
 from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import Classes

@@ -2,8 +2,7 @@
 
 import pandas as pd
 
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
+from skactiverank.benchmarks._running import Options, run_jobs
 from skactiverank.benchmarks._tables import honesty, one_split, ours, show_table
 
 _BUDGETS, _N_SEEDS = (300, 1000), 5

@@ -5,10 +5,9 @@ import pandas as pd
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from skactiverank._arrays import Floats, Ints
-from skactiverank._estimators import ActiveBipartiteRanker
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank.benchmarks._running import Options, run_jobs
 
 _N_CUSTOMERS, _ROWS_EACH, _N_NEW = 150, 30, 20_000
 # How much of a customer's risk is its own, and in no column.

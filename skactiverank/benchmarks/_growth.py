@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory, mkdtemp
 import numpy as np
 
 from skactiverank._campaign import Campaign
-from skactiverank._certificate import Evidence, Goal
-from skactiverank._estimators import ActiveBipartiteRanker
-from skactiverank._evaluation import evaluate
-from skactiverank.benchmarks._options import Options
+from skactiverank._certificate._evidence import Evidence, Goal
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank._rankers._evaluate import evaluate
+from skactiverank.benchmarks._running import Options
 from skactiverank.benchmarks._timing import (
     Row,
     Work,

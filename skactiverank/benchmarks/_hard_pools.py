@@ -12,11 +12,10 @@ from scipy.special import expit
 from sklearn.metrics import average_precision_score, roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from skactiverank._arrays import Floats, Ints
+from skactiverank._base._arrays import Floats, Ints
 from skactiverank._campaign import Campaign
-from skactiverank._estimators import ActiveBipartiteRanker
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank.benchmarks._running import Options, run_jobs
 from skactiverank.exceptions import RankingWarning
 
 _N_POOL, _N_FRESH, _BUDGET = 10_000, 30_000, 600

@@ -16,12 +16,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from skactiverank._arrays import Floats, Ints
-from skactiverank._evaluation import evaluate
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._rankers._evaluate import evaluate
 from skactiverank.benchmarks._delong import auc_with_error
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
 from skactiverank.benchmarks._public_tables import TABLES, path_of
+from skactiverank.benchmarks._running import Options, run_jobs
 from skactiverank.exceptions import RankingWarning
 
 _TRAINING_ROWS, _POOL_ROWS = 1500, 10_000

@@ -2,30 +2,89 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
 from threadpoolctl import threadpool_limits
 
-from skactiverank._arrays import Bools, Ints
-from skactiverank._estimators import ActiveBipartiteRanker
-from skactiverank._scorecard import Scorecard
-from skactiverank.benchmarks._applicants import Year, two_years
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
+from skactiverank._base._arrays import Bools, Floats, Ints
+from skactiverank._models._scorecard._estimator import Scorecard
+from skactiverank._rankers._active import ActiveBipartiteRanker
 from skactiverank.benchmarks._public_tables import path_of
+from skactiverank.benchmarks._running import Options, run_jobs
 from skactiverank.benchmarks._tables import show_table
 from skactiverank.exceptions import RankingWarning
+
+_MOST_ROWS, _OLD_LOANS, _MOST_THIS_YEAR = 15_300, 300, 6000
+_ACCEPTED = 0.65
 
 _TABLES = ("taiwan", "hmeq", "gmsc", "polish", "bank", "adult")
 _N_SEEDS, _TEST_LOANS, _N_ROUNDS = 3, 300, 2
 _INSIGHTS = (0.0, 0.7)
 # A loan earns nothing at this many times the applicants' rate of default.
 _BREAK_EVEN = 1.25
+
+
+@dataclass(frozen=True)
+class Year:
+    """Applicants, their outcomes, and whom the old rule accepts."""
+
+    X: pd.DataFrame
+    y: Ints
+    accepted: Bools
+
+    def profit(self, granted: Bools | Ints, break_even: float) -> float:
+        """Return what some loans earn, over what all the good ones would."""
+        repaid = break_even / (1 - break_even)  # a default loses 1
+        n_bad, n_granted = self.y[granted].sum(), self.y[granted].size
+        return float((n_granted - n_bad - n_bad / repaid) / np.sum(self.y == 0))
+
+
+def two_years(table: pd.DataFrame, seed: int, insight: float) -> tuple[Year, Year]:
+    """Return this year's applicants and the next year's.
+
+    The old rule is a logistic model of other rows, with noise. `insight` is the weight
+    that it gives to a hint of the outcome, which no column holds.
+    """
+    rng = np.random.default_rng(seed)
+    X = table.iloc[rng.permutation(len(table))[:_MOST_ROWS]].reset_index(drop=True)
+    y = X.pop("label").to_numpy()
+    inputs = sparse.hstack([_encoded(X[[name]]) for name in X], format="csr")
+    rule = LogisticRegression(max_iter=1000).fit(inputs[:_OLD_LOANS], y[:_OLD_LOANS])
+    risk = rule.decision_function(inputs)
+    risk = risk / risk.std() + rng.normal(0, 0.4, y.size)
+    risk += insight * rng.normal(y, 0.7)
+    accepted = risk < np.quantile(risk, _ACCEPTED)
+    n_now = min(_MOST_THIS_YEAR, 3 * (y.size - _OLD_LOANS) // 5)
+    _, now, later = (
+        Year(X.iloc[rows].reset_index(drop=True), y[rows], accepted[rows])
+        for rows in np.split(np.arange(y.size), [_OLD_LOANS, _OLD_LOANS + n_now])
+    )
+    return now, later
+
+
+def _encoded(column: pd.DataFrame) -> sparse.csr_matrix:
+    """Return one column's categories, or its normal scores and where it is missing."""
+    if column.select_dtypes("number").empty:
+        names = column.astype(object).fillna("").astype(str)
+        return sparse.csr_matrix(
+            OneHotEncoder(max_categories=200).fit_transform(names) / 2
+        )
+    normal: Floats = QuantileTransformer(
+        n_quantiles=100, output_distribution="normal", random_state=0
+    ).fit_transform(column.astype(float))
+    return sparse.csr_matrix(
+        np.c_[np.nan_to_num(normal).clip(-3, 3) / 2, np.isnan(normal)]
+    )
+
 
 Method = Callable[[Year, int], tuple[Any, Ints]]
 """From this year's applicants and a seed to a classifier, and the test loans granted."""

@@ -9,10 +9,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from skactiverank import metrics, scenarios
-from skactiverank._simulation._simulate import simulate, true_regret
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
-from skactiverank.metrics._curves import roc_corners
+from skactiverank._rankers._simulate import simulate, true_regret
+from skactiverank.benchmarks._running import Options, run_jobs
+from skactiverank.metrics._regret import roc_corners
 from skactiverank.policies import ActiveRank
 
 _NUMBERS = (1, 2, 3, 4)

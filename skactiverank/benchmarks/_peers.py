@@ -16,13 +16,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from skactiverank._arrays import Floats
-from skactiverank._estimators import (
-    ActiveBipartiteRanker,
-    PassiveRanker,
-    UncertaintySamplingRanker,
-)
-from skactiverank._table import Schema, as_table
+from skactiverank._base._arrays import Floats
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank._rankers._baselines import PassiveRanker, UncertaintySamplingRanker
+from skactiverank._tables._schema import Schema
+from skactiverank._tables._source import as_table
 
 OURS = "skactiverank"
 OURS_AT_RANDOM = "random, our scorer"

@@ -10,8 +10,8 @@ import pandas as pd
 from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 
-from skactiverank._arrays import Floats, Ints
-from skactiverank.benchmarks._options import Options
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank.benchmarks._running import Options
 from skactiverank.exceptions import RankingWarning
 from skactiverank.exploration import (
     AnyLowArm,
@@ -24,7 +24,7 @@ from skactiverank.exploration import (
     Problem,
     track_and_stop,
 )
-from skactiverank.exploration._tracking import CumulativeTracking, DirectTracking
+from skactiverank.exploration._rules import CumulativeTracking, DirectTracking
 
 _LOG_INVERSE_DELTA = 80
 _DELTA = float(np.exp(-_LOG_INVERSE_DELTA))

@@ -9,10 +9,9 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from skactiverank._estimators import ActiveBipartiteRanker
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
+from skactiverank._rankers._active import ActiveBipartiteRanker
 from skactiverank.benchmarks._public_tables import path_of, split
+from skactiverank.benchmarks._running import Options, run_jobs
 from skactiverank.exceptions import RankingWarning
 
 _TABLES = ("mammography", "pageblocks", "wilt", "satellite", "waveform", "annthyroid")

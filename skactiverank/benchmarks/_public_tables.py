@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
-from skactiverank._arrays import Ints
-from skactiverank.benchmarks._options import Options
+from skactiverank._base._arrays import Ints
+from skactiverank.benchmarks._running import Options
 
 TABLES = {
     "taiwan": "taiwan_credit",

@@ -6,9 +6,9 @@ import pandas as pd
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from skactiverank._estimators import ActiveBipartiteRanker, PassiveRanker
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank._rankers._baselines import PassiveRanker
+from skactiverank.benchmarks._running import Options, run_jobs
 from skactiverank.datasets import make_anomalies
 from skactiverank.exceptions import RankingWarning
 

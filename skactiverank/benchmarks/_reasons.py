@@ -10,9 +10,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from skactiverank import datasets
-from skactiverank._arrays import Floats
-from skactiverank._estimators import ActiveBipartiteRanker
-from skactiverank.benchmarks._options import Options
+from skactiverank._base._arrays import Floats
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank.benchmarks._running import Options
 from skactiverank.exceptions import RankingWarning
 
 # Few enough for every coalition to be scored. The region is noise.

@@ -8,9 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from skactiverank import metrics
-from skactiverank._simulation import simulate
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
+from skactiverank._rankers._simulate import simulate
+from skactiverank.benchmarks._running import Options, run_jobs
 from skactiverank.policies import ActiveRank
 
 _METHODS: dict[str, dict[str, Any]] = {

@@ -11,13 +11,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from skactiverank._arrays import Ints
-from skactiverank._estimators import ActiveBipartiteRanker, PassiveRanker
-from skactiverank._scorecard import Scorecard
+from skactiverank._base._arrays import Ints
+from skactiverank._models._scorecard._estimator import Scorecard
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank._rankers._baselines import PassiveRanker
 from skactiverank.benchmarks._delong import auc_with_error
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
 from skactiverank.benchmarks._public_tables import path_of, split
+from skactiverank.benchmarks._running import Options, run_jobs
 from skactiverank.benchmarks._tables import honesty, show_table
 from skactiverank.exceptions import RankingWarning
 

@@ -22,8 +22,8 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._campaign import Campaign
-from skactiverank._estimators import ActiveBipartiteRanker
-from skactiverank.benchmarks._options import Options
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank.benchmarks._running import Options
 from skactiverank.datasets import make_credit
 
 _BUDGET, _PAUSE_SECONDS, _POLL_SECONDS = 1_000, 0.5, 0.1

@@ -12,9 +12,9 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.preprocessing import KBinsDiscretizer
 
-from skactiverank.benchmarks._options import Options
 from skactiverank.benchmarks._peers import all_methods
 from skactiverank.benchmarks._public_tables import path_of
+from skactiverank.benchmarks._running import Options
 from skactiverank.benchmarks._timing import (
     Row,
     fitting,

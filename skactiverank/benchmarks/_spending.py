@@ -5,11 +5,11 @@ from pathlib import Path
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from skactiverank._estimators import ActiveBipartiteRanker, PassiveRanker
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank._rankers._baselines import PassiveRanker
 from skactiverank.benchmarks._delong import auc_with_error
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
 from skactiverank.benchmarks._public_tables import path_of, split
+from skactiverank.benchmarks._running import Options, run_jobs
 
 _PRICES = {"hmeq": "LOAN", "taiwan": "LIMIT_BAL"}
 # The cap, in loans of the pool's mean size.

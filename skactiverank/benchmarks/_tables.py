@@ -12,15 +12,14 @@ from matplotlib.figure import Figure
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from skactiverank._estimate import Forecast, forecast
-from skactiverank._estimators import ActiveBipartiteRanker, PassiveRanker
-from skactiverank._sampling import Trainer
-from skactiverank._study import LabelledRows, Pool
-from skactiverank._table import as_table
-from skactiverank.benchmarks._comparison import Comparison
+from skactiverank._models._pool import LabelledRows, Pool
+from skactiverank._models._scorers import Trainer
+from skactiverank._quality._estimate import Forecast, forecast
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank._rankers._baselines import PassiveRanker
+from skactiverank._tables._source import as_table
+from skactiverank.benchmarks._compare import Comparison
 from skactiverank.benchmarks._delong import auc_with_error
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
 from skactiverank.benchmarks._peers import (
     OURS,
     OURS_AT_RANDOM,
@@ -29,6 +28,7 @@ from skactiverank.benchmarks._peers import (
     untuned_blend,
 )
 from skactiverank.benchmarks._public_tables import TABLES, Split, path_of, split
+from skactiverank.benchmarks._running import Options, run_jobs
 from skactiverank.exceptions import RankingWarning
 
 _BUDGETS = (300, 1000)

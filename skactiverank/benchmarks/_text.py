@@ -7,10 +7,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from skactiverank._estimators import ActiveBipartiteRanker, PassiveRanker
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank._rankers._baselines import PassiveRanker
 from skactiverank.benchmarks._public_tables import path_of, split
+from skactiverank.benchmarks._running import Options, run_jobs
 
 
 def run(options: Options) -> None:

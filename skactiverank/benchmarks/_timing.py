@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.datasets import make_classification
 from threadpoolctl import threadpool_limits
 
-from skactiverank._estimators import ActiveBipartiteRanker
+from skactiverank._rankers._active import ActiveBipartiteRanker
 
 Work = Callable[[], Any]
 Row = tuple[str, float, float, float]

@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from skactiverank._arrays import Ints
+from skactiverank._base._arrays import Ints
 from skactiverank._campaign import Campaign
-from skactiverank._estimators import ActiveBipartiteRanker
-from skactiverank.benchmarks._options import Options
-from skactiverank.benchmarks._parallel import run_jobs
+from skactiverank._rankers._active import ActiveBipartiteRanker
 from skactiverank.benchmarks._public_tables import path_of
+from skactiverank.benchmarks._running import Options, run_jobs
 from skactiverank.benchmarks._tables import show_table
 from skactiverank.exceptions import RankingWarning
 

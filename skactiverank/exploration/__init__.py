@@ -3,13 +3,16 @@
 It follows Degenne and Koolen (2019), *Pure Exploration with Multiple Correct Answers*.
 """
 
-from skactiverank.exploration._arms import ArmError
 from skactiverank.exploration._best_arm import BestArm, EpsilonBestArm
-from skactiverank.exploration._gaussian import Gaussian
+from skactiverank.exploration._families import Gaussian
 from skactiverank.exploration._low_arms import AnyLowArm, MinimumThreshold
+from skactiverank.exploration._pairs import EpsilonRanking
 from skactiverank.exploration._problem import Problem
-from skactiverank.exploration._ranking import EpsilonRanking
-from skactiverank.exploration._track_and_stop import Exploration, track_and_stop
+from skactiverank.exploration._track_and_stop import (
+    ArmError,
+    Exploration,
+    track_and_stop,
+)
 
 __all__ = [
     "AnyLowArm",

@@ -5,13 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from skactiverank._arguments import check_flag
-from skactiverank._arrays import Floats
-from skactiverank.exploration._bernoulli import BERNOULLI
-from skactiverank.exploration._checks import check_arm, check_counts
-from skactiverank.exploration._family import Family, check_family
-from skactiverank.exploration._problem import Problem
-from skactiverank.exploration._projection import distances_to_top
+from skactiverank._base._arguments import check_flag
+from skactiverank._base._arrays import Floats
+from skactiverank.exploration._best_arm import distances_to_top
+from skactiverank.exploration._families import BERNOULLI, Family, check_family
+from skactiverank.exploration._problem import Problem, check_arm, check_counts
 
 
 @dataclass(frozen=True)

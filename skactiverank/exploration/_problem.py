@@ -1,22 +1,120 @@
 """What Track-and-Stop needs to know about a question."""
 
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import log
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
+from scipy.optimize import LinearConstraint, milp
+from scipy.sparse import csr_array, vstack
 
-from skactiverank._arrays import Floats
-from skactiverank.exploration._bernoulli import BERNOULLI
-from skactiverank.exploration._checks import check_counts, check_means
-from skactiverank.exploration._cutting_planes import maximin_weights
-from skactiverank.exploration._family import Family, check_family
+from skactiverank._base._arrays import Floats
+from skactiverank.exceptions import RankingWarning
+from skactiverank.exploration._families import BERNOULLI, Family, check_family
+
+_MAX_ROUNDS = 500
+# The solver's tolerance is absolute, so a large right-hand side buys three digits.
+_LEVEL = 1e3
+_LARGEST_COEFFICIENT = 1e9
 
 # Stands in for an infinite divergence, which a count of 0 must cancel.
 _FAR = 1e100
+
+
+def check_means(
+    family: Family, means: Any, fewest: int = 1, name: str = "means"
+) -> Floats:
+    """Return the means of at least `fewest` arms as an array."""
+    values = _numbers(name, means)
+    if values.size < fewest:
+        raise ValueError(
+            f"This problem needs {fewest} or more arms; got {values.size} in {name}."
+        )
+    if not (valid := family._are_means(values)).all():
+        arm = int(valid.argmin())
+        raise ValueError(
+            f"{name} must {family._valid_means}; got {values[arm]} for arm {arm}."
+        )
+    return values
+
+
+def check_counts(counts: Any, n_arms: int) -> Floats:
+    """Return one finite count of at least 0 per arm. Fractions are allowed."""
+    values = _numbers("counts", counts)
+    if values.size != n_arms or not (np.isfinite(values) & (values >= 0)).all():
+        raise ValueError(
+            f"counts must be {n_arms} finite numbers of at least 0, one per arm; "
+            f"got {counts!r}."
+        )
+    return values
+
+
+def check_arm(answer: Any, n_arms: int) -> int:
+    """Return `answer` if it is the position of an arm."""
+    if (
+        isinstance(answer, bool)
+        or not isinstance(answer, Integral)
+        or not 0 <= int(answer) < n_arms
+    ):
+        raise ValueError(
+            f"answer must be an arm from 0 to {n_arms - 1}; got {answer!r}."
+        )
+    return int(answer)
+
+
+def _numbers(name: str, values: Any) -> Floats:
+    try:
+        array = np.asarray(values, dtype=float)
+        if array.ndim == 1:
+            return array
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"{name} must be a list with one number per arm; got {values!r}.")
+
+
+def maximin_weights(
+    evaluate: Callable[[Floats], tuple[float, csr_array]],
+    guess: Floats,
+    rtol: float,
+    cuts: csr_array | None = None,
+) -> Floats:
+    """Return weights whose statistic is within the share `rtol` of the largest.
+
+    `evaluate(counts)` gives the statistic, and the divergences to the nearest
+    alternatives, one per row. Each row is a plane above the statistic. `guess` holds
+    counts above 0 with a statistic near 1, and `cuts` any planes known beforehand.
+    """
+    if cuts is None:
+        cuts = evaluate(guess)[1]
+    best, best_value, gap = guess / guess.sum(), 0.0, 1.0
+    for _ in range(_MAX_ROUNDS):
+        # Counts are in units of the guess, since arms can differ by many powers of 10.
+        scaled = cuts.copy()
+        scaled.data = np.minimum(cuts.data * guess[cuts.indices], _LARGEST_COEFFICIENT)
+        plan = milp(guess / guess.mean(), constraints=LinearConstraint(scaled, _LEVEL))
+        if not plan.success:
+            break
+        # An arm with no draws at all would leave its nearest alternative undefined.
+        counts = guess * np.maximum(plan.x / _LEVEL, rtol * 1e-3)
+        value, new_cuts = evaluate(counts)
+        if value / counts.sum() > best_value:
+            best, best_value = counts / counts.sum(), value / counts.sum()
+        gap = 1 - best_value * (guess @ plan.x) / _LEVEL
+        if gap <= rtol:
+            break
+        cuts = vstack([cuts, new_cuts], format="csr")
+    if gap > max(rtol, 1e-3):
+        warnings.warn(
+            f"The search for oracle weights ended up to {gap:.1%} short of the best. "
+            "Answers stay valid, but may take more draws than they need.",
+            RankingWarning,
+            stacklevel=2,
+        )
+    return best
 
 
 class Problem(ABC):

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logit
 
-from skactiverank._arguments import check_fraction, check_positive
-from skactiverank._arrays import Floats
-from skactiverank._bernoulli import kl
-from skactiverank.metrics._cells import check_cells, mass_nearby
+from skactiverank._base._arguments import check_fraction, check_positive
+from skactiverank._base._arrays import Floats
+from skactiverank._base._numerics import kl
+from skactiverank.metrics._regret import check_cells, mass_nearby
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skactiverank._arrays import Ints
+from skactiverank._base._arrays import Ints
 from skactiverank.exceptions import OracleError
 
 Oracle = Callable[[NDArray[Any]], Any]

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skactiverank._arguments import check_flag, check_optional_count
+from skactiverank._base._arguments import check_flag, check_optional_count
 from skactiverank.oracles._answers import (
     MiscountError,
     Oracle,

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skactiverank._arrays import Bools, Ints
-from skactiverank._table import Table
+from skactiverank._base._arrays import Bools, Ints
+from skactiverank._tables._source import Table
 from skactiverank.exceptions import OracleError, RankingWarning
 from skactiverank.oracles._answers import (
     MiscountError,
@@ -20,14 +20,8 @@ from skactiverank.oracles._answers import (
     answer_pieces,
 )
 from skactiverank.oracles._cached import CachedOracle
-from skactiverank.oracles._classes import (
-    SKIP,
-    Classes,
-    LabelError,
-    UnknownEventError,
-)
-from skactiverank.oracles._pools import KnownPool
-from skactiverank.oracles._store import to_json
+from skactiverank.oracles._classes import SKIP, Classes, LabelError, UnknownEventError
+from skactiverank.oracles._store import KnownPool, to_json
 
 
 class Purchases:

@@ -1,7 +1,7 @@
 """Partitions: fixed ways to turn rows into cells."""
 
 from skactiverank.partitions._grids import QuantileGrid, UniformGrid
-from skactiverank.partitions._protocol import Partition
+from skactiverank.partitions._product import Partition
 from skactiverank.partitions._score_bins import ScoreBins
 from skactiverank.partitions._segments import Segments
 

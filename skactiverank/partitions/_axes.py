@@ -5,10 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
-from skactiverank._arrays import Floats, Ints
-from skactiverank._pickling import pickled_as
-from skactiverank._table import Column
-from skactiverank._table._rounding import FEWEST_ROWS, between, blurred, is_long
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._base._pickling import pickled_as
+from skactiverank._tables._columns import Column
+from skactiverank._tables._rounding import FEWEST_ROWS, between, blurred, is_long
 
 # Beyond this many rows, quantiles come from a sample.
 _QUANTILE_ROWS = 1_000_000

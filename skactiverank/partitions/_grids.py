@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from skactiverank._arguments import check_count
-from skactiverank._arrays import Floats
-from skactiverank._pickling import public
-from skactiverank._table import Column, Table
-from skactiverank._table._rounding import between, clear_of
+from skactiverank._base._arguments import check_count
+from skactiverank._base._arrays import Floats
+from skactiverank._base._pickling import public
+from skactiverank._tables._columns import Column
+from skactiverank._tables._rounding import between, clear_of
+from skactiverank._tables._source import Table
 from skactiverank.exceptions import RankingWarning
 from skactiverank.partitions._axes import (
     Axis,

@@ -1,24 +1,57 @@
-"""Cells that are one bin from each column, of which only occupied ones are kept."""
+"""What a partition must do, and the base of ours: one bin from each column."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
-from skactiverank._arrays import Floats, Ints
-from skactiverank._pickling import PlainState, pickled_as
-from skactiverank._table import Column, Table, as_table
-from skactiverank._table._columns import RARE
-from skactiverank.partitions._axes import Axis
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._base._pickling import PlainState, pickled_as
+from skactiverank._tables._columns import RARE, Column
+from skactiverank._tables._source import Table, as_table
+from skactiverank.partitions._axes import Axis, Intervals, Values
 
 # Before keys could overflow, they are renumbered by the ones that occur.
 _MAX_KEY = 2**62
 _RUN_ROWS = 250_000
 
 LearnColumn = Callable[[int, str, pd.Series], Column]
+
+
+@runtime_checkable
+class Partition(Protocol):
+    """Turns rows into cells, from their features alone.
+
+    The ranker fits a copy on the pool before any label is bought. A partition may
+    also define ``describe()``, returning one line of text per cell.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skactiverank import ActiveBipartiteRanker
+    >>> class Sign:
+    ...     def fit(self, X):
+    ...         return self
+    ...
+    ...     def apply(self, X):
+    ...         return (X[:, 0] > 0).astype(int)
+    >>> X = np.linspace(-1, 1, 40)[:, None]
+    >>> ranker = ActiveBipartiteRanker(partition=Sign()).fit(X, X[:, 0] > 0)
+    >>> ranker.cells_["description"].tolist()
+    ['cell 1', 'cell 0']
+    """
+
+    def fit(self, X: Any) -> Any:
+        """Learn the cells from the pool X."""
+        ...
+
+    def apply(self, X: Any) -> Ints:
+        """Return each row's cell, from 0; or -1 for a new row that fits no cell."""
+        ...
 
 
 @pickled_as("ProductPartition")
@@ -149,3 +182,59 @@ class ProductPartition(PlainState, BaseEstimator):
 def _runs(n_rows: int) -> list[slice]:
     """Cut the rows into runs whose temporary arrays stay small."""
     return [slice(i, min(i + _RUN_ROWS, n_rows)) for i in range(0, n_rows, _RUN_ROWS)]
+
+
+@dataclass(frozen=True)
+class Coordinate:
+    """One column's bins, and the bin of each of the partition's cells."""
+
+    axis: Axis
+    bins: Ints
+
+
+def coordinates(partition: Any) -> list[Coordinate]:
+    """Return where a fitted partition's cells lie along each column that it cuts."""
+    return list(map(Coordinate, partition._axes, partition._bins))
+
+
+def fitted_facts(partition: Any) -> dict[str, Any]:
+    """Return the cuts and the occupied cells, as arrays and plain values."""
+    facts: dict[str, Any] = {"n_columns": partition.n_features_in_, "axes": []}
+    for number, axis in enumerate(partition._axes):
+        if isinstance(axis, Intervals):
+            cut, facts[f"points/{number}"] = "intervals", axis.edges
+        else:
+            cut = "values and the rest" if axis.others else "values"
+            facts[f"points/{number}"] = axis.values
+        column = axis.column
+        facts["axes"].append(
+            {
+                "cut": cut,
+                "column": [column.position, column.name, column.kind, column.levels],
+            }
+        )
+    facts["bins"] = np.array(partition._bins)
+    facts["keys"] = np.concatenate(partition._keys)
+    facts["keys_per_stage"] = [len(keys) for keys in partition._keys]
+    return facts
+
+
+def with_facts(partition: Any, facts: dict[str, Any]) -> Any:
+    """Return a copy of the partition, fitted as `fitted_facts` describes."""
+    fitted = clone(partition)
+    fitted._axes = []
+    for number, axis in enumerate(facts["axes"]):
+        position, name, kind, levels = axis["column"]
+        column, points = (
+            Column(position, name, kind, tuple(levels)),
+            facts[f"points/{number}"],
+        )
+        fitted._axes.append(
+            Intervals(column, points)
+            if axis["cut"] == "intervals"
+            else Values(column, points, others=axis["cut"] != "values")
+        )
+    stages = np.split(facts["keys"], np.cumsum(facts["keys_per_stage"])[:-1])
+    fitted._keys, fitted._bins = list(map(pd.Index, stages)), list(facts["bins"])
+    fitted.n_features_in_, fitted.n_cells_ = facts["n_columns"], stages[-1].size
+    return fitted

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skactiverank._arguments import check_count
-from skactiverank._arrays import Floats
-from skactiverank._pickling import public
-from skactiverank._table import Column, Table
+from skactiverank._base._arguments import check_count
+from skactiverank._base._arrays import Floats
+from skactiverank._base._pickling import public
+from skactiverank._tables._columns import Column
+from skactiverank._tables._source import Table
 from skactiverank.partitions._axes import (
     Axis,
     Intervals,

@@ -5,10 +5,11 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from skactiverank._arrays import Floats
-from skactiverank._pickling import public
-from skactiverank._table import Column, Table
-from skactiverank._table._rounding import FEWEST_ROWS
+from skactiverank._base._arrays import Floats
+from skactiverank._base._pickling import public
+from skactiverank._tables._columns import Column
+from skactiverank._tables._rounding import FEWEST_ROWS
+from skactiverank._tables._source import Table
 from skactiverank.exceptions import RankingWarning
 from skactiverank.partitions._axes import Axis, Values
 from skactiverank.partitions._product import ProductPartition

@@ -1,11 +1,102 @@
-"""What every display does apart from drawing its own data."""
+"""What every display does apart from drawing its own data, and the look they share."""
 
+import textwrap
+from collections.abc import Sequence
 from typing import Any, Self
 
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
-from skactiverank._estimators import ActiveBipartiteRanker
+from skactiverank._base._arrays import Ints
+from skactiverank._rankers._active import ActiveBipartiteRanker
+
+# These differ in lightness too, so they survive grey print and colour blindness.
+BLUE, PALE_BLUE, ORANGE = "#1d5a96", "#c5daee", "#d9730d"
+GREY, PALE_GREY = "#66707c", "#e6e9ed"
+
+# Without these, "$5 to $9" is set as a formula and "$\\x$" raises.
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+THOUSANDS = "{x:,.0f}"
+MOST_NAMED_CELLS, MOST_BARS = 20, 60
+_LONGEST_DESCRIPTION = 44
+
+
+def one_line(value: object, width: int) -> str:
+    """Return a user's text without control characters, cut in the middle to fit."""
+    text = str(value)
+    if len(text) > width:
+        # Ids and names often differ only at their ends.
+        text = f"{text[: width // 2]}…{text[-((width - 1) // 2) :]}"
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
+def as_percent(share: float, position: float) -> str:
+    """Label a tick, with no trailing zeros."""
+    return f"{100 * share:.6g}%"
+
+
+def say(ax: Axes, message: str) -> None:
+    """Explain, in the middle of the axes, why something is not drawn."""
+    ax.text(
+        0.5,
+        0.5,
+        textwrap.fill(message, 32),
+        transform=ax.transAxes,
+        ha="center",
+        va="center",
+        color=GREY,
+        bbox={
+            "facecolor": "white",
+            "edgecolor": PALE_GREY,
+            "boxstyle": "round,pad=0.6",
+        },
+        **LITERAL,
+    )
+
+
+def legend_above(ax: Axes, n_columns: int) -> None:
+    """Put the legend where it can hide no data."""
+    ax.legend(
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=n_columns,
+        frameon=False,
+        fontsize="small",
+        borderaxespad=0.2,
+        columnspacing=1.2,
+        handlelength=1.5,
+        handletextpad=0.5,
+    )
+
+
+def labels_along_the_bottom(ax: Axes, n_labels: Ints) -> None:
+    """Lay the labels bought along the x axis."""
+    ax.set(xlabel="Labels bought", xlim=(0, 1.02 * n_labels.max(initial=1)))
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_formatter(THOUSANDS)
+
+
+def cells_down_the_side(
+    ax: Axes, n_cells: int, descriptions: Sequence[str] | None
+) -> None:
+    """Lay the cells along the y axis in the order of `cells_`."""
+    ax.set_ylim(n_cells - 0.5, -0.5)
+    ax.grid(axis="x", color=PALE_GREY)
+    # A description cut short could read as that of another cell, so long ones give way.
+    if (
+        descriptions is not None
+        and n_cells <= MOST_NAMED_CELLS
+        and max(map(len, descriptions)) <= _LONGEST_DESCRIPTION
+    ):
+        names = [one_line(text, _LONGEST_DESCRIPTION) for text in descriptions]
+        ax.set_yticks(range(n_cells), names, fontsize="small", **LITERAL)
+        return
+    ax.set_ylabel("Cell, highest event rate first")
+    ax.yaxis.set_major_locator(
+        MaxNLocator(10, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
+    )
+    ax.yaxis.set_major_formatter(THOUSANDS)
 
 
 class Display:

@@ -7,9 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from skactiverank._estimate import has_useful_middle
-from skactiverank._estimators import ActiveBipartiteRanker, events_found
-from skactiverank.plots import _style
+from skactiverank._quality._estimate import has_useful_middle
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank._rankers._graded import events_found
+from skactiverank.plots import _display
 from skactiverank.plots._display import Display, check_ranker
 
 # The axis ends a little above the total, since the interval's end would flatten the curve.
@@ -97,34 +98,36 @@ class EventsFoundDisplay(Display):
 
     def _draw(self, ax: Axes) -> None:
         n, found = np.append(0, self.n_labels), np.append(0, self.n_events)
-        _style.labels_along_the_bottom(ax, n)
+        _display.labels_along_the_bottom(ax, n)
         ax.plot(
-            n, found, "o-", color=_style.BLUE, markersize=3, label="Found when asked"
+            n, found, "o-", color=_display.BLUE, markersize=3, label="Found when asked"
         )
         known = found[-1] + self.events_given
         top = max(known, 1)
         if not np.isnan(self.event_rate):
             at_random = self.event_rate * n
-            ax.plot(n, at_random, ":", color=_style.GREY, label="At random, estimated")
+            ax.plot(
+                n, at_random, ":", color=_display.GREY, label="At random, estimated"
+            )
             top = max(top, at_random[-1])
         if self.events_given:
             label = f"With those owned or told unasked: {known:,}"
             ax.axhline(
-                known, color=_style.BLUE, linestyle="-.", linewidth=1, label=label
+                known, color=_display.BLUE, linestyle="-.", linewidth=1, label=label
             )
         if not np.isnan(self.events_left):
             low, high = known + np.array(self.events_left_interval)
             total = known + self.events_left
-            band = ax.axhspan(low, high, color=_style.ORANGE, alpha=0.12, linewidth=0)
+            band = ax.axhspan(low, high, color=_display.ORANGE, alpha=0.12, linewidth=0)
             ends = f"{low:,.0f} to {high:,.0f}"
             if has_useful_middle(*self.events_left_interval):
                 label = f"With those left: about {total:,.0f} ({ends})"
-                ax.axhline(total, color=_style.ORANGE, linestyle="--", label=label)
+                ax.axhline(total, color=_display.ORANGE, linestyle="--", label=label)
             else:
                 band.set_label(f"With those left: {ends}")
             top = max(top, min(high, _ABOVE_TOTAL * total))
         ax.set(ylabel="Events", ylim=(0, 1.05 * top))
         ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-        ax.yaxis.set_major_formatter(_style.THOUSANDS)
-        ax.grid(axis="y", color=_style.PALE_GREY)
-        _style.legend_above(ax, 1)
+        ax.yaxis.set_major_formatter(_display.THOUSANDS)
+        ax.grid(axis="y", color=_display.PALE_GREY)
+        _display.legend_above(ax, 1)

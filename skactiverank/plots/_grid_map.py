@@ -10,16 +10,23 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from skactiverank._arguments import check_choice
-from skactiverank._arrays import Ints
-from skactiverank._estimators import ActiveBipartiteRanker, ranking_of
-from skactiverank._table._columns import RARE
+from skactiverank._base._arguments import check_choice
+from skactiverank._base._arrays import Ints
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank._rankers._predictor import ranking_of
+from skactiverank._tables._columns import RARE
 from skactiverank.partitions import QuantileGrid, UniformGrid
 from skactiverank.partitions._axes import Axis, Intervals
-from skactiverank.partitions._fitted import coordinates
-from skactiverank.plots._cell_rates import informed_rates
-from skactiverank.plots._display import Display, check_ranker
-from skactiverank.plots._style import LITERAL, as_percent, one_line, say
+from skactiverank.partitions._product import coordinates
+from skactiverank.plots._cells import informed_rates
+from skactiverank.plots._display import (
+    LITERAL,
+    Display,
+    as_percent,
+    check_ranker,
+    one_line,
+    say,
+)
 
 _VALUES = {"event_rate": "Estimated event rate", "n_labels": "Random draws"}
 _MOST_TICKS = 10

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from skactiverank._estimators._predictor import Predictor
-from skactiverank._table._histogram import MOVED_PSI, SHIFTING_PSI
-from skactiverank.plots import _style
+from skactiverank._rankers._predictor import Predictor
+from skactiverank._tables._drift import MOVED_PSI, SHIFTING_PSI
+from skactiverank.plots import _display
 from skactiverank.plots._display import Display
 
 _MOST_COLUMNS, _LONGEST_NAME = 20, 32
@@ -16,10 +16,10 @@ _MOST_COLUMNS, _LONGEST_NAME = 20, 32
 _WIDEST = 1.0
 _OVER_MARKS = {"color": "white", "pad": 0.5}
 _LOOKS: dict[str, dict[str, Any]] = {
-    "stable": {"color": _style.PALE_BLUE},
-    "shifting": {"color": _style.BLUE},
-    "moved": {"color": _style.ORANGE},
-    "too few rows": {"color": "white", "edgecolor": _style.GREY, "hatch": "///"},
+    "stable": {"color": _display.PALE_BLUE},
+    "shifting": {"color": _display.BLUE},
+    "moved": {"color": _display.ORANGE},
+    "too few rows": {"color": "white", "edgecolor": _display.GREY, "hatch": "///"},
 }
 
 
@@ -91,10 +91,10 @@ class StabilityDisplay(Display):
                     bars, figures, padding=3, fontsize="small", bbox=_OVER_MARKS
                 )
         for mark in (SHIFTING_PSI, MOVED_PSI):
-            ax.axvline(mark, color=_style.GREY, linestyle=":", linewidth=1, zorder=0)
-        ax.axhline(0.5, color=_style.PALE_GREY)
-        names = [_style.one_line(name, _LONGEST_NAME) for name in shown.index]
-        ax.set_yticks(places, names, fontsize="small", **_style.LITERAL)
+            ax.axvline(mark, color=_display.GREY, linestyle=":", linewidth=1, zorder=0)
+        ax.axhline(0.5, color=_display.PALE_GREY)
+        names = [_display.one_line(name, _LONGEST_NAME) for name in shown.index]
+        ax.set_yticks(places, names, fontsize="small", **_display.LITERAL)
         ax.set(
             xlabel=f"PSI, with marks at {SHIFTING_PSI} and {MOVED_PSI}",
             xlim=(0, 1.12 * max(widths.max(), MOVED_PSI)),
@@ -104,4 +104,4 @@ class StabilityDisplay(Display):
             ax.set_ylabel(
                 f"The {_MOST_COLUMNS} of {len(columns):,} columns that moved most"
             )
-        _style.legend_above(ax, len(_LOOKS))
+        _display.legend_above(ax, len(_LOOKS))

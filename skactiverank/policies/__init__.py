@@ -1,10 +1,8 @@
 """Policies: which cells to draw from next, given only the counts so far."""
 
-from skactiverank.policies._active_classification import ActiveClassification
 from skactiverank.policies._active_rank import ActiveRank
 from skactiverank.policies._adaptive import Adaptive
-from skactiverank.policies._naive import Naive
-from skactiverank.policies._passive import Passive
+from skactiverank.policies._baselines import ActiveClassification, Naive, Passive
 from skactiverank.policies._protocol import CellView, Policy
 from skactiverank.policies._track_and_stop import TrackAndStop
 

@@ -1,17 +1,32 @@
-"""Algorithm 1 of *Active Bipartite Ranking*."""
+"""Algorithm 1 of *Active Bipartite Ranking*, with the bounds of its equations 3 and 4."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from skactiverank._arguments import check_flag, check_positive
-from skactiverank._arrays import Bools, Floats, Ints
-from skactiverank._pickling import public
-from skactiverank.metrics._cells import mass_nearby
-from skactiverank.policies._paper_bounds import observed_rates, paper_bounds
-from skactiverank.policies._protocol import CellView
-from skactiverank.policies._rounding import random_cells, share_out
+from skactiverank._base._arguments import check_flag, check_positive
+from skactiverank._base._arrays import Bools, Floats, Ints
+from skactiverank._base._pickling import public
+from skactiverank._certificate._confidence import kl_interval
+from skactiverank.metrics._regret import mass_nearby
+from skactiverank.policies._protocol import CellView, random_cells, share_out
+
+
+def paper_bounds(
+    n_events: Ints, n_labels: Ints, t: int, n_cells: int, delta: float, c: float
+) -> tuple[Floats, Floats]:
+    """Return LCB and UCB in round t, with β = c ln(t² K² / δ)."""
+    beta = c * (2 * np.log(max(t, 1)) + 2 * np.log(n_cells) - np.log(delta))
+    divisor = np.maximum(n_labels, 1)
+    lower, upper = kl_interval(n_events / divisor, beta / divisor)
+    return np.where(n_labels > 0, lower, 0.0), np.where(n_labels > 0, upper, 1.0)
+
+
+def observed_rates(n_events: Ints, n_labels: Ints) -> Floats:
+    """Return each cell's share of events; a cell with no draws gets the overall one."""
+    overall = n_events.sum() / max(n_labels.sum(), 1)
+    return np.where(n_labels > 0, n_events / np.maximum(n_labels, 1), overall)
 
 
 @public("skactiverank.policies")

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from skactiverank._arrays import Floats, Ints
-from skactiverank._certificate import blame_for_bound, blame_for_regret, could_certify
-from skactiverank._pickling import public
-from skactiverank.policies._protocol import CellView
-from skactiverank.policies._rounding import share_out, shortfall
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._base._pickling import public
+from skactiverank._certificate._summary import (
+    blame_for_bound,
+    blame_for_regret,
+    could_certify,
+)
+from skactiverank.policies._protocol import CellView, share_out, shortfall
 
 # Below this many draws per cell, the bound is too loose to point anywhere.
 _DRAWS_TO_READ_THE_BOUND = 30

@@ -4,14 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skactiverank._arguments import check_flag
-from skactiverank._arrays import Floats, Ints
-from skactiverank._pickling import public
-from skactiverank.exploration._ranking import sufficient_counts
-from skactiverank.exploration._targets import PATIENCE
-from skactiverank.exploration._tracking import furthest_behind, with_exploration
-from skactiverank.policies._protocol import CellView
-from skactiverank.policies._rounding import share_out
+from skactiverank._base._arguments import check_flag
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._base._pickling import public
+from skactiverank.exploration._pairs import sufficient_counts
+from skactiverank.exploration._rules import PATIENCE, furthest_behind, with_exploration
+from skactiverank.policies._protocol import CellView, share_out
 
 # The cost of a tie is about the tolerance squared, which must exceed rounding error.
 _SMALLEST_TOLERANCE = 1e-6

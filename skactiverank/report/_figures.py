@@ -14,10 +14,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from skactiverank import plots
-from skactiverank._estimators import ActiveBipartiteRanker
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank.plots._display import BLUE, ORANGE, as_percent
 from skactiverank.plots._grid_map import has_map
-from skactiverank.plots._roc_band import draw_curve
-from skactiverank.plots._style import BLUE, ORANGE, as_percent
+from skactiverank.plots._roc import draw_curve
 from skactiverank.report._summary import Summary
 
 # Half of a page or all of a phone, so that one drawing is legible on both.

@@ -9,34 +9,90 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skactiverank._certificate import Certificate
-from skactiverank._estimate import Estimate
-from skactiverank._estimators import (
-    ActiveBipartiteRanker,
-    calibration_check,
-    doubts_of,
-    event_of,
-    events_found,
-    n_earlier_of,
-    ranking_of,
-)
-from skactiverank._ranking import LearnedCells
-from skactiverank._scorecard import Scorecard
-from skactiverank._table import Table
-from skactiverank.plots._cell_rates import informed_rates
-from skactiverank.report._drivers import Drivers, find_drivers
-from skactiverank.report._effects import (
+from skactiverank._certificate._summary import Certificate
+from skactiverank._models._rules import LearnedCells
+from skactiverank._models._scorecard._estimator import Scorecard
+from skactiverank._quality._estimate import Estimate
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank._rankers._base import n_earlier_of
+from skactiverank._rankers._graded import calibration_check, doubts_of, events_found
+from skactiverank._rankers._predictor import event_of, ranking_of
+from skactiverank._tables._source import Table
+from skactiverank.plots._cells import informed_rates, was_drawn
+from skactiverank.report._columns import (
+    Drivers,
     Effects,
     SampleRow,
+    find_drivers,
     mean_effects,
     points_of,
     sample_of,
     sample_reasons,
 )
-from skactiverank.report._trail import Excerpt, Trail, audit_trail
+
+LOG_COLUMNS = ["time", "action", "id", "label", "note"]
+_MOST_ROUNDS, _MOST_ENTRIES = 40, 2000
 
 _MOST_CELLS = 100
 _PACKAGES = ["skactiverank", "scikit-learn", "numpy", "scipy", "pandas"]
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """The two ends of a table, as records."""
+
+    head: list[dict[str, Any]]
+    tail: list[dict[str, Any]]
+    n_rows: int
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, most: int) -> "Excerpt":
+        """Keep a table of up to `most` rows whole, and drop the middle of a longer one."""
+        if len(table) <= most:
+            return cls(table.to_dict("records"), [], len(table))
+        ends = table.head(most // 2), table.tail(most // 2)
+        return cls(ends[0].to_dict("records"), ends[1].to_dict("records"), len(table))
+
+    @property
+    def n_left_out(self) -> int:
+        """The number of rows between the ends."""
+        return self.n_rows - len(self.head) - len(self.tail)
+
+
+@dataclass(frozen=True)
+class Trail:
+    """What was asked and answered: in total, by round and row by row."""
+
+    n_training: int
+    n_draws: int
+    n_skipped: int
+    n_pending: int
+    rounds: Excerpt
+    queries: Excerpt
+    log: Excerpt | None
+
+
+def audit_trail(queries: pd.DataFrame, event: Any, log: pd.DataFrame | None) -> Trail:
+    """Count a ranker's queries by round, and cut the long lists."""
+    labelled, is_draw = queries["status"] == "labelled", was_drawn(queries)
+    counts = pd.DataFrame(
+        {
+            "n_training": labelled & ~is_draw,
+            "n_draws": labelled & is_draw,
+            "n_events": queries["label"].isin([event]),
+            "n_skipped": queries["status"] == "skipped",
+            "n_pending": queries["status"] == "pending",
+        }
+    )
+    totals = counts.drop(columns="n_events").sum()
+    return Trail(
+        **{name: int(total) for name, total in totals.items()},
+        rounds=Excerpt.of(
+            counts.groupby(queries["round"]).sum().reset_index(), _MOST_ROUNDS
+        ),
+        queries=Excerpt.of(queries.assign(drawn=is_draw), _MOST_ENTRIES),
+        log=None if log is None else Excerpt.of(log[LOG_COLUMNS], _MOST_ENTRIES),
+    )
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,115 @@
-"""Checking the arguments of a report, and putting it on disk."""
+"""Writing the reports on a ranker and on given scores, with every value escaped."""
 
+import math
 import os
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import jinja2
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skactiverank._arguments import check_flag
-from skactiverank._atomic import written_whole
-from skactiverank._estimators import ActiveBipartiteRanker, checked_table, ranking_of
-from skactiverank.plots._display import check_ranker
-from skactiverank.report._figures import draw_figures
-from skactiverank.report._render import render
-from skactiverank.report._summary import summarise
-from skactiverank.report._trail import LOG_COLUMNS
+from skactiverank._base._arguments import check_flag
+from skactiverank._base._safe_writes import written_whole
+from skactiverank._quality._estimate import has_useful_middle
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank._rankers._evaluation import Evaluation, caveats, in_words
+from skactiverank._rankers._predictor import checked_table, ranking_of
+from skactiverank._tables._files._errors import counted
+from skactiverank.plots._display import check_ranker, one_line
+from skactiverank.plots._roc import MOST_CURVES, draw_aucs, draw_roc_curves
+from skactiverank.report._figures import as_data_urls, draw_figures
+from skactiverank.report._summary import (
+    LOG_COLUMNS,
+    Summary,
+    audit_trail,
+    summarise,
+    versions,
+)
+
+_NOTHING = "–"
+_LONGEST_TEXT = 200
+_ROUNDING: dict[str, Callable[[float], int]] = {
+    "nearest": round,
+    "down": math.floor,
+    "up": math.ceil,
+}
+
+
+def render(title: str, summary: Summary, figures: dict[str, str]) -> str:
+    """Fill in the template of a ranking's report."""
+    return fill("report.html.jinja", **vars(summary), title=title, figures=figures)
+
+
+def fill(template: str, **values: Any) -> str:
+    """Fill in any of our templates."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("skactiverank.report", "_templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        text=text,
+        value=value,
+        number=number,
+        percent=percent,
+        outward=outward,
+        counted=counted,
+    )
+    environment.globals.update(has_useful_middle=has_useful_middle)
+    return environment.get_template(template).render(values)
+
+
+def text(value: Any, width: int = _LONGEST_TEXT) -> str:
+    """Write one of the user's values, at a bounded length."""
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    if isinstance(value, datetime):
+        value = f"{value:%Y-%m-%d %H:%M:%S %Z}".strip()
+    elif isinstance(value, float) and value.is_integer():
+        value = int(value)  # a gap in a column turns its ids and labels into floats
+    return one_line(value, width)
+
+
+def value(cell: Any) -> str:
+    """Write one cell of the user's table, short enough for a line of reasons."""
+    if not pd.api.types.is_scalar(cell):
+        return "a vector"
+    if isinstance(cell, float) and not cell.is_integer() and not math.isnan(cell):
+        return f"{cell:.0f}" if abs(cell) >= 10_000 else f"{cell:.4g}"
+    return text(cell, 60).removesuffix(" 00:00:00") or "missing"
+
+
+def number(value: float, digits: int = 0, rounding: str = "nearest") -> str:
+    """Write a figure. A guarantee is rounded outward, so that it stays true."""
+    if pd.isna(value):
+        return _NOTHING
+    # The inner rounding keeps 0.07 from going up to 0.071 on a float's last bit.
+    rounded = _ROUNDING[rounding](round(value * 10**digits, 9)) / 10**digits
+    return f"{rounded:,.{digits}f}".replace("-", "−")
+
+
+def percent(share: float, digits: int | None = None, rounding: str = "nearest") -> str:
+    """Write a share, by default with enough digits that a rare event is not 0.0%."""
+    if pd.isna(share):
+        return _NOTHING
+    digits = _digits(share) if digits is None else digits
+    return f"{number(100 * share, digits, rounding)}%"
+
+
+def outward(lower: float, upper: float) -> str:
+    """Write a guaranteed range of shares."""
+    digits = _digits(upper)
+    return f"{percent(lower, digits, 'down')} to {percent(upper, digits, 'up')}"
+
+
+def _digits(share: float) -> int:
+    return 1 + (0 < share < 0.01) + (0 < share < 0.001)
 
 
 def write_report(
@@ -123,3 +218,90 @@ def _check_log(log: Any) -> None:
             f"log must be a pandas DataFrame with the columns {LOG_COLUMNS}; got "
             f"{list(log.columns) if is_frame else type(log).__name__}."
         )
+
+
+def write_evaluation_report(
+    evaluation: Evaluation,
+    path: str | os.PathLike[str],
+    *,
+    title: str | None = None,
+    log: pd.DataFrame | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Write a report on given scores as one HTML file that needs no network.
+
+    It holds each score's estimates, the paired differences, the ROC curves, the method
+    and the audit trail.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        From `evaluate` or `Campaign.evaluation`. One from an unfinished campaign gives
+        an interim report.
+    path : str or path-like
+        The file to write, in a folder that exists.
+    title : str, optional
+        The heading. By default, "Score evaluation".
+    log : pandas.DataFrame, optional
+        A campaign's log, to list in the audit trail.
+    overwrite : bool, default=False
+        Whether to replace a file at `path`.
+
+    Returns
+    -------
+    pathlib.Path
+        The file.
+
+    Raises
+    ------
+    FileExistsError
+        If `path` exists and `overwrite` is False.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from skactiverank import datasets, evaluate
+    >>> from skactiverank.report import write_evaluation_report
+    >>> X, y = datasets.make_credit(2000, random_state=0)
+    >>> result = evaluate(X["utilisation"], y, budget=300, random_state=0)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_evaluation_report(result, pathlib.Path(folder, "scores.html")).name
+    'scores.html'
+    """
+    if not isinstance(evaluation, Evaluation):
+        raise TypeError(
+            "evaluation must come from evaluate or Campaign.evaluation; got "
+            f"{type(evaluation).__name__}. For a ranker, use write_report."
+        )
+    path = checked_target(path, overwrite, log)
+    first = next(iter(evaluation.estimates.values()))
+    drawings = (
+        {"roc": draw_roc_curves, "aucs": draw_aucs} if first.reason is None else {}
+    )
+    queries = evaluation.queries.assign(
+        phase="train",
+        scores=evaluation.scores.iloc[:, :MOST_CURVES]
+        .astype(object)
+        .to_numpy()
+        .tolist(),
+    )
+    page = fill(
+        "evaluation.html.jinja",
+        title=title or "Score evaluation",
+        written=datetime.now(UTC),
+        result=evaluation,
+        first=first,
+        notices=[*evaluation.doubts, *caveats(evaluation)]
+        if first.reason is None
+        else [],
+        differences=[
+            row | {"verdict": in_words(row["low"], row["high"])}
+            for row in evaluation.differences().to_dict("records")
+        ],
+        figures=as_data_urls({k: partial(f, evaluation) for k, f in drawings.items()}),
+        most_shown=MOST_CURVES,
+        n_given=int((queries["round"] == 0).sum()),
+        trail=audit_trail(queries[queries["round"] > 0], evaluation.pos_label, log),
+        versions=versions(),
+    )
+    return save_page(page, path, overwrite)

@@ -18,9 +18,10 @@ from sklearn.metrics import cohen_kappa_score
 from skactiverank import ActiveBipartiteRanker, Campaign
 from skactiverank._campaign import Agreement, Screen, Team, offer_round
 from skactiverank._campaign._assignments import Assignments
-from skactiverank._campaign._team_step import Refusal
-from skactiverank._storage._checksums import checksum, extended
-from skactiverank._study import SKIPPED, Study
+from skactiverank._campaign._storage._database import checksum, extended
+from skactiverank._campaign._team import Refusal
+from skactiverank._study._ledger import SKIPPED
+from skactiverank._study._study import Study
 from skactiverank.exceptions import CampaignError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -144,7 +145,7 @@ def test_a_limited_round_waits_for_the_team_and_for_spreadsheets(create, grades)
 @pytest.fixture
 def meanwhile(monkeypatch):
     """Do something in the middle of the next `ask`, where the scorer is fitted."""
-    monkeypatch.setattr("skactiverank._sqlite._WAIT_SECONDS", 0)
+    monkeypatch.setattr("skactiverank._base._safe_writes._WAIT_SECONDS", 0)
 
     def meanwhile(action):
         ask = Study.ask

@@ -7,7 +7,7 @@ import pytest
 
 from skactiverank import ActiveBipartiteRanker, Campaign
 from skactiverank._cli import main
-from skactiverank._study import Study
+from skactiverank._study._study import Study
 
 
 @pytest.fixture

@@ -5,12 +5,18 @@ import itertools
 import numpy as np
 import pytest
 
-from skactiverank._certificate._box import auc_bound, cut_bounds, overhang
-from skactiverank._certificate._draws import regret_of_draws
-from skactiverank._certificate._joint import SHARES, STRENGTHS, joint_cut_bounds
-from skactiverank._confidence import jeffreys_interval, local_evidence
+from skactiverank._certificate._bounds import (
+    SHARES,
+    STRENGTHS,
+    auc_bound,
+    cut_bounds,
+    joint_cut_bounds,
+    overhang,
+)
+from skactiverank._certificate._confidence import jeffreys_interval, local_evidence
+from skactiverank._certificate._posterior import regret_of_draws
 from skactiverank.metrics import auc_regret, roc_regret
-from skactiverank.metrics._curves import tied_blocks
+from skactiverank.metrics._regret import tied_blocks
 
 LOWER = np.array([0.45, 0.15, 0.12, 0.01])
 UPPER = np.array([0.6, 0.25, 0.2, 0.04])
@@ -64,7 +70,7 @@ def test_a_coarse_grid_of_thresholds_stays_above_the_exact_bound(monkeypatch):
     centre = np.sort(rng.beta(1, 4, 600))[::-1]
     box = centre * 0.9, centre * 0.9 + 0.05, np.full(600, 1 / 600), np.arange(600)
     coarse = cut_bounds(*box)
-    monkeypatch.setattr("skactiverank._certificate._box._MAX_THRESHOLDS", 2000)
+    monkeypatch.setattr("skactiverank._certificate._bounds._MAX_THRESHOLDS", 2000)
     exact = cut_bounds(*box)
     assert (coarse >= exact - 1e-12).all()
     assert coarse.max() <= 1.02 * exact.max()

@@ -110,8 +110,8 @@ def test_events_that_come_sooner_or_unasked(settings, tmp_path):
 
 
 def test_a_dask_frame_that_is_sampled(monkeypatch):
-    monkeypatch.setattr("skactiverank._estimators._distributed._SAMPLE_ROWS", 2000)
-    monkeypatch.setattr("skactiverank._estimators._distributed._ROWS_PER_LABEL", 1)
+    monkeypatch.setattr("skactiverank._rankers._dask._SAMPLE_ROWS", 2000)
+    monkeypatch.setattr("skactiverank._rankers._dask._ROWS_PER_LABEL", 1)
     failures = 0
     for seed in range(N_RUNS):
         X, rates, y, _ = population(seed, 6000)

@@ -4,8 +4,8 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from skactiverank import scenarios, simulate
-from skactiverank._certificate import Evidence, Goal, Hint, fit_line
-from skactiverank._certificate._posterior import fit_posterior
+from skactiverank._certificate._evidence import Evidence, Goal
+from skactiverank._certificate._posterior import Hint, fit_line, fit_posterior
 
 GOAL = Goal(0.05, 0.1, "roc")
 

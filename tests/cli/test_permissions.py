@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from skactiverank import Campaign, datasets
-from skactiverank._atomic import made_from, written_whole
+from skactiverank._base._safe_writes import made_from, written_whole
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes")
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from skactiverank import Campaign
-from skactiverank._storage import CampaignFile
+from skactiverank._campaign._storage._campaign_file import CampaignFile
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 # The labels, the events, the draws that count, the log's entries and the cells' sizes.

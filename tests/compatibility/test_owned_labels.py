@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from skactiverank import ActiveBipartiteRanker, Campaign, load, upgrade_pickle
-from skactiverank._storage import CampaignFile
+from skactiverank._campaign._storage._campaign_file import CampaignFile
 from skactiverank.oracles import CachedOracle
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "82d1ed6"

@@ -17,9 +17,9 @@ import pytest
 from scipy.stats import spearmanr
 
 from skactiverank import ActiveBipartiteRanker, Campaign, upgrade_pickle
+from skactiverank._campaign._storage._format import FORMAT_VERSION
 from skactiverank._cli import main
-from skactiverank._storage import FORMAT_VERSION
-from skactiverank._table import Column
+from skactiverank._tables._columns import Column
 from skactiverank.partitions import QuantileGrid
 
 CAMPAIGNS = [
@@ -68,8 +68,8 @@ def change_the_encoding_rules(monkeypatch):
         column = learn(position, name, values)
         return Column(position, name, column.kind, column.levels[::-1])
 
-    monkeypatch.setattr("skactiverank._table._schema._MAX_LEVELS", 32)
-    monkeypatch.setattr("skactiverank._table._schema._N_COMPONENTS", 5)
+    monkeypatch.setattr("skactiverank._tables._schema._MAX_LEVELS", 32)
+    monkeypatch.setattr("skactiverank._tables._schema._N_COMPONENTS", 5)
     monkeypatch.setattr(Column, "learn", in_another_order)
 
 

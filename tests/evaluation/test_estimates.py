@@ -8,7 +8,7 @@ from scipy.stats import ks_2samp
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 from skactiverank import evaluate
-from skactiverank._estimate._judging import Sample, round_shares
+from skactiverank._quality._score_draws import Sample, round_shares
 from skactiverank.exceptions import RankingWarning
 
 

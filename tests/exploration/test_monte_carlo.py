@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from skactiverank.benchmarks import _poster
-from skactiverank.benchmarks._options import Options
+from skactiverank.benchmarks._running import Options
 from skactiverank.exploration import (
     AnyLowArm,
     BestArm,
     EpsilonBestArm,
     EpsilonRanking,
     MinimumThreshold,
-    _bernoulli,
+    _families,
     track_and_stop,
 )
 
@@ -53,7 +53,7 @@ def test_error_rate_is_at_most_delta(problem, means, wrong, monkeypatch):
 
     assert error_rate() <= delta
     # The means are hard enough to expose a threshold of ln(1/δ) alone.
-    monkeypatch.setattr(_bernoulli, "mixture_cost", lambda events, counts: 0 * counts)
+    monkeypatch.setattr(_families, "mixture_cost", lambda events, counts: 0 * counts)
     assert error_rate() > delta
 
 

@@ -16,10 +16,10 @@ from skactiverank.exploration import (
     EpsilonRanking,
     MinimumThreshold,
     Problem,
-    _cutting_planes,
+    _problem,
     track_and_stop,
 )
-from skactiverank.exploration._ranking import sufficient_counts
+from skactiverank.exploration._pairs import sufficient_counts
 
 
 def d(a, b):
@@ -234,7 +234,7 @@ def test_general_solver_matches_a_closed_form():
 
 
 def test_general_solver_says_when_it_falls_short(monkeypatch):
-    monkeypatch.setattr(_cutting_planes, "_MAX_ROUNDS", 1)
+    monkeypatch.setattr(_problem, "_MAX_ROUNDS", 1)
     with pytest.warns(RankingWarning, match="short of the best"):
         HighArms().oracle_weights([0.1, 0.45, 0.7])
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from skactiverank import simulate
-from skactiverank._certificate import Goal
-from skactiverank._sampling._cell_loop import UNLIMITED, CellLoop, DrawingRules
+from skactiverank._certificate._evidence import Goal
 from skactiverank.exploration import EpsilonRanking
 from skactiverank.policies import TrackAndStop
+from skactiverank.policies._cell_loop import UNLIMITED, CellLoop, DrawingRules
 
 
 def loop_for(n_cells, sticky):

@@ -16,10 +16,11 @@ from skactiverank.exploration import (
     _track_and_stop,
     track_and_stop,
 )
-from skactiverank.exploration._targets import FirstInRegion, KeptWhileCheap
-from skactiverank.exploration._tracking import (
+from skactiverank.exploration._rules import (
     CumulativeTracking,
     DirectTracking,
+    FirstInRegion,
+    KeptWhileCheap,
     furthest_behind,
 )
 

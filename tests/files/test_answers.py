@@ -3,7 +3,9 @@
 import pandas as pd
 import pytest
 
-from skactiverank._files import FileError, parse_answer, read_answers, write_table
+from skactiverank._tables._files._answers import parse_answer, read_answers
+from skactiverank._tables._files._errors import FileError
+from skactiverank._tables._files._write import write_table
 
 LONG = ["123456789012345678", "123456789012345679", "987654321098765432"]
 

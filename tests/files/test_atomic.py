@@ -9,8 +9,8 @@ from contextlib import closing
 
 import pytest
 
-from skactiverank import _atomic
-from skactiverank._atomic import written_whole
+from skactiverank._base import _safe_writes
+from skactiverank._base._safe_writes import written_whole
 
 WRITER = """
 import runpy, sys
@@ -29,7 +29,7 @@ def write(path, text, overwrite=True):
 @pytest.mark.parametrize("killed", [True, False])
 def test_the_next_write_clears_a_dead_writers_draft_only(killed, tmp_path):
     path = tmp_path / "rows [1].csv"
-    command = [sys.executable, "-c", WRITER, _atomic.__file__, path]
+    command = [sys.executable, "-c", WRITER, _safe_writes.__file__, path]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as other:

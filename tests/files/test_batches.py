@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
-from skactiverank._files import holds_only, write_table
+from skactiverank._tables._files._batch import holds_only
+from skactiverank._tables._files._write import write_table
 
 QUESTIONS = pd.DataFrame(
     {

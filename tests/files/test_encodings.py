@@ -2,7 +2,9 @@
 
 import pytest
 
-from skactiverank._files import FileError, ReadOptions, read_table
+from skactiverank._tables._files._errors import FileError
+from skactiverank._tables._files._options import ReadOptions
+from skactiverank._tables._files._read import read_table
 
 MARKED = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
 

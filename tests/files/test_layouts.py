@@ -12,7 +12,9 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from skactiverank._files import FileError, ReadOptions, find_column, read_table
+from skactiverank._tables._files._errors import FileError
+from skactiverank._tables._files._options import ReadOptions, find_column
+from skactiverank._tables._files._read import read_table
 
 HEADER = "id,name,amount,opened\n"
 BODY = "007,José,1250.5,2024-01-15\n012,Zoë,-3.25,2024-02-03\n100,René,,2023-12-28\n"

@@ -10,8 +10,11 @@ import pyarrow as pa
 import pytest
 import xlsxwriter
 
-from skactiverank._files import FileError, ReadOptions, _limits, read_table, write_table
-from skactiverank._files._open import open_cells
+from skactiverank._tables._files import _errors
+from skactiverank._tables._files._errors import FileError
+from skactiverank._tables._files._options import ReadOptions
+from skactiverank._tables._files._read import open_cells, read_table
+from skactiverank._tables._files._write import write_table
 
 FEW, MANY = "a,b,c\n" + "1,2,x\n" * 3, "a,b,c\n" + "1,2,x\n" * 300
 REFUSED = {
@@ -88,7 +91,7 @@ def test_a_bad_option_is_named(option, saved):
 def test_limits_on_size(limit, suffix, tmp_path, monkeypatch):
     path = tmp_path / f"pool{suffix}"
     write_table(pd.DataFrame({"x": range(101)}), path)
-    monkeypatch.setattr(_limits, limit, 100)
+    monkeypatch.setattr(_errors, limit, 100)
     with pytest.raises(FileError, match="over the limit"):
         read_table(path)
 

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skactiverank._files import FileError, ReadOptions, read_table
+from skactiverank._tables._files._errors import FileError
+from skactiverank._tables._files._options import ReadOptions
+from skactiverank._tables._files._read import read_table
 
 
 @pytest.fixture

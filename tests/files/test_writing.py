@@ -11,7 +11,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 from python_calamine import CalamineWorkbook
 
-from skactiverank._files import FileError, check_writable, read_table, write_table
+from skactiverank._tables._files._errors import FileError
+from skactiverank._tables._files._read import read_table
+from skactiverank._tables._files._write import check_writable, write_table
 
 SUFFIXES = [".csv", ".tsv", ".csv.gz", ".parquet", ".XLSX"]
 RISKY = [

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from skactiverank import scenarios, simulate
-from skactiverank._certificate import Goal
-from skactiverank._sampling._cell_loop import CellLoop, DrawingRules
+from skactiverank._certificate._evidence import Goal
 from skactiverank.policies import ActiveRank
+from skactiverank.policies._cell_loop import CellLoop, DrawingRules
 
 
 def kl(a, b):

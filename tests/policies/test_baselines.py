@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from skactiverank import simulate
-from skactiverank.policies._paper_bounds import paper_bounds
+from skactiverank.policies._active_rank import paper_bounds
 
 MEANS = [0.02, 0.2, 0.48, 0.9]
 

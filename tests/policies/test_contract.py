@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from skactiverank import ActiveBipartiteRanker, simulate
-from skactiverank._certificate import Goal
-from skactiverank._sampling._cell_loop import CellLoop, DrawingRules
-from skactiverank.policies._by_name import POLICIES
+from skactiverank._certificate._evidence import Goal
+from skactiverank.policies._cell_loop import POLICIES, CellLoop, DrawingRules
 
 pytestmark = pytest.mark.parametrize("policy", POLICIES)
 

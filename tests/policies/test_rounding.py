@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from skactiverank.policies._rounding import share_out, shortfall
+from skactiverank.policies._protocol import share_out, shortfall
 
 
 def test_rounding_is_unbiased_and_within_one():

@@ -9,7 +9,7 @@ import pytest
 
 from skactiverank import Campaign, datasets, load
 from skactiverank._cli import main
-from skactiverank._scorer import Blend
+from skactiverank._models._blend._model import Blend
 
 pytestmark = [
     pytest.mark.slow,

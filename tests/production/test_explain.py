@@ -9,8 +9,9 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from skactiverank import ActiveBipartiteRanker, PassiveRanker, Scorecard, datasets
-from skactiverank._explain import Background, BlendParts
-from skactiverank._scorer import Features, fit_blend
+from skactiverank._models._blend._features import Features
+from skactiverank._models._blend._fit import fit_blend
+from skactiverank._models._blend._reasons import Background, BlendParts
 
 pytestmark = pytest.mark.xdist_group("production")
 

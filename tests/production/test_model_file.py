@@ -14,8 +14,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 
 from skactiverank import ActiveBipartiteRanker, PassiveRanker, load
-from skactiverank._estimators import ranking_of
-from skactiverank._table import as_table
+from skactiverank._rankers._predictor import ranking_of
+from skactiverank._tables._source import as_table
 from skactiverank.exceptions import RankingWarning
 
 pytestmark = pytest.mark.xdist_group("production")

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from skactiverank._table import as_table
-from skactiverank.report._drivers import find_drivers
-from skactiverank.report._render import number, outward, percent, text
+from skactiverank._tables._source import as_table
+from skactiverank.report._columns import find_drivers
+from skactiverank.report._write import number, outward, percent, text
 
 
 @pytest.mark.parametrize(

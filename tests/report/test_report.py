@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from skactiverank import ActiveBipartiteRanker, Campaign
-from skactiverank._estimate import Account
+from skactiverank._quality._account import Account
 from skactiverank.exceptions import RankingWarning
 from skactiverank.partitions import ScoreBins
 from skactiverank.plots import ProgressDisplay

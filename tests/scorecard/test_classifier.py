@@ -12,9 +12,9 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skactiverank import Scorecard
-from skactiverank._scorecard import card_of
-from skactiverank._scorecard._merging import cheapest_runs
-from skactiverank._table import as_table
+from skactiverank._models._scorecard._estimator import card_of
+from skactiverank._models._scorecard._fit import cheapest_runs
+from skactiverank._tables._source import as_table
 from skactiverank.exceptions import RankingWarning
 
 

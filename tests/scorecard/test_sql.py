@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from skactiverank import Scorecard
-from skactiverank._scorecard import card_of
+from skactiverank._models._scorecard._estimator import card_of
 
 TABLE = 'my "loans"; --'
 N = 600

@@ -7,11 +7,12 @@ import pytest
 
 from skactiverank import ActiveBipartiteRanker, Campaign
 from skactiverank._campaign._create import Plan, create_file
-from skactiverank._estimators import settings_of
-from skactiverank._estimators._labels import read_owned
-from skactiverank._sampling import SAMPLERS, start_study
-from skactiverank._study import PENDING, Proposal, Sampler
-from skactiverank._table import as_table
+from skactiverank._rankers._active import settings_of
+from skactiverank._rankers._labels import read_owned
+from skactiverank._study._ledger import PENDING, Proposal
+from skactiverank._study._sampler import Sampler
+from skactiverank._study._samplers._start import SAMPLERS, start_study
+from skactiverank._tables._source import as_table
 
 
 def new_study(X, seed=0, **settings):

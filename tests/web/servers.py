@@ -74,7 +74,7 @@ def _fork_on_request(cache):
 
     import skactiverank._cli._serve
     import skactiverank.report
-    from skactiverank._web._worker import Worker
+    from skactiverank._web._background import Worker
 
     make, forking = Worker.__init__, multiprocessing.get_context("fork")
 

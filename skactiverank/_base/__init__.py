@@ -1,0 +1,1 @@
+"""Types, checks, random streams and safe writes."""

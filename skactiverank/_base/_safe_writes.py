@@ -1,0 +1,209 @@
+"""Files and SQLite transactions that take effect whole or not at all.
+
+At no moment may it be read by someone who may not read the files that it is made from.
+"""
+
+import errno
+import glob
+import logging
+import os
+import shutil
+import sqlite3
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+
+# Another process may be adding a large table while it holds the file.
+_WAIT_SECONDS = 600
+_QUIET_SECONDS = 2
+# Ctrl-C is not heard while SQLite waits, so it waits only this long at a time.
+_ATTEMPT_SECONDS = 0.1
+
+
+if sys.platform != "win32":
+    import fcntl
+
+
+# Leaves room for the rest of a draft's name within the usual 255 bytes.
+_NAME_CHARACTERS = 50
+_LOCK = "lock"
+_OWNER, _GROUP, _OTHERS = 0o700, 0o070, 0o007
+_SOURCES: ContextVar[tuple[Path, ...]] = ContextVar("sources", default=())
+
+
+@contextmanager
+def made_from(*sources: Path | None) -> Iterator[None]:
+    """Make whatever the block writes no more readable than any of these files."""
+    token = _SOURCES.set(tuple(filter(None, sources)))
+    try:
+        yield
+    finally:
+        _SOURCES.reset(token)
+
+
+def keep_as_private(path: Path, source: Path) -> bool:
+    """Close a file to those who may not read `source`; say whether there were any."""
+    status = path.stat()
+    closed = status.st_mode & 0o777 & ~_allowed(source, path.resolve(), status.st_gid)
+    if closed:
+        path.chmod(status.st_mode & ~closed)
+    return bool(closed)
+
+
+@contextmanager
+def written_whole(
+    path: str | os.PathLike[str], overwrite: bool, private: bool = False
+) -> Iterator[Path]:
+    """Yield an empty draft to fill and close, then put it at `path`.
+
+    If the block raises, `path` is left as it was. A replaced file keeps its
+    permissions as far as `made_from` allows, and a symbolic link is followed. A `private`
+    file that is made from no other is for its owner alone.
+
+    Raises
+    ------
+    FileExistsError
+        If `overwrite` is False and `path` exists when the draft is done.
+    """
+    target = Path(path).resolve()
+    with _draft_folder(target) as folder:
+        draft = folder / "draft"
+        draft.touch()
+        own = draft.stat()
+        mode = (target.stat() if target.exists() else own).st_mode & 0o777 | 0o600
+        for source in (sources := _SOURCES.get()):
+            mode &= _allowed(source, target, own.st_gid)
+        # A drive that keeps no permissions, such as a memory stick, may refuse.
+        with suppress(OSError):
+            draft.chmod(mode & _OWNER if private and not sources else mode)
+        yield draft
+        _sync(draft, os.O_RDWR)
+        if overwrite:
+            draft.replace(target)
+        else:
+            _publish_new(draft, target)
+    # Windows and some network drives cannot sync a folder.
+    with suppress(OSError):
+        _sync(target.parent, os.O_RDONLY)
+
+
+def _allowed(source: Path, target: Path, group: int) -> int:
+    """Return the permissions that open a target of this group to no new reader."""
+    if sys.platform == "win32":  # the folder decides there
+        return 0o777
+    allowed, path = 0o777, source.resolve()
+    # A closed folder protects the source, and the target only if that is in it too.
+    for step in (path, *(set(path.parents) - set(target.parents))):
+        try:
+            status = step.stat()
+        except OSError:  # a pipe, or a file that is gone
+            return _OWNER
+        needed = 0o4 if step == path else 0o1
+        members, others = status.st_mode >> 3 & needed, status.st_mode & needed
+        if status.st_gid != group or _has_access_list(step):
+            members = others = members & others
+        allowed &= _OWNER | _GROUP * bool(members) | _OTHERS * bool(others)
+    return allowed
+
+
+def _has_access_list(path: Path) -> bool:
+    """Say whether the group's permissions are only the most that a named user has."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            return "system.posix_acl_access" in os.listxattr(path)
+    return False
+
+
+@contextmanager
+def _draft_folder(target: Path) -> Iterator[Path]:
+    """Yield a hidden folder beside the target, locked while this process lives.
+
+    The lock is a file of its own, since SQLite locks a draft itself. A folder also
+    takes in whatever a writer puts beside its draft, such as a journal, and keeps it
+    from other users.
+    """
+    prefix = f".{target.name[:_NAME_CHARACTERS]}."
+    for earlier in target.parent.glob(f"{glob.escape(prefix)}{'[0-9a-f]' * 12}.part"):
+        _clear_if_abandoned(earlier)
+    folder = target.with_name(f"{prefix}{os.urandom(6).hex()}.part")
+    # On Windows a mode would replace the rights that the draft should inherit.
+    folder.mkdir(0o777 if sys.platform == "win32" else _OWNER)
+    try:
+        with (folder / _LOCK).open("wb", buffering=0) as lock:
+            # Only a lock that was once held is marked, and only that can be abandoned.
+            with suppress(OSError):
+                if sys.platform != "win32":
+                    fcntl.flock(lock, fcntl.LOCK_EX)
+                lock.write(b"held")
+            yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _clear_if_abandoned(folder: Path) -> None:
+    with suppress(OSError):
+        if not (folder / _LOCK).stat().st_size:
+            return
+        if sys.platform == "win32":
+            (folder / _LOCK).unlink()  # refused while its writer has it open
+        else:
+            with (folder / _LOCK).open("r+b") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        shutil.rmtree(folder)
+
+
+def _publish_new(draft: Path, target: Path) -> None:
+    try:
+        # Unlike a rename, a link fails if the name was taken in the meantime.
+        os.link(draft, target)
+    except OSError:
+        if os.path.lexists(target):
+            cause = os.strerror(errno.EEXIST)
+            raise FileExistsError(errno.EEXIST, cause, str(target)) from None
+        draft.rename(target)  # the file system has no hard links
+
+
+def _sync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def sqlite_transaction(path: Path, write: bool) -> Iterator[sqlite3.Connection]:
+    """Yield a connection that holds its lock, and commit unless an error is raised."""
+    connection = sqlite3.connect(path, timeout=_ATTEMPT_SECONDS, isolation_level=None)
+    with closing(connection) as db:
+        # EXTRA also syncs the folder, without which a power cut could undo a commit.
+        _when_free(db, path, "PRAGMA synchronous = EXTRA")
+        _when_free(db, path, "BEGIN IMMEDIATE" if write else "BEGIN")
+        _when_free(db, path, "SELECT count(*) FROM sqlite_master")
+        yield db
+        _when_free(db, path, "COMMIT")
+
+
+def _when_free(db: sqlite3.Connection, path: Path, statement: str) -> None:
+    """Run a statement as soon as no other process is in its way."""
+    start, told = time.monotonic(), False
+    while True:
+        try:
+            db.execute(statement).fetchall()
+            return
+        except sqlite3.OperationalError as error:
+            waited = time.monotonic() - start
+            if (
+                error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY
+                or waited > _WAIT_SECONDS
+            ):
+                raise
+        if waited > _QUIET_SECONDS and not told:
+            told = True
+            logging.getLogger("skactiverank").warning(
+                "Waiting for another process to finish with %r. Ctrl-C gives up.",
+                str(path),
+            )

@@ -1,0 +1,324 @@
+"""A study that lives in a file: each step is saved whole or not at all."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from skactiverank._campaign._storage import _codec, _format, _format_1, _format_2
+from skactiverank._campaign._storage._contents import Part, StoredPool, StoredStudy
+from skactiverank._campaign._storage._database import (
+    LogEntry,
+    Transaction,
+    new_file,
+    transaction,
+)
+from skactiverank._campaign._storage._format import Work
+from skactiverank._campaign._storage._quick_step import QuickStep
+from skactiverank._models._own_scorer import another_scorer, trial_scores
+from skactiverank._models._scorers import kind_for
+from skactiverank._study._samplers._start import SAMPLERS
+from skactiverank._study._settings import Settings
+from skactiverank._study._study import Study
+from skactiverank.exceptions import CampaignError, RankingWarning
+from skactiverank.oracles._classes import Classes
+
+_READERS = {1: _format_1, 2: _format_2, _format.FORMAT_VERSION: _format}
+_SAME_SCORE = 1e-6
+T = TypeVar("T")
+
+
+def joined_with(
+    before: StoredStudy, asked: StoredStudy, now: StoredStudy
+) -> StoredStudy | None:
+    """Return `asked`, which is `before` and a round, with the answers given since.
+
+    The result is what those answers would have led to just after the round, so its
+    chances hold. None means that there is no such order of events.
+    """
+    if _frame(before) != _frame(now):
+        return None
+    n_old, ledger = before.ledger.row.size, asked.ledger
+    label = np.append(now.ledger.label, ledger.label[n_old:])
+    unasked = dict(now.ledger.unasked)
+    for ticket, row in enumerate(ledger.row[n_old:].tolist(), n_old):
+        if row in before.ledger.unasked:
+            if unasked.get(row) != before.ledger.unasked[row]:
+                return None
+        elif row in unasked:
+            label[ticket] = unasked.pop(row)
+    is_same = np.array_equal(label, ledger.label) and unasked == ledger.unasked
+    ledger = replace(ledger, label=label, unasked=unasked)
+    if not is_same and ledger.is_overspent:  # a skip has become a label
+        return None
+    return replace(
+        asked,
+        ledger=ledger,
+        told_spellings=now.told_spellings,
+        is_history_behind=not is_same,
+    )
+
+
+def _frame(study: StoredStudy) -> tuple[Any, ...]:
+    """Return what no answer changes."""
+    ledger = study.ledger
+    sizes = ledger.row.size, ledger.owned.size, ledger.n_before_extension
+    return study.sampler, ledger.budget, *sizes
+
+
+@dataclass
+class Draft:
+    """One step's working copy of a campaign."""
+
+    study: Study
+    settings: Settings
+    owned_spellings: list[Any]
+    told_spellings: list[Any] = field(default_factory=list)
+    entries: list[LogEntry] = field(default_factory=list)
+    """What this step adds to the log."""
+    work: list[Work] = field(default_factory=list)
+    new_parts: list[Part] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """What to tell the user, once the step is saved."""
+
+    def add(self, stored: StoredPool, part: Part) -> StoredPool:
+        """Give the study more rows, and return the pool with them."""
+        grown = stored.grown_by([part])
+        self.study.append(grown.pool, grown.prices)
+        self.new_parts.append(part)
+        return grown
+
+    def respell(self, told_spellings: list[Any]) -> None:
+        """Learn the two classes afresh, as if only these values had been told."""
+        self.told_spellings = told_spellings
+        self.study.classes = _classes(
+            self.settings, self.owned_spellings + told_spellings
+        )
+
+
+@dataclass
+class CampaignFile:
+    """An open campaign. It keeps the pool in memory, and holds no lock between steps."""
+
+    path: Path
+    stored: StoredPool
+    """As of the last transaction, since any process may append to it."""
+    estimator: Any
+    """A scorecard, or the user's own scorer, which the file cannot hold."""
+
+    @classmethod
+    def create(cls, path: Path, stored: StoredPool, draft: Draft) -> Self:
+        """Write a new file."""
+        kept, scores = draft.settings.estimator, None
+        if kind_for(kept).is_code or not _codec.can_keep(kept):
+            kept = repr(kept)
+            scores = trial_scores(draft.settings.trainer, stored.pool).tolist()
+        with new_file(path) as file:
+            _format.create(file, stored, _as_stored(draft, kept, scores))
+            file.log(draft.entries)
+        # Going on from the stored form makes this process see what later ones will.
+        return cls.open(path, draft.settings.estimator)
+
+    @classmethod
+    def open(cls, path: Path, estimator: Any = None) -> Self:
+        """Open a campaign to go on with it, given the scorer that it was made with."""
+        opened = replace(cls.open_for_labels(path), estimator=estimator)
+        stored = opened.read_stored()
+        expected = stored.settings["estimator"]
+        if expected is not None and not kind_for(expected).is_code:
+            if estimator is not None and not _is_same(estimator, expected):
+                raise CampaignError(
+                    f"This campaign holds its own {expected!r}, so leave estimator=None."
+                )
+            return replace(opened, estimator=expected)
+        if (expected is None) != (estimator is None):
+            raise CampaignError(
+                "This campaign uses the default scorer, so leave estimator=None."
+                if estimator is not None
+                else "This campaign uses a scorer of your own, and the file holds no code. "
+                f"Open it with Campaign.open(path, estimator={expected})."
+            )
+        if estimator is not None:
+            # A frozen scorer checks itself as it is restored.
+            settings = opened._as_draft(stored).settings
+            if repr(estimator) != expected and stored.trial_scores is not None:
+                scores = trial_scores(settings.trainer, opened.stored.pool)
+                if not np.allclose(
+                    scores, stored.trial_scores, rtol=0, atol=_SAME_SCORE
+                ):
+                    raise another_scorer(f"scores of {expected}")
+        return opened
+
+    @classmethod
+    def open_for_labels(cls, path: Path) -> Self:
+        """Read the pool and check the file. Its labels can be read without any scorer."""
+        path = path.expanduser().absolute()
+        with _transaction(path, write=False) as file:
+            file.check_pages()
+            return cls(path, _READERS[file.version].read_pool(file), None)
+
+    def read(self) -> Draft:
+        """Return the study as it stands. Nothing done to it reaches the file."""
+        return self._as_draft(self.read_stored())
+
+    def read_stored(self) -> StoredStudy:
+        """Return the ledger and the settings, without rebuilding the sampler."""
+        with _transaction(self.path, write=False) as file:
+            return self._read_study(file)
+
+    def read_classes(self) -> Classes:
+        """Return the two labels, as far as they are known."""
+        stored = self.read_stored()
+        spellings = stored.owned_spellings + stored.told_spellings
+        return _classes(Settings(**stored.settings), spellings)
+
+    @contextmanager
+    def step(self) -> Iterator[Draft]:
+        """Yield the study under the write lock, and save it unless an error is raised.
+
+        A file of an earlier format is upgraded in the same transaction.
+        """
+        with _transaction(self.path, write=True) as file:
+            stored = self._upgraded_study(file)
+            draft = self._as_draft(stored)
+            yield draft
+            for number, part in enumerate(draft.new_parts, self.stored.n_parts):
+                _format.write_part(file, number, part)
+            _format.write_study(
+                file,
+                _as_stored(draft, stored.settings["estimator"], stored.trial_scores),
+                draft.work,
+            )
+            file.log(draft.entries)
+        for warning in draft.warnings:
+            warnings.warn(warning, RankingWarning, stacklevel=4)
+
+    def ask_step(self, ask: Callable[[Draft], T]) -> tuple[Draft, T]:
+        """Let `ask` open a round with no lock held, and save that.
+
+        Answers that come meanwhile count as given just after it. If anything else has
+        changed, such as another round, `ask` is called again.
+        """
+        while True:
+            before = self.read_stored()
+            ledger = replace(before.ledger, label=before.ledger.label.copy())
+            draft = self._as_draft(replace(before, ledger=ledger))
+            result = ask(draft)
+            asked = _as_stored(draft, before.settings["estimator"], before.trial_scores)
+            with _transaction(self.path, write=True) as file:
+                both = joined_with(before, asked, self._upgraded_study(file))
+                if both is not None:
+                    _format.write_study(file, both, draft.work)
+                    file.log(draft.entries)
+                    draft.study.ledger = both.ledger
+                    return draft, result
+
+    @contextmanager
+    def quick_step(self, write: bool = True) -> Iterator[QuickStep]:
+        """Yield a transaction that leaves the sampler alone. `step` must have run once."""
+        with _transaction(self.path, write) as file:
+            self.stored = _format.with_later_parts(file, self.stored)
+            yield QuickStep(file, self.stored)
+
+    def has_work(self) -> bool:
+        """Say whether any row was ever offered, lent to a labeller or answered by one."""
+        with _transaction(self.path, write=False) as file:
+            return (
+                file.has_table(_format.TABLE)
+                and file.last_key(_format.TABLE) is not None
+            )
+
+    def log(self) -> list[tuple[Any, ...]]:
+        """Return the time, action, id, label and note of everything ever done."""
+        with _transaction(self.path, write=False) as file:
+            entries = file.read_log()
+        return _decoded(entries)
+
+    def read_with_log(self) -> tuple[Draft, list[tuple[Any, ...]]]:
+        """Return what `read` and `log` do, as of the same moment."""
+        with _transaction(self.path, write=False) as file:
+            stored, entries = self._read_study(file), file.read_log()
+        return self._as_draft(stored), _decoded(entries)
+
+    def _read_study(self, file: Transaction) -> StoredStudy:
+        reader = _READERS[file.version]
+        self.stored = reader.with_later_parts(file, self.stored)
+        return reader.read_study(file, self.stored)
+
+    def _upgraded_study(self, file: Transaction) -> StoredStudy:
+        stored = self._read_study(file)
+        if file.version == 1:
+            file.clear_records()
+            _format.create(file, self.stored, stored)
+        elif file.version == 2:
+            _format.write_study(file, stored)
+            file.execute(f"PRAGMA user_version = {_format.FORMAT_VERSION}")
+        return stored
+
+    def _as_draft(self, stored: StoredStudy) -> Draft:
+        settings = Settings(**stored.settings | {"estimator": self.estimator})
+        pool, ledger = self.stored.pool, stored.ledger
+        sampler = SAMPLERS[stored.sampler].restore(stored.state, settings, pool, ledger)
+        sampler.observe(ledger)
+        classes = _classes(settings, stored.owned_spellings + stored.told_spellings)
+        study = Study(pool, ledger, sampler, classes, stored.history)
+        if stored.is_history_behind:
+            study.tell(ledger.row[:0], ledger.label[:0])
+        return Draft(study, settings, stored.owned_spellings, stored.told_spellings)
+
+
+@contextmanager
+def _transaction(path: Path, write: bool) -> Iterator[Transaction]:
+    with transaction(path, write) as file:
+        if file.version not in _READERS:
+            raise CampaignError(
+                f"{path} comes from a newer version of skactiverank: it has format "
+                f"{file.version}, and this version reads up to {_format.FORMAT_VERSION}. "
+                "Upgrade skactiverank."
+            )
+        yield file
+
+
+def _decoded(log: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    return [
+        (time, action, _codec.to_json(key or "null"), _codec.to_json(y or "null"), note)
+        for time, action, key, y, note in log
+    ]
+
+
+def _is_same(given: Any, stored: Any) -> bool:
+    return type(given) is type(stored) and _codec.as_text(given) == _codec.as_text(
+        stored
+    )
+
+
+def _as_stored(draft: Draft, estimator: Any, tried: list[float] | None) -> StoredStudy:
+    study = draft.study
+    settings = replace(
+        draft.settings,
+        budget=study.ledger.budget.labels,
+        n_rounds=study.ledger.budget.rounds,
+        max_cost=study.ledger.budget.max_cost,
+        estimator=estimator,
+    )
+    return StoredStudy(
+        vars(settings),
+        study.sampler.name,
+        study.sampler.state(),
+        study.ledger,
+        study.history,
+        draft.owned_spellings,
+        draft.told_spellings,
+        tried,
+    )
+
+
+def _classes(settings: Settings, spellings: list[Any]) -> Classes:
+    classes = Classes(settings.classes, settings.pos_label, guess_event=False)
+    for value in spellings:
+        classes.code(value)
+    return classes

@@ -1,0 +1,306 @@
+"""The SQLite file: checked records and rows, a log, and transactions over them all."""
+
+import json
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from skactiverank._base._safe_writes import sqlite_transaction, written_whole
+from skactiverank.exceptions import CampaignError
+
+_CONTENTS = "contents"
+_MAGIC = b"skac"
+_MAGIC_OFFSET = 68  # where SQLite keeps the application id
+# SQLite refuses a single value of a gigabyte.
+_PART_BYTES = 2**26
+
+LogEntry = tuple[str, str | None, str | None, str]
+"""The action, the id and the label as JSON, and a note."""
+Row = tuple[Any, ...]
+
+
+def checksum(rows: list[Any]) -> bytes:
+    """Return the checksum of a whole table."""
+    return str(zlib.crc32(_as_json(rows))).encode()
+
+
+def extended(before: bytes, rows: list[Any], was_empty: bool) -> bytes:
+    """Return a table's checksum once these rows follow, without reading the others."""
+    if was_empty:
+        return checksum(rows)
+    if not rows:
+        return before
+    more = b", " + _as_json(rows).removeprefix(b"[")
+    return str(zlib.crc32(more, _without_closing_bracket(int(before)))).encode()
+
+
+def _without_closing_bracket(crc: int) -> int:
+    """Undo a CRC's last step, which shifts it by a byte and mixes in that byte alone."""
+    shifted = (crc ^ zlib.crc32(b"]", low) for low in range(256))
+    return next(rest << 8 | low for low, rest in enumerate(shifted) if rest < 2**24)
+
+
+def _as_json(rows: list[Any]) -> bytes:
+    return json.dumps(rows, default=repr).encode()
+
+
+@dataclass
+class Bookmark:
+    """How far an append-only table has been read."""
+
+    key: int | None = None
+    checksum: bytes = b""
+
+
+def append_only(table: str) -> list[str]:
+    """Return the statements that make a table refuse updates and deletes."""
+    return [
+        f"CREATE TRIGGER {table}_is_never_{verb} BEFORE {event} ON {table} "
+        f"BEGIN SELECT RAISE(ABORT, 'the table {table} is append-only'); END"
+        for verb, event in [("changed", "UPDATE"), ("cut", "DELETE")]
+    ]
+
+
+_IN_EVERY_FORMAT = [
+    f"PRAGMA application_id = {int.from_bytes(_MAGIC)}",
+    "CREATE TABLE records "
+    "(name TEXT, part INTEGER, crc INTEGER, data BLOB, PRIMARY KEY (name, part))",
+    "CREATE TABLE log (entry INTEGER PRIMARY KEY, "
+    "time TEXT, action TEXT, id TEXT, label TEXT, note TEXT)",
+    *append_only("log"),
+]
+
+
+class Transaction:
+    """Reads and writes that take effect together or not at all."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._records: dict[str, dict[str, bytes]] = {}
+        self._rows: dict[str, list[Row]] = {}
+
+    @property
+    def version(self) -> int:
+        """The file's format."""
+        return int(self._db.execute("PRAGMA user_version").fetchone()[0])
+
+    def execute(self, *statements: str) -> None:
+        """Run statements that hold nothing of the user's."""
+        for statement in statements:
+            self._db.execute(statement)
+
+    def check_pages(self) -> None:
+        """Raise if SQLite finds the file damaged."""
+        if self._db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
+            raise sqlite3.DatabaseError("its pages do not fit together")
+
+    def read(self, prefix: str) -> dict[str, bytes]:
+        """Return the records whose names start with `prefix`, by the rest of the name."""
+        found = self._matching(f"{prefix}*")
+        records = {name.removeprefix(prefix): data for name, data in found.items()}
+        self._records[prefix] = dict(records)
+        if records.pop(_CONTENTS, None) != _contents(records):
+            raise sqlite3.DatabaseError(f"some {prefix} records are missing")
+        return records
+
+    def read_one(self, name: str) -> bytes:
+        """Return one record."""
+        if not (found := self._matching(name)):
+            raise sqlite3.DatabaseError(f"the record {name} is missing")
+        return found[name]
+
+    def write(self, prefix: str, records: Mapping[str, bytes]) -> None:
+        """Replace the records last read under `prefix`, touching only those that differ."""
+        old = self._records.get(prefix, {})
+        new = self._records[prefix] = {**records, _CONTENTS: _contents(records)}
+        for name in sorted({*old, *new}):
+            if new.get(name) != old.get(name):
+                self._write_one(prefix + name, new.get(name, b""))
+
+    def clear_records(self) -> None:
+        """Remove every record."""
+        self._db.execute("DELETE FROM records")
+
+    def create_table(self, table: str, columns: str) -> None:
+        """Add a table whose rows are guarded by a checksum."""
+        self._db.execute(f"CREATE TABLE {table} ({columns})")
+        self._seal(table)
+
+    def has_table(self, table: str) -> bool:
+        """Say whether the file has, or should have, such a table."""
+        return bool(self._matching(f"checksum/{table}"))
+
+    def last_key(self, table: str) -> int | None:
+        """Return the key of an append-only table's last row, if it has one."""
+        key: int | None
+        (key,) = self._db.execute(f"SELECT max(rowid) FROM {table}").fetchone()
+        return key
+
+    def rows(self, table: str) -> list[Row]:
+        """Return such a table's rows, in the order of its first column."""
+        if table not in self._rows:
+            rows = self._select(table)
+            if checksum(rows) != self.read_one(f"checksum/{table}"):
+                raise sqlite3.DatabaseError(f"the table {table} fails its checksum")
+            self._rows[table] = rows
+        return self._rows[table]
+
+    def insert(self, table: str, rows: Iterable[Row]) -> None:
+        """Add rows to such a table, replacing any with the same key."""
+        if rows := list(rows):
+            marks = ", ".join("?" * len(rows[0]))
+            self._db.executemany(
+                f"INSERT OR REPLACE INTO {table} VALUES ({marks})", rows
+            )
+            self._seal(table)
+
+    def append(self, table: str, rows: Iterable[Row]) -> None:
+        """Add rows to an append-only table, in a time that does not grow with it."""
+        if rows := list(rows):
+            name = f"checksum/{table}"
+            end = Bookmark(self.last_key(table), self.read_one(name))
+            marks = ", ".join("?" * len(rows[0]))
+            self._db.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
+            self._write_one(name, self._after(table, end)[1])
+            self._rows.pop(table, None)
+
+    def rows_after(self, table: str, bookmark: Bookmark) -> list[Row] | None:
+        """Return an append-only table's rows after a bookmark, and move it to the end.
+
+        None means that the table no longer starts with the rows that were read.
+        """
+        rows, expected = self._after(table, bookmark)
+        if expected != self.read_one(f"checksum/{table}"):
+            if bookmark.key is None:
+                raise sqlite3.DatabaseError(f"the table {table} fails its checksum")
+            return None
+        if rows:
+            bookmark.key, bookmark.checksum = rows[-1][0], expected
+        return rows
+
+    def log(self, entries: Iterable[LogEntry]) -> None:
+        """Add to the log, stamped with the time in UTC."""
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        rows = ((now, *entry) for entry in entries)
+        self._db.executemany("INSERT INTO log VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+
+    def read_log(self) -> list[Row]:
+        """Return the whole log, oldest first, each entry after its time."""
+        return [row[1:] for row in self._select("log")]
+
+    def _select(self, table: str) -> list[Row]:
+        return self._db.execute(f"SELECT * FROM {table} ORDER BY 1").fetchall()
+
+    def _after(self, table: str, bookmark: Bookmark) -> tuple[list[Row], bytes]:
+        """Return the rows after a bookmark, and the checksum that they lead to."""
+        at_start = bookmark.key is None
+        query = f"SELECT * FROM {table} WHERE rowid > ? ORDER BY rowid"
+        rows = self._db.execute(query, (-1 if at_start else bookmark.key,)).fetchall()
+        return rows, extended(bookmark.checksum, rows, at_start)
+
+    def _seal(self, table: str) -> None:
+        self._rows[table] = self._select(table)
+        self._write_one(f"checksum/{table}", checksum(self._rows[table]))
+
+    def _matching(self, pattern: str) -> dict[str, bytes]:
+        parts: dict[str, list[bytes]] = {}
+        query = (
+            "SELECT name, crc, data FROM records WHERE name GLOB ? ORDER BY name, part"
+        )
+        for name, crc, data in self._db.execute(query, (pattern,)):
+            if not isinstance(data, bytes) or zlib.crc32(data) != crc:
+                raise sqlite3.DatabaseError(f"the record {name} fails its checksum")
+            parts.setdefault(name, []).append(data)
+        return {name: b"".join(pieces) for name, pieces in parts.items()}
+
+    def _write_one(self, name: str, data: bytes) -> None:
+        self._db.execute("DELETE FROM records WHERE name = ?", (name,))
+        for part, start in enumerate(range(0, len(data), _PART_BYTES)):
+            piece = data[start : start + _PART_BYTES]
+            row = name, part, zlib.crc32(piece), piece
+            self._db.execute("INSERT INTO records VALUES (?, ?, ?, ?)", row)
+
+
+def _contents(records: Mapping[str, bytes]) -> bytes:
+    """List the records and their sizes, so that a lost one is noticed."""
+    return json.dumps({name: len(records[name]) for name in sorted(records)}).encode()
+
+
+def refuse_existing(path: Path) -> None:
+    """Raise if a campaign cannot be created at `path`."""
+    if os.path.lexists(path):
+        raise FileExistsError(
+            f"{path} already exists, and a campaign never overwrites. Choose another name."
+        )
+    if not path.parent.is_dir():
+        raise FileNotFoundError(
+            f"The folder {path.parent} does not exist. Create it first."
+        )
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[Transaction]:
+    """Fill a campaign under a hidden name, so that `path` is whole or absent."""
+    try:
+        with (
+            written_whole(path, overwrite=False, private=True) as draft,
+            _explained(path),
+            sqlite_transaction(draft, write=True) as db,
+        ):
+            file = Transaction(db)
+            file.execute(*_IN_EVERY_FORMAT)
+            yield file
+    except FileExistsError:
+        refuse_existing(path)  # it has appeared in the meantime
+        raise
+
+
+@contextmanager
+def transaction(path: Path, write: bool) -> Iterator[Transaction]:
+    """Open the file. There is one writer at a time."""
+    if not path.exists():
+        raise FileNotFoundError(f"There is no campaign at {path}. Check the name.")
+    with _explained(path), sqlite_transaction(path, write) as db:
+        if db.execute("PRAGMA application_id").fetchone()[0] != int.from_bytes(_MAGIC):
+            raise sqlite3.DatabaseError("it has no campaign's mark")
+        yield Transaction(db)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    """Tell a foreign file, a damaged one and a failing disk apart."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+        in_the_file = (
+            sqlite3.SQLITE_ERROR,
+            sqlite3.SQLITE_CORRUPT,
+            sqlite3.SQLITE_NOTADB,
+        )
+        if code not in in_the_file and not path.is_dir():
+            raise OSError(
+                f"Cannot use {path}: {error}. This step was not saved, and all earlier "
+                "ones are safe. Check that the disk has room, that you may write there "
+                "and that no other program holds the file, then try again."
+            ) from error
+        if not _has_mark(path):
+            raise CampaignError(
+                f"{path} is not a campaign file. Check the name."
+            ) from error
+        raise CampaignError(
+            f"{path} is a campaign, but it is damaged: {error}. Restore it from a copy."
+        ) from error
+
+
+def _has_mark(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(_MAGIC_OFFSET + len(_MAGIC))[_MAGIC_OFFSET:] == _MAGIC

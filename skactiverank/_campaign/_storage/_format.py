@@ -1,0 +1,363 @@
+"""Campaign format 3. Every name in this file is part of the format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from time import time as now
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from skactiverank._base._arrays import Ints
+from skactiverank._campaign._storage import _codec
+from skactiverank._campaign._storage._contents import (
+    Part,
+    Sheet,
+    StoredPool,
+    StoredStudy,
+)
+from skactiverank._campaign._storage._database import Row, Transaction, append_only
+from skactiverank._models._pool import EarlierRows, Pool
+from skactiverank._study._ledger import PENDING, SKIPPED, Budget, Ledger, Purpose
+from skactiverank._tables._columns import Column
+from skactiverank._tables._schema import Schema, embedding_arrays, embeddings_from
+from skactiverank._tables._source import as_table
+
+TABLE = "work"
+_COLUMNS = (
+    "entry INTEGER PRIMARY KEY, time REAL, action TEXT, pool_row INTEGER, "
+    "labeller TEXT, outcome TEXT, note TEXT, seat TEXT, until REAL"
+)
+OUTCOMES = {"event": 1, "other": 0, "skip": SKIPPED, "open": PENDING}
+"""An answer that was taken back leaves its question open."""
+OUTCOME_NAMES = {code: name for name, code in OUTCOMES.items()}
+
+Action = Literal[
+    "offer",  # any labeller may take the row
+    "lend",  # it is out with one labeller or, with none, in a spreadsheet
+    "hold",  # it is on a screen, until a stated time
+    "leave",
+    "later",
+    "double",  # it is to get a second opinion
+    "answer",
+    "second",
+    "undo",
+    "settle",
+]
+
+FORMAT_VERSION = 3
+
+# A pool that grows gains a part. Costs and labellers are NULL unless they were given,
+# and so is the question of an answer that nobody asked for.
+_TABLES = {
+    "settings": "name TEXT PRIMARY KEY, value TEXT",
+    "facts": "name TEXT PRIMARY KEY, value TEXT",
+    "columns": "number INTEGER PRIMARY KEY, position INTEGER, name TEXT, kind TEXT, "
+    "levels TEXT",
+    "parts": "part INTEGER PRIMARY KEY, n_rows INTEGER",
+    "questions": "question INTEGER PRIMARY KEY, pool_row INTEGER, round INTEGER, "
+    "purpose TEXT, chance REAL, cost REAL, labeller TEXT",
+    "answers": "answer INTEGER PRIMARY KEY, question INTEGER, pool_row INTEGER, "
+    "outcome TEXT, labeller TEXT",
+    "rounds": "round INTEGER PRIMARY KEY, figures TEXT",
+}
+_LAYOUT, ENCODING, _SAMPLER = "sheet/", "encoding/", "sampler/"
+_EARLIER = "earlier/"
+_PURPOSES = {
+    "chosen": Purpose.CHOSEN,
+    "certifying": Purpose.CERTIFYING,
+    "drawn": Purpose.DRAWN,
+}
+_LEFT_OUT = "left_out_from"
+HISTORY_IS_BEHIND = "history_is_behind"
+
+
+@dataclass(frozen=True)
+class Work:
+    """One entry. An open question that has none is out in a spreadsheet."""
+
+    action: Action
+    row: int
+    labeller: str | None = None
+    label: int | None = None
+    note: str = ""
+    seat: str | None = None
+    """Tells apart terminals that have the same labeller, or none."""
+    until: float | None = None
+    time: float = field(default_factory=now)
+    """In seconds since 1970, like `until`."""
+    entry: int | None = None
+    """Its number, once it is stored."""
+
+    @classmethod
+    def of(cls, stored: Row) -> Self:
+        """Read a row of the table."""
+        entry, time, action, row, labeller, outcome, note, seat, until = stored
+        label = OUTCOMES.get(outcome)
+        return cls(action, row, labeller, label, note or "", seat, until, time, entry)
+
+
+def add_table(file: Transaction) -> None:
+    """Give a file the table, unless it has it."""
+    if not file.has_table(TABLE):
+        file.create_table(TABLE, _COLUMNS)
+        file.execute(*append_only(TABLE))
+
+
+def write_work(file: Transaction, entries: Sequence[Work]) -> None:
+    """Add entries to the table."""
+    file.append(
+        TABLE,
+        [
+            (
+                None,
+                w.time,
+                w.action,
+                w.row,
+                w.labeller,
+                None if w.label is None else OUTCOME_NAMES[w.label],
+                w.note or None,
+                w.seat,
+                w.until,
+            )
+            for w in entries
+        ],
+    )
+
+
+def create(file: Transaction, stored: StoredPool, study: StoredStudy) -> None:
+    """Write a whole campaign into a file that has only its records and its log."""
+    for name, columns in _TABLES.items():
+        file.create_table(name, columns)
+    file.execute(*append_only("questions"), *append_only("answers"))
+    file.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    _write_pool(file, stored)
+    write_study(file, study)
+
+
+def _write_pool(file: Transaction, stored: StoredPool) -> None:
+    pool, schema, sheet = stored.pool, stored.pool.schema, stored.sheet
+    layout = None
+    if sheet is not None:
+        layout = {
+            "id_column": sheet.id_column,
+            "columns": sheet.columns,
+            "conventions": sheet.conventions,
+            "group_column": sheet.group_column,
+            "label_column": sheet.label_column,
+            "cost_column": sheet.cost_column,
+        }
+    file.write(_LAYOUT, {"layout": _codec.from_json(layout)})
+    write_part(file, 0, stored.whole)
+    encoding = {
+        "most_codes": schema.max_codes,
+        "projection": schema.projection,
+        "prior_position": pool.prior_position,
+        "seed": pool.seed,
+        "has_earlier_rows": pool.earlier is not None,
+        **embedding_arrays(schema.embeddings),
+    }
+    if (earlier := pool.earlier) is not None:
+        labels = {"labels": _codec.from_array(earlier.y)}
+        file.write(_EARLIER, _codec.from_table(earlier.table) | labels)
+    file.write(ENCODING, _codec.from_values(encoding))
+    columns = (
+        (number, c.position, _codec.as_text(c.name), c.kind, _codec.as_text(c.levels))
+        for number, c in enumerate(schema.columns)
+    )
+    file.insert("columns", columns)
+
+
+def read_pool(file: Transaction) -> StoredPool:
+    """Read the pool with its stored encoding."""
+    part, encoding = _read_part(file, 0), _codec.to_values(file.read(ENCODING))
+    columns = tuple(
+        Column(position, _codec.to_json(name), kind, tuple(_codec.to_json(levels)))
+        for _, position, name, kind, levels in file.rows("columns")
+    )
+    earlier = None
+    if encoding.get("has_earlier_rows"):
+        records = file.read(_EARLIER)
+        earlier = EarlierRows(
+            as_table(_codec.to_table(records)), _codec.to_array(records["labels"])
+        )
+    pool = Pool(
+        part.table,
+        part.sample_ids,
+        Schema(
+            columns,
+            encoding["projection"],
+            encoding["most_codes"],
+            embeddings_from(encoding, columns),
+        ),
+        encoding["prior_position"],
+        encoding["seed"],
+        part.groups,
+        earlier,
+    )
+    layout = _codec.to_json(file.read(_LAYOUT)["layout"])
+    sheet = None if layout is None else Sheet(**layout, extra=part.extra)
+    first = StoredPool(pool, part.owned, sheet, part.joined, prices=part.prices)
+    return with_later_parts(file, first)
+
+
+def with_later_parts(file: Transaction, stored: StoredPool) -> StoredPool:
+    """Return the pool with the parts that were appended since it was read."""
+    n_parts = len(file.rows("parts"))
+    return stored.grown_by(
+        [_read_part(file, k) for k in range(stored.n_parts, n_parts)]
+    )
+
+
+def write_part(file: Transaction, number: int, part: Part) -> None:
+    """Add rows to the pool."""
+    records = _codec.from_table(part.table) | {
+        "ids": _codec.from_json(part.sample_ids),
+        "groups": _codec.from_json(part.groups),
+        "owned": _codec.from_array(part.owned),
+    }
+    if part.joined is not None:
+        records["rounds_before"] = _codec.from_array(part.joined)
+    if part.prices is not None:
+        records["costs"] = _codec.from_array(part.prices)
+    if part.extra is not None:
+        records["unscored"] = _codec.from_frame(part.extra)
+        records["unscored_names"] = _codec.from_json(list(part.extra.columns))
+    file.write(f"pool/{number}/", records)
+    file.insert("parts", [(number, part.table.n_rows)])
+
+
+def _read_part(file: Transaction, number: int) -> Part:
+    records, extra = file.read(f"pool/{number}/"), None
+    ids, groups = (
+        None if values is None else pd.Index(values).to_numpy()
+        for values in (_codec.to_json(records[name]) for name in ("ids", "groups"))
+    )
+    if "unscored" in records:
+        extra = _codec.to_frame(
+            records["unscored"], _codec.to_json(records["unscored_names"])
+        )
+    joined, prices = (
+        _codec.to_array(records[name]) if name in records else None
+        for name in ("rounds_before", "costs")
+    )
+    table, owned = as_table(_codec.to_table(records)), _codec.to_array(records["owned"])
+    return Part(table, ids, groups, owned, joined, extra, prices)
+
+
+def write_study(
+    file: Transaction, study: StoredStudy, work: Sequence[Work] = ()
+) -> None:
+    """Add the new questions and answers, and bring the rest up to date."""
+    facts = {
+        "sampler": study.sampler,
+        "trial_scores": study.trial_scores,
+        "owned_spellings": study.owned_spellings,
+        "told_spellings": study.told_spellings,
+        "questions_before_extension": study.ledger.n_before_extension,
+        HISTORY_IS_BEHIND: study.is_history_behind,
+    }
+    tables: dict[str, dict[Any, Any]] = {
+        "settings": study.settings,
+        "facts": facts,
+        "rounds": study.history,
+    }
+    for table, values in tables.items():
+        rows = {(name, _codec.as_text(value)) for name, value in values.items()}
+        file.insert(table, sorted(rows - set(file.rows(table))))
+    left_out = [list(pair) for pair in study.ledger.left_out_from.items()]
+    file.write(_SAMPLER, _codec.from_values(study.state | {_LEFT_OUT: left_out}))
+
+    ledger, n_stored = study.ledger, len(file.rows("questions"))
+    purposes = {int(code): name for name, code in _PURPOSES.items()}
+    by = {entry.row: entry.labeller for entry in work}
+    rows_of, rounds = ledger.row.tolist(), ledger.round.tolist()
+    file.append(
+        "questions",
+        # SQLite stores NaN as NULL.
+        (
+            (
+                t,
+                rows_of[t],
+                rounds[t],
+                purposes[ledger.purpose[t]],
+                ledger.chance[t],
+                None if ledger.prices is None else ledger.prices[rows_of[t]],
+                by.get(rows_of[t]),
+            )
+            for t in range(n_stored, len(rows_of))
+        ),
+    )
+    labels, unasked = _answers(file, len(rows_of))
+    changed = np.flatnonzero(ledger.label != labels).tolist()
+    answers: list[tuple[int | None, int, int]] = [
+        (None, row, ledger.unasked.get(row, SKIPPED))
+        for row in sorted({*unasked, *ledger.unasked})
+        if ledger.unasked.get(row) != unasked.get(row)
+    ]
+    answers += [(t, rows_of[t], ledger.label[t]) for t in changed]
+    file.append(
+        "answers",
+        ((None, t, row, OUTCOME_NAMES[y], by.get(row)) for t, row, y in answers),
+    )
+    add_table(file)
+    write_work(file, work)
+
+
+def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
+    """Read everything but the pool."""
+    settings, facts, history = (
+        {name: _codec.to_json(value) for name, value in file.rows(table)}
+        for table in ("settings", "facts", "rounds")
+    )
+    questions = file.rows("questions")
+    labels, unasked = _answers(file, len(questions))
+    state = _codec.to_values(file.read(_SAMPLER))
+    left_out = state.pop(_LEFT_OUT, [])
+    ledger = Ledger(
+        stored.owned,
+        budget_of(settings),
+        row=np.array([q[1] for q in questions], dtype=np.int64),
+        round=np.array([q[2] for q in questions], dtype=np.int64),
+        purpose=np.array([_PURPOSES[q[3]] for q in questions], dtype=np.int64),
+        chance=np.array([q[4] for q in questions], dtype=float),
+        label=labels,
+        joined=stored.joined,
+        unasked=unasked,
+        left_out_from=dict(left_out),
+        n_before_extension=facts["questions_before_extension"],
+        prices=stored.prices,
+    )
+    return StoredStudy(
+        settings,
+        facts["sampler"],
+        state,
+        ledger,
+        history,
+        facts["owned_spellings"],
+        facts["told_spellings"],
+        facts["trial_scores"],
+        facts.get(HISTORY_IS_BEHIND, False),
+    )
+
+
+def budget_of(settings: dict[str, Any]) -> Budget:
+    """Return the limits among stored settings."""
+    return Budget(
+        settings["budget"],
+        settings["n_rounds"],
+        settings["batch_size"],
+        repeat=False,
+        max_cost=settings.get("max_cost"),
+    )
+
+
+def _answers(file: Transaction, n_questions: int) -> tuple[Ints, dict[int, int]]:
+    """Return each question's last answer, and the unasked labels by row."""
+    labels, unasked = np.full(n_questions, PENDING), {}
+    for _, question, row, outcome, _ in file.rows("answers"):
+        if question is None:
+            unasked[row] = OUTCOMES[outcome]
+        else:
+            labels[question] = OUTCOMES[outcome]
+    return labels, {row: label for row, label in unasked.items() if label != SKIPPED}

@@ -1,0 +1,500 @@
+"""The `init` command."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from typer import BadParameter, Option
+
+from skactiverank._base._safe_writes import made_from
+from skactiverank._campaign import (
+    AnswerError,
+    CampaignView,
+    Plan,
+    create_campaign,
+    label_word,
+    open_for_labels,
+    refuse_existing,
+)
+from skactiverank._cli import _inputs as shared
+from skactiverank._cli._inputs import (
+    Cost,
+    MaxCost,
+    feature_columns,
+    read_groups,
+    read_ids,
+    read_labels,
+    read_prices,
+    read_with_ids,
+    refuse_outcomes_as_features,
+    sheet_for,
+)
+from skactiverank._cli._terminal import say, working
+from skactiverank._models._scorecard._estimator import Scorecard
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank._study._ledger import NO_LABEL
+from skactiverank._tables._files._errors import FileError, counted
+from skactiverank._tables._files._options import ReadOptions, find_column, matches
+from skactiverank._tables._files._read import LoadedTable
+from skactiverank.exceptions import CampaignError
+
+# If more columns differ, the ids were simply given to other rows.
+_FEW_DIFFERING = 3
+_FLAGS = {
+    "sample_ids": "id",
+    "groups": "group",
+    "costs": "cost",
+    "prior_score": "score",
+}
+
+Evaluate = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COL",
+        help="Judge this score as given, and train nothing; higher means more likely an "
+        "event. Repeat it to compare scores on the same labels.",
+    ),
+]
+
+UseScorecard = Annotated[
+    bool | None,
+    Option(
+        "--scorecard/--no-scorecard",
+        help="Score with a table of points. Default: no, or as in --from.",
+        show_default=False,
+    ),
+]
+Increasing = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COL", help="A scorecard whose risk never falls as this column rises."
+    ),
+]
+Decreasing = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COL", help="A scorecard whose risk never rises as this column rises."
+    ),
+]
+
+_BUDGET = 1000
+
+
+def columns_left_out(
+    earlier: CampaignView,
+    table: LoadedTable,
+    label: str | None,
+    drop: list[str] | None,
+    *roles: str | None,
+) -> tuple[str | None, list[str]]:
+    """Return `--label` and `--drop`, so that no outcome that was kept out now gets in."""
+    sheet, names, drop = earlier.stored.sheet, list(table.frame), list(drop or ())
+    source = earlier.campaign.path.name
+    if sheet is None:
+        return label, drop
+
+    def present(*wanted: str | None) -> list[str]:
+        return [
+            found for name in filter(None, wanted) for found in matches(names, name)
+        ]
+
+    label = label or next(iter(present(sheet.label_column)), None)
+    given = present(label, *drop, *roles)
+    dropped = [
+        name
+        for name in dict.fromkeys(
+            present(*sheet.extra, sheet.label_column, sheet.id_column)
+        )
+        if name not in given
+    ]
+    if dropped:
+        say(f"Not scored on, as in {source}: {', '.join(map(repr, dropped))}.")
+    unknown = [
+        n for n in names if n not in (*given, *dropped, *present(*sheet.columns))
+    ]
+    had_labels = sheet.label_column is None and (earlier.stored.owned != NO_LABEL).any()
+    if (
+        had_labels
+        and unknown
+        and label is None
+        and not set(present(*drop)) - set(present(*sheet.columns))
+    ):
+        raise FileError(
+            f"{source} took its first labels from a column that may be among "
+            f"{', '.join(map(repr, unknown[:10]))}. Name it with --label or --drop."
+        )
+    return label, [*drop, *dropped]
+
+
+def spellings(
+    earlier: CampaignView, positive: str | None, negative: str | None
+) -> tuple[str, str]:
+    """Return the earlier campaign's two labels, the event first unless told otherwise."""
+    pair = [label_word(value) for value in earlier.label_values()]
+    for order in (pair, pair[::-1]):
+        given = zip((positive, negative), order, strict=True)
+        if all(
+            word is None or word.strip().casefold() == own.casefold()
+            for word, own in given
+        ):
+            return order[0], order[1]
+    raise FileError(
+        f"The labels in {earlier.campaign.path.name} are {pair[0]} and {pair[1]}. Give "
+        "one of them as --positive, or leave --positive and --negative out."
+    )
+
+
+def carry_into(
+    plan: Plan, earlier: CampaignView, settings: dict[str, Any], table: LoadedTable
+) -> Plan:
+    """Return the plan with the earlier labels and settings, and say what they are."""
+    try:
+        carry = earlier.carry_over(plan, settings)
+    except AnswerError as error:
+        ids = (
+            table.frame.index if plan.sample_ids is None else pd.Index(plan.sample_ids)
+        )
+        line = table.lines[ids.get_loc(error.row_id)]
+        raise FileError(str(error), line, table.path) from None
+    except CampaignError as error:
+        raise FileError(_with_flags(str(error)), path=table.path) from None
+    plan, match, name = carry.plan, carry.match, earlier.campaign.path.name
+    n_labels = (match.labels != NO_LABEL).sum()
+    say(
+        f"{match.n_matched:,} of {match.labels.size:,} rows match {name} in id and "
+        f"values, and bring {n_labels:,} labels."
+    )
+    if 0 < len(match.differing) <= _FEW_DIFFERING:
+        say(
+            f"Rows of one id differ in {', '.join(map(repr, match.differing))}. "
+            "To match without a column, give it to --drop."
+        )
+    if plan.carried is not None:
+        say(
+            "The pool is the same, so they keep their chances and the estimate goes on."
+            + " No new certificate is begun." * plan.carried.was_certifying
+        )
+    elif n_labels:
+        say(
+            "They count as owned: they train the scorer, and the estimate starts afresh."
+        )
+    if plan.earlier is not None:
+        say(
+            f"{len(plan.earlier[1]):,} labelled rows of {name} are not in this table. They "
+            "train the scorer, and count in no rank or estimate."
+        )
+    for loss in carry.losses:
+        say(_with_flags(loss))
+    if carry.namesakes:
+        say(f"Warning: {carry.namesakes} Use labels, then tell --unasked.", error=True)
+    return plan
+
+
+def _with_flags(message: str) -> str:
+    for argument, flag in _FLAGS.items():
+        message = message.replace(f"`{argument}`", f"--{flag}")
+    return message
+
+
+def refuse_beside_evaluate(given: dict[str, Any]) -> None:
+    """Refuse the flags that do not apply. None and False mean not given."""
+    flags = [
+        k for k, value in given.items() if value is not None and value is not False
+    ]
+    if "--from" in flags:
+        raise FileError(
+            "--from cannot be used with --evaluate: a score may have been trained on those "
+            "labels. To use them, write them out with `labels`, join them to the table "
+            "and name their column with --label."
+        )
+    if flags:
+        raise FileError(
+            f"{', '.join(flags)} cannot be used with --evaluate, which only judges the "
+            "given scores, within a budget of labels."
+        )
+
+
+def judged_columns(table: LoadedTable, names: list[str], kept: list[str]) -> list[str]:
+    """Find the scores among the `kept` columns, and name the line of any bad value."""
+    frame = table.frame
+    columns = [find_column(frame, name) for name in names]
+    # What `rank` wrote is a fair thing to judge, but a column of outcomes is not to show.
+    refuse_outcomes_as_features(frame[[]], kept, Path(table.path))
+    for column in columns:
+        if column not in kept:
+            raise FileError(
+                f"Column {column!r} cannot be judged, since it is dropped or holds the "
+                "ids, labels or groups."
+            )
+        values = frame[column]
+        for row in np.flatnonzero(pd.to_numeric(values, errors="coerce").isna())[:1]:
+            value = values.iloc[row]
+            held = (
+                "no score" if pd.isna(value) else f"{value!r}, which is not a number,"
+            )
+            raise FileError(
+                f"{table.path}, line {table.lines[row]} has {held} in column {column!r}. "
+                "Every row needs a number for each score, higher meaning riskier. Fill it "
+                "in, or remove the row."
+            )
+    return columns
+
+
+def scorecard_for(
+    scored: pd.DataFrame,
+    wanted: bool | None,
+    increasing: list[str] | None,
+    decreasing: list[str] | None,
+    before: object,
+) -> Scorecard | None:
+    """Return the scorecard that the flags ask for; with none, the scorer used `before`."""
+    if not (increasing or decreasing):
+        if wanted is not False and isinstance(before, Scorecard):
+            return before
+        return Scorecard() if wanted else None
+    if wanted is False:
+        raise FileError(
+            "--increasing and --decreasing need a scorecard: leave out --no-scorecard."
+        )
+    rising, falling = (
+        [find_column(scored, name) for name in names or ()]
+        for names in (increasing, decreasing)
+    )
+    for name in set(rising) & set(falling):
+        raise FileError(
+            f"Column {name!r} is both --increasing and --decreasing. Choose one."
+        )
+    return Scorecard(dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1))
+
+
+def _holdout(text: str) -> int | str:
+    if text != "auto" and not text.isdecimal():
+        raise BadParameter(f"{text!r} is neither a number of labels nor auto.")
+    return text if text == "auto" else int(text)
+
+
+@shared.reads_table
+def init(
+    campaign: shared.CampaignPath,
+    table: shared.TableFile,
+    id_name: Annotated[
+        str | None,
+        Option(
+            "--id",
+            metavar="COL",
+            help="The column of ids. Default: id, or else row numbers from 0.",
+        ),
+    ] = None,
+    drop: shared.Drop = None,
+    budget: Annotated[
+        int | None,
+        Option(
+            min=1,
+            help="The most labels to buy. Default: 1000, that of --from, or with "
+            "--max-cost no limit.",
+        ),
+    ] = None,
+    seed: Annotated[
+        int | None, Option(min=0, help="Makes the questions repeatable.")
+    ] = None,
+    rounds: Annotated[
+        int | None, Option(min=1, help="The most batches you can wait for.")
+    ] = None,
+    label: Annotated[
+        str | None,
+        Option(
+            metavar="COL",
+            help="A column of labels you already have; blank where you have none.",
+        ),
+    ] = None,
+    positive: shared.Positive = None,
+    negative: Annotated[
+        str | None,
+        Option(metavar="V", help="The other label, such as good. Default: 0."),
+    ] = None,
+    score: Annotated[
+        str | None,
+        Option(
+            metavar="COL",
+            help="A score you already have; higher means more likely an event.",
+        ),
+    ] = None,
+    group: Annotated[
+        str | None,
+        Option(
+            metavar="COL", help="The column that says which rows are one customer's."
+        ),
+    ] = None,
+    source: Annotated[
+        Path | None,
+        Option(
+            "--from",
+            metavar="CAMPAIGN",
+            help="An earlier campaign whose labels and settings to keep.",
+        ),
+    ] = None,
+    holdout: Annotated[
+        str | None,
+        Option(
+            parser=_holdout,
+            metavar="N|auto",
+            help="Keep N labels of the budget to certify the order of the cells. With "
+            "--goal find, draw N at random to count the events left.",
+        ),
+    ] = None,
+    goal: Annotated[
+        str | None,
+        Option(
+            metavar="rank|certify|find",
+            help="Spend the labels on the whole ranking, on a proof of its order, or on "
+            "finding events. Default: rank.",
+        ),
+    ] = None,
+    evaluate: Evaluate = None,
+    cost: Cost = None,
+    max_cost: MaxCost = None,
+    scorecard: UseScorecard = None,
+    increasing: Increasing = None,
+    decreasing: Decreasing = None,
+    epsilon: Annotated[
+        float | None,
+        Option(help="The regret that --goal certify proves. Default: 0.05."),
+    ] = None,
+    delta: Annotated[
+        float | None,
+        Option(help="The chance that the certificate is wrong. Default: 0.05."),
+    ] = None,
+    options: ReadOptions = shared.DETECTED,
+) -> None:
+    """Start a campaign on a table of rows to rank.
+
+    Example: skactiverank init loans.campaign loans.csv --id loan --budget 500
+    """
+    refuse_existing(campaign)
+    if evaluate:
+        refuse_beside_evaluate(
+            {
+                "--from": source,
+                "--score": score,
+                "--holdout": holdout,
+                "--goal": goal not in (None, "rank"),
+                "--cost": cost,
+                "--max-cost": max_cost,
+                "--scorecard": scorecard,
+                "--increasing": increasing,
+                "--decreasing": decreasing,
+            }
+        )
+    with working("Reading the table"):
+        earlier = None if source is None else CampaignView(open_for_labels(source))
+        unscored, conventions = [], None
+        if earlier is not None and (before := earlier.stored.sheet) is not None:
+            if before.id_column != "id":
+                id_name = id_name or before.id_column
+            group, cost = group or before.group_column, cost or before.cost_column
+            unscored, conventions = (
+                matches(list(before.extra), "id"),
+                before.conventions,
+            )
+        loaded, id_column = read_with_ids(
+            table, options, id_name, [*(drop or ()), *unscored], conventions, group
+        )
+    say(loaded.describe())
+    frame = loaded.frame
+    ids = None if id_column is None else read_ids(loaded, id_column)
+    if earlier is not None:
+        label, drop = columns_left_out(earlier, loaded, label, drop, id_column, group)
+        positive, negative = spellings(earlier, positive, negative)
+    cost_column, label_column, group_column = (
+        None if name is None else find_column(frame, name)
+        for name in (cost, label, group)
+    )
+    groups = None if group_column is None else read_groups(loaded, group_column)
+    features = feature_columns(frame, drop, id_column, label_column, group_column)
+    judged = judged_columns(loaded, evaluate, features) if evaluate else None
+    if judged is None:
+        refuse_outcomes_as_features(frame, features, table)
+    X, labels = frame[features], read_labels(loaded, label_column, positive, negative)
+    options_given = {
+        "budget": budget,
+        "holdout": holdout,
+        "n_rounds": rounds,
+        "epsilon": epsilon,
+        "delta": delta,
+        "prior_score": score and find_column(X, score),
+        "random_state": seed,
+        "goal": goal,
+        "max_cost": max_cost,
+        "classes": [labels.other, labels.event],
+    }
+    given: dict[str, Any] = {k: v for k, v in options_given.items() if v is not None}
+    given["pos_label"] = (
+        None if positive is None and labels.other == -1 else labels.event
+    )
+    if scorecard is not None or increasing or decreasing:
+        used = None if earlier is None else earlier.settings().estimator
+        given["estimator"] = scorecard_for(X, scorecard, increasing, decreasing, used)
+    sheet = sheet_for(
+        loaded, id_column, features, group_column, label_column, cost_column
+    )
+    costs = None if cost_column is None else frame[cost_column]
+    plan = Plan(X, labels.values, ids, groups, costs, evaluate=judged, sheet=sheet)
+    if earlier is None:
+        given.setdefault("budget", _BUDGET if max_cost is None else None)
+        plan = replace(plan, ranker=ActiveBipartiteRanker(**given))
+    else:
+        plan = carry_into(plan, earlier, given, loaded)
+    if cost_column is not None:  # only now is it known which rows need no price
+        plan = replace(plan, costs=read_prices(loaded, cost_column, plan.y))
+    if max_cost is not None and plan.costs is None:
+        raise FileError("--max-cost needs --cost, the column of each label's price.")
+    if cost_column in features and np.isinf(plan.costs).any():
+        raise FileError(
+            f"Column {cost_column!r} holds inf, so it cannot be scored on. Give it to "
+            "--drop too. To score on the amount, keep that in a column of its own."
+        )
+    with working("Writing the campaign"), made_from(table, source):
+        created = CampaignView(create_campaign(campaign, plan))
+    _say_created(created, campaign, id_column, judged)
+
+
+def _say_created(
+    created: CampaignView, name: Path, id_column: str | None, judged: list[str] | None
+) -> None:
+    pool, sheet, ledger = created.stored.pool, created.sheet, created.ledger()
+    budget, (event, other) = ledger.budget, created.label_values()
+    use = (
+        f"to judge {', '.join(map(repr, judged))}"
+        if judged
+        else f"scored on {counted(pool.table.n_columns, 'column')}"
+    )
+    say(f"\nCreated {name}: {pool.n_rows:,} rows, {use}.")
+    say(f"Ids: column {id_column!r}." if id_column else "Ids: row numbers from 0.")
+    if pool.groups is not None:
+        where = f", in column {sheet.group_column!r}" if sheet.group_column else ""
+        say(f"Groups: {pd.unique(pool.groups).size:,}{where}.")
+    if (scorer := created.settings().estimator) is not None:
+        say(f"Scorer: {scorer!r}.")
+    limit = "no limit on labels" if budget.labels is None else f"{budget.labels:,}"
+    if ledger.n_charged:
+        link = "of which" if budget.labels else "and"
+        limit += f", {link} {ledger.n_charged:,} are spent already"
+    say(f"Labels: {event} for the event, {other} otherwise. Budget: {limit}.")
+    if ledger.prices is not None:
+        cap = "" if budget.max_cost is None else f" Cap: {budget.max_cost:,.2f}."
+        n_barred = ledger.n_unlabelled - int(ledger.askable.sum())
+        barred = f" Rows that may never be asked: {n_barred:,}." if n_barred else ""
+        where = f"column {sheet.cost_column!r}" if sheet.cost_column else "as before"
+        say(f"Prices: {where}.{cap}{barred}")
+    n_owned = pool.n_rows - ledger.n_unlabelled
+    if n_owned or sheet.label_column is not None:
+        say(f"Already labelled: {n_owned:,} rows, which are free.")
+    if not ledger.n_unlabelled:
+        step = f"status {name}" if judged else f"rank {name} --out ranking.csv"
+        say(f"Nothing is left to ask. Next: skactiverank {step}")
+    elif ledger.stop_reason == "budget":
+        say(f"The budget is spent. Next: skactiverank status {name}, or extend it.")
+    else:
+        say(f"Next: skactiverank ask {name} --out batch.xlsx")

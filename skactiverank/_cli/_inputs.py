@@ -1,0 +1,326 @@
+"""What the commands are given: shared options, and a table with its ids and labels."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from inspect import Parameter, Signature, signature
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from typer import Argument, Option
+
+from skactiverank._base._arrays import Floats
+from skactiverank._campaign import CampaignView, Sheet
+from skactiverank._cli._terminal import say
+from skactiverank._tables._columns import category_name
+from skactiverank._tables._files._answers import parse_answer
+from skactiverank._tables._files._conventions import Conventions
+from skactiverank._tables._files._errors import FileError, listed
+from skactiverank._tables._files._options import ReadOptions, find_column, matches
+from skactiverank._tables._files._read import LoadedTable, read_table
+
+Command = Callable[..., None]
+DETECTED = ReadOptions()
+_READING = {
+    "separator": "The character between fields.",
+    "decimal": "The decimal mark: . or ,",
+    "encoding": "Such as utf-8 or cp1252.",
+    "header": "The header's line; 0 if there is none.",
+    "sheet": "The workbook's sheet.",
+    "dates": "The order in dates: dmy or mdy.",
+}
+
+CampaignPath = Annotated[Path, Argument(metavar="CAMPAIGN", help="The campaign file.")]
+TableFile = Annotated[
+    Path, Argument(metavar="TABLE", help="A CSV, TSV, Excel or Parquet file.")
+]
+TableOut = Annotated[
+    Path, Option(help="The file to write: .csv, .xlsx, .tsv or .parquet.")
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output file.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON for a program to read.")]
+Drop = Annotated[
+    list[str] | None,
+    Option(metavar="COL", help="A column not to score on. Repeat for several."),
+]
+Positive = Annotated[
+    str | None,
+    Option(metavar="V", help="The label of the event, such as bad. Default: 1."),
+]
+
+LABEL = "label"
+RANKING_COLUMNS = ("score", "probability", "rank", "cell")
+_OPPOSITES = {"1": "0", "0": "1", "yes": "no", "true": "false"}
+
+Cost = Annotated[
+    str | None,
+    Option(
+        metavar="COL",
+        help="The price of each row's label, such as the loan amount; inf for never ask.",
+    ),
+]
+MaxCost = Annotated[
+    float | None,
+    Option(metavar="X", help="The most money to spend, in the unit of --cost."),
+]
+
+
+def reads_table(command: Command, has_dates: bool = True) -> Command:
+    """Give a command a flag for each field of its last argument, `options`."""
+    names = [name for name in _READING if has_dates or name != "dates"]
+
+    @wraps(command)
+    def run(*arguments: Any, **named: Any) -> None:
+        options = ReadOptions(**{name: named.pop(name, None) for name in names})
+        command(*arguments, options=options, **named)
+
+    *own, _ = signature(command).parameters.values()
+    run.__signature__ = Signature([*own, *map(_flag, names)])  # type: ignore[attr-defined]
+    return run
+
+
+def _flag(name: str) -> Parameter:
+    panel, least = (
+        "Reading the file (detected unless given)",
+        0 if name == "header" else None,
+    )
+    option = Option(min=least, help=_READING[name], rich_help_panel=panel)
+    kind = (
+        Annotated[str | None, option]
+        if least is None
+        else Annotated[int | None, option]
+    )
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A label column read as the campaign's two values, with None for a blank."""
+
+    event: Any
+    other: Any
+    values: np.ndarray | None
+
+
+def read_with_ids(
+    path: Path,
+    options: ReadOptions,
+    id_name: str | None,
+    drop: list[str] | None,
+    conventions: Conventions | None = None,
+    group_name: str | None = None,
+) -> tuple[LoadedTable, str | None]:
+    """Read a table, keeping its id column as exact text. By default that is `id`."""
+    table = read_table(
+        path,
+        options,
+        text_columns=[id_name or "id", *filter(None, [group_name])],
+        conventions=conventions,
+    )
+    present, dropped = (
+        any(_same("id", n) for n in names) for names in (table.frame, drop or ())
+    )
+    if id_name is None and (dropped or not present):
+        return table, None
+    return table, find_column(table.frame, id_name or "id")
+
+
+def read_ids(table: LoadedTable, column: str) -> pd.Series:
+    """Return a column of ids, or name the first line whose id is blank or repeated."""
+    ids = table.frame[column]
+    if (wrong := np.flatnonzero(ids.isna() | ids.duplicated())).size:
+        value = ids.iloc[wrong[0]]
+        problem = "has no id" if pd.isna(value) else f"repeats the id {value!r}"
+        raise FileError(
+            f"{table.path}, line {table.lines[wrong[0]]} {problem} in column {column!r}. "
+            "Each row needs its own. Mend the file, or start with another column as --id."
+        )
+    return ids
+
+
+def read_groups(table: LoadedTable, column: str) -> pd.Series:
+    """Return a column of groups, or name the first line that has none."""
+    for row in np.flatnonzero(table.frame[column].isna())[:1]:
+        raise FileError(
+            f"{table.path}, line {table.lines[row]} has no group in column {column!r}. "
+            "Give such a row a group of its own."
+        )
+    return table.frame[column]
+
+
+def read_labels(
+    table: LoadedTable, column: str | None, positive: str | None, negative: str | None
+) -> Labels:
+    """Settle the two labels, and read the column of known ones if there is one."""
+    event = 1 if positive is None else _typed(positive)
+    if column is None:
+        return Labels(event, _other(event, negative, []), None)
+    codes, distinct = pd.factorize(table.frame[column])
+    words = [category_name(value) for value in distinct.tolist()]
+    other, parsed = _other(event, negative, words), []
+    for code, word in enumerate(words):
+        try:
+            parsed.append(parse_answer(word, event, other))
+        except FileError as error:
+            line = table.lines[np.argmax(codes == code)]
+            raise FileError(
+                f"Column {column!r}, line {line}: {error} Say which label is the "
+                "event with --positive."
+            ) from None
+    return Labels(event, other, np.array([*parsed, None], dtype=object)[codes])
+
+
+def feature_columns(
+    frame: pd.DataFrame, drop: list[str] | None, *roles: str | None
+) -> list[str]:
+    """Return the columns left once the dropped ones and those with a role are gone."""
+    gone = {*(find_column(frame, name) for name in drop or ()), *roles}
+    features = [name for name in frame if name not in gone]
+    if not features:
+        raise FileError("No column is left to score on. Drop fewer columns.")
+    return features
+
+
+def sheet_for(
+    table: LoadedTable,
+    id_column: str | None,
+    features: list[str],
+    group_column: str | None,
+    label_column: str | None,
+    cost_column: str | None,
+) -> Sheet:
+    """Keep the columns that are shown with each question but not scored."""
+    frame, id_name = table.frame, id_column or "id"
+    shown = [
+        n for n in frame if n not in (id_name, label_column) and not is_label_name(n)
+    ]
+    extra = [name for name in shown if name not in features]
+    if id_column is None and "id" in frame:
+        # Kept, so that `append` and `--from` do not take a dropped column for the ids.
+        extra.append("id")
+    roles = group_column, label_column, cost_column
+    return Sheet(id_name, shown, frame[extra], table.conventions, *roles)
+
+
+def refuse_outcomes_as_features(
+    frame: pd.DataFrame, features: list[str], path: Path
+) -> None:
+    """Refuse columns that hold the answer, or an earlier ranking of these rows."""
+    if set(RANKING_COLUMNS) <= set(frame) and set(RANKING_COLUMNS) & set(features):
+        raise FileError(
+            f"{path} is a ranking that `rank` wrote, so a campaign would learn from its "
+            "score, rank and cell. To use its labels, give init the original table and "
+            "add --from with the earlier campaign."
+        )
+    for name in filter(is_label_name, features):
+        raise FileError(
+            f"{path} has a column named {name!r}. If it holds outcomes that you already "
+            f"know, add --label {name}. To leave it out, add --drop {name}."
+        )
+
+
+def is_label_name(name: str) -> bool:
+    """Say whether a column would be taken for the answer column."""
+    return _same(name, LABEL)
+
+
+def _same(first: str, second: str) -> bool:
+    return first.strip().casefold() == second.strip().casefold()
+
+
+def _typed(text: str) -> int | str:
+    return int(text) if re.fullmatch(r"-?(0|[1-9]\d*)", text.strip()) else text.strip()
+
+
+def _other(event: int | str, negative: str | None, words: list[str]) -> int | str:
+    """Return the label that is not the event: as given, as seen, or as usual."""
+    name = str(event).casefold()
+    rest = {word.strip().casefold(): word for word in words}
+    if negative is None and rest.pop(name, "") and len(rest) == 1:
+        (negative,) = rest.values()
+    negative = negative or _OPPOSITES.get(name)
+    if negative is None and words:
+        raise FileError(
+            f"The column must hold {event!r} and one other label; it holds "
+            f"{', '.join(map(repr, words[:5]))}."
+        )
+    if negative is None:
+        raise FileError(f"Give --negative too: the label that is not {event!r}.")
+    other = _typed(negative)
+    if isinstance(other, str) != isinstance(event, str):
+        raise FileError(
+            f"The labels {event!r} and {other!r} must both be words or both be numbers. "
+            "Give them with --positive and --negative."
+        )
+    if len({name, str(other).casefold(), "skip"}) < 3:
+        raise FileError("The two labels must differ, and neither may be skip.")
+    return other
+
+
+def read_prices(
+    table: LoadedTable, column: str, owned: np.ndarray | None = None
+) -> Floats:
+    """Return a column of prices, or name a line without one. `owned` labels need none."""
+    values = table.frame[column]
+    if values.dtype.kind in "mMb":
+        raise FileError(
+            f"Column {column!r} of {table.path} holds no prices. Check --cost."
+        )
+    prices = pd.to_numeric(values.astype(object), errors="coerce").to_numpy(
+        float, na_value=np.nan
+    )
+    needed = True if owned is None else pd.isna(owned)
+    for row in np.flatnonzero(needed & ~(prices >= 0))[:1]:
+        value = values.tolist()[row]
+        held = "no price" if pd.isna(value) else f"the price {value!r}"
+        raise FileError(
+            f"{table.path}, line {table.lines[row]} has {held} in column {column!r}. Give "
+            "a number of 0 or more, or inf if the row may never be asked."
+        )
+    return prices
+
+
+def read_like(
+    pool: pd.DataFrame,
+    conventions: Conventions | None,
+    exact: list[str],
+    path: Path,
+    options: ReadOptions,
+) -> tuple[LoadedTable, pd.DataFrame]:
+    """Return a table, and its scored columns alone.
+
+    The columns in `exact`, of which the ids come first, are kept as written.
+    """
+    loaded = read_table(
+        path, options, text_columns=exact, like=pool, conventions=conventions
+    )
+    say(loaded.describe())
+    if lacking := [n for n in pool if not matches(list(loaded.frame), n)]:
+        spare = [n for n in loaded.frame if not matches([*pool, *exact], n)]
+        raise FileError(
+            f"{path} has no column {listed(lacking)}, which the scores need. Add it, even "
+            "if it is blank." + f" Or is it one of {listed(spare)}?" * bool(spare)
+        )
+    names = [find_column(loaded.frame, column) for column in pool]
+    for name in set(names) & set(matches(list(loaded.frame), exact[0])):
+        raise FileError(
+            f"In {path}, the column {name!r} could be the pool's column of that name or "
+            f"its ids, {exact[0]!r}. Give the file both, spelled as in the pool."
+        )
+    return loaded, loaded.frame[names].set_axis(pool.columns, axis=1)
+
+
+def read_like_pool(
+    view: CampaignView, path: Path, options: ReadOptions, id_name: str | None = None
+) -> tuple[LoadedTable, pd.DataFrame]:
+    """Do as `read_like`, for a campaign's pool."""
+    pool, sheet = view.stored.pool.table.data, view.sheet
+    if not isinstance(pool, pd.DataFrame) or not all(isinstance(c, str) for c in pool):
+        raise FileError(
+            "This campaign's columns have no names, so a file cannot be matched to them."
+        )
+    exact = [id_name or sheet.id_column, *filter(None, [sheet.group_column])]
+    return read_like(pool, sheet.conventions, exact, path, options)

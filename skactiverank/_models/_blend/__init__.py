@@ -1,0 +1,1 @@
+"""The default scorer: a logistic model, a forest and boosted trees."""

@@ -1,0 +1,296 @@
+"""Fit the scorer's three members and blend them."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, logit
+
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._base._numerics import one_blas_thread
+from skactiverank._models._blend._ensembles import (
+    DEEP_BOOSTER,
+    PLAIN_FOREST,
+    VARIED_FOREST,
+    grow_boosted,
+    grow_forest,
+)
+from skactiverank._models._blend._features import Features
+from skactiverank._models._blend._groups import label_worth, without_own_group
+from skactiverank._models._blend._logistic import LogisticFit, fit_logistic, thin
+from skactiverank._models._blend._model import Additive, Blend, Fallback
+from skactiverank._models._blend._trees import Trees, tree_matrix
+
+# Precisions of the priors on the balance between members, on the sum of their
+# weights and on the intercept.
+_BALANCE = 40.0
+_SLOPE = 10.0
+_INTERCEPT = 1.0
+_MIN_WEIGHT = 0.02
+
+_FEW_LABELS = 100
+_MANY_LABELS = 5000
+# Trees get half their usual weight when the rarer class has this many labels.
+_TREE_HALF_TRUST = 3
+_TREE_WEIGHT = 0.32
+# Varied trees are better than plain ones, and earn more of the blend.
+_VARIED_TREE_WEIGHT = 0.38
+# Small leaves would learn nothing under the plain booster's ridge.
+_DEEP_RIDGE = 1.5
+# Noisy labels stop it long before this; clean ones use every round.
+_DEEP_ROUNDS = 110
+_WIDE = 128
+# Between rounds, a forest tries no more columns than this at a split.
+_QUICK_COLUMNS = 36
+
+
+def blend(
+    held_out: Floats, y: Ints, default: Floats, worth: Floats | float = 1.0
+) -> tuple[float, Floats]:
+    """Return the intercept and positive weights of the blended log-odds.
+
+    `held_out` has one column per member. A few hundred labels say little about
+    which member is best, so the weights are shrunk towards `default`.
+    """
+
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        intercept, weights = parameters[0], parameters[1:]
+        log_odds = intercept + held_out @ weights
+        residuals = worth * (expit(log_odds) - y)
+        excess = weights.sum() - default.sum()
+        imbalance = weights - default * weights.sum() / default.sum()
+        penalty = (
+            _BALANCE * imbalance @ imbalance
+            + _SLOPE * excess**2
+            + _INTERCEPT * intercept**2
+        )
+        pull = _BALANCE * (imbalance - imbalance @ default / default.sum())
+        gradient = np.r_[
+            residuals.sum() + _INTERCEPT * intercept,
+            residuals @ held_out + pull + _SLOPE * excess,
+        ]
+        misfit = worth * (np.logaddexp(0, log_odds) - y * log_odds)
+        return misfit.sum() + penalty / 2, gradient
+
+    bounds = [(None, None)] + [(_MIN_WEIGHT, None)] * len(default)
+    best = minimize(loss, np.r_[0, default], jac=True, method="L-BFGS-B", bounds=bounds)
+    return float(best.x[0]), best.x[1:]
+
+
+@dataclass(frozen=True)
+class _Effort:
+    """How much work each member may do."""
+
+    logistic_rows: int
+    n_updates: int
+    n_trees: int
+    n_folds: int
+    n_rounds: int
+    rate: float
+
+
+def _effort(n_labels: int, final: bool) -> _Effort:
+    if not final:
+        return _Effort(3000, n_updates=2, n_trees=16, n_folds=2, n_rounds=10, rate=0.5)
+    if n_labels < _FEW_LABELS:
+        return _Effort(3000, n_updates=4, n_trees=30, n_folds=3, n_rounds=12, rate=0.4)
+    if n_labels < _MANY_LABELS:
+        return _Effort(
+            5000, n_updates=6, n_trees=100, n_folds=4, n_rounds=60, rate=0.15
+        )
+    return _Effort(20_000, n_updates=5, n_trees=60, n_folds=3, n_rounds=200, rate=0.12)
+
+
+class BlendFit(NamedTuple):
+    """The result of `fit_blend`."""
+
+    scorer: Blend
+    held_out: Floats
+    """Each row's log-odds on the scorer's scale, from members that did not see its label.
+
+    Only the blend's weights and the boosters' stopping round did.
+    """
+    logistic: LogisticFit | None
+    """The logistic member, unless no column varies."""
+
+
+@one_blas_thread()
+def fit_blend(
+    features: Features,
+    codes: Ints,
+    y: Ints,
+    rng: np.random.Generator,
+    *,
+    final: bool,
+    n_jobs: int | None = None,
+    varied: bool = False,
+    groups: Ints | None = None,
+) -> BlendFit:
+    """Fit a logistic model, a forest and boosted trees, and blend their log-odds.
+
+    Parameters
+    ----------
+    features : Features
+        Learned from the pool that the rows came from.
+    codes : ndarray of shape (n, n_coded)
+        From `features.bins`.
+    y : ndarray of shape (n,)
+        1 for an event, else 0. Both must occur.
+    rng : numpy.random.Generator
+    final : bool
+        False for the quick fit between query rounds, True for the best model.
+    n_jobs : int, optional
+        Other than None or 1, the members are fitted side by side when there are
+        thousands of labels. The result is the same.
+    varied : bool
+        For a final fit on 100 to 5,000 labels: grow trees of several shapes, which
+        ranks a little better and takes longer.
+    groups : ndarray of shape (n,), optional
+        Rows of one group are held out together. There must be two groups or more.
+
+    Returns
+    -------
+    BlendFit
+    """
+    y = np.asarray(y, dtype=np.intp)
+    features = features.final if final else features
+    base = float(logit(y.mean()))
+    inputs = features.tree_inputs
+    if not len(inputs):
+        return BlendFit(_constant_scorer(features, base), np.full(len(y), base), None)
+
+    effort = _effort(len(y), final)
+    matrix = tree_matrix(codes, inputs)
+    is_wide = len(inputs) > _WIDE
+    rngs = [np.random.default_rng(seed) for seed in rng.integers(2**63, size=3)]
+    logistic_job = partial(
+        _fit_logistic_member, features, codes, y, groups, effort, rngs[0]
+    )
+    forest_job = partial(
+        grow_forest, matrix, y, inputs, effort.n_trees, rngs[1], groups=groups
+    )
+    boosted_job = partial(
+        grow_boosted,
+        matrix,
+        y,
+        inputs,
+        base,
+        n_folds=effort.n_folds,
+        n_rounds=effort.n_rounds,
+        rate=effort.rate,
+        rng=rngs[2],
+        is_wide=is_wide,
+        groups=groups,
+    )
+    varied = varied and final and _FEW_LABELS <= len(y) < _MANY_LABELS
+    if is_wide and not final and len(inputs) > 4 * _QUICK_COLUMNS:
+        quick = {**PLAIN_FOREST[0], "max_features": _QUICK_COLUMNS}
+        forest_job = partial(forest_job, shapes=[quick])
+    if varied:
+        forest_job = partial(forest_job, shapes=VARIED_FOREST)
+        boosted_job = partial(_with_deep_booster, boosted_job)
+    if n_jobs in (None, 1) or len(y) < _MANY_LABELS:
+        logistic, coef, by_logistic = logistic_job()
+        forest, by_forest = forest_job()
+        boosted, by_boosted = boosted_job()
+    else:
+        with ThreadPoolExecutor(1) as executor:
+            boosting = executor.submit(boosted_job)
+            logistic, coef, by_logistic = logistic_job()
+            forest, by_forest = forest_job()
+            boosted, by_boosted = boosting.result()
+
+    # Only the logistic model has a prior to fall back on when events are few.
+    n_rare = min(y.sum(), len(y) - y.sum())
+    usual = _VARIED_TREE_WEIGHT if varied else _TREE_WEIGHT
+    on_trees = usual * n_rare / (n_rare + _TREE_HALF_TRUST)
+    by_member = np.column_stack([by_logistic, by_forest, by_boosted])
+    intercept, weights = blend(
+        by_member,
+        y,
+        np.array([1 - 2 * on_trees, on_trees, on_trees]),
+        label_worth(y, groups),
+    )
+    held_out = intercept + by_member @ weights
+    on_logistic, on_forest, on_boosted = weights
+    coef = on_logistic * coef
+    coef[0] += intercept + on_boosted * base
+    scorer = Blend(
+        bins=features.bins,
+        kernel=features.kernel,
+        additive=Additive.from_coef(features, coef),
+        boosted=replace(boosted, leaves=on_boosted * boosted.leaves),
+        forest=forest,
+        forest_weight=np.array(on_forest),
+        fallback=Fallback.none(),
+    )
+    column = features.prior_column
+    if column is None:
+        return BlendFit(scorer, held_out, logistic)
+    event_rate = float(expit(scorer.coded_log_odds(features.sample)).mean())
+    fallback = Fallback.fit(
+        column, features.counts[column], codes[:, column], y, event_rate
+    )
+    scorer = replace(scorer, fallback=fallback)
+    return BlendFit(scorer, fallback.mix(codes, held_out), logistic)
+
+
+def _with_deep_booster(job: partial[tuple[Trees, Floats]]) -> tuple[Trees, Floats]:
+    """Return the mean of the plain and the deep booster, each on its own folds."""
+    plain, by_plain = job()
+    deep, by_deep = job(n_rounds=_DEEP_ROUNDS, shapes=DEEP_BOOSTER, ridge=_DEEP_RIDGE)
+    renumbered = deep.splits + np.array([len(plain.leaves), 0, 0, 0, 0])
+    both = Trees(
+        np.vstack([plain.splits, renumbered]),
+        np.vstack([plain.leaves, deep.leaves]) / 2,
+    )
+    return both, (by_plain + by_deep) / 2
+
+
+def _fit_logistic_member(
+    features: Features,
+    codes: Ints,
+    y: Ints,
+    groups: Ints | None,
+    effort: _Effort,
+    rng: np.random.Generator,
+) -> tuple[LogisticFit, Floats, Floats]:
+    """Return the fit on thinned rows, coefficients for all, and held-out log-odds."""
+    rows, shift = thin(y, effort.logistic_rows, rng)
+    basis = features.basis(codes[rows])
+    kept = None if groups is None else groups[rows]
+    worth = label_worth(y[rows], kept)
+    fit = fit_logistic(
+        basis, y[rows], features.kinds, features.columns, effort.n_updates, worth
+    )
+    coef = fit.coef.copy()
+    coef[0] -= shift
+    held_out: Floats = np.empty(len(y))
+    if len(rows) < len(y):
+        held_out = Additive.from_coef(features, coef).total(codes, features.kernel)
+    own = (
+        fit.held_out
+        if kept is None
+        else without_own_group(fit, basis, y[rows], kept, worth)
+    )
+    held_out[rows] = own - shift
+    return fit, coef, held_out
+
+
+def _constant_scorer(features: Features, log_odds: float) -> Blend:
+    coef = np.zeros(len(features.kinds))
+    coef[0] = log_odds
+    additive = Additive.from_coef(features, coef)
+    none = Trees.from_fitted([])
+    return Blend(
+        features.bins,
+        features.kernel,
+        additive,
+        none,
+        none,
+        np.array(0.0),
+        Fallback.none(),
+    )

@@ -1,0 +1,1 @@
+"""How good a ranking is, and the random draws that it takes to tell."""

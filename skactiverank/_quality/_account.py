@@ -1,0 +1,172 @@
+"""The pool's events at each score. Every figure is read from this, so all agree."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from skactiverank._base._arrays import Floats
+from skactiverank._base._pickling import pickled_as
+from skactiverank._quality._calibration import Calibration
+from skactiverank._quality._levels import Levels
+
+_Z = 1.96
+_TAILS = (0.025, 0.975)
+# Enough for the ends of a count's interval to be steady to about 1% of its width.
+_N_COUNTS = 4000
+
+# A probability that has been through the calibration and back is off in its last digits.
+_ROUNDING = 1e-10
+
+
+def share_interval(value: Floats, plausible: Floats) -> tuple[Floats, Floats]:
+    """Return the interval of a measure of ranking, such as the AUC.
+
+    What a strong ranking lacks of 1 comes from a handful of misplaced events, so it
+    varies like a small count. The interval is therefore 1.96 standard deviations each
+    way on the arcsine scale, which steadies a count's spread, and it reaches further
+    where the plausible values have a long tail. These have one more axis, in front.
+    """
+    middle, reach = _angle(value), _Z * _angle(plausible).std(axis=0)
+    low, high = np.sin(np.clip([middle - reach, middle + reach], 0, np.pi / 2)) ** 2
+    least, most = np.quantile(plausible, _TAILS, axis=0)
+    return np.min([low, least, value], axis=0), np.max([high, most, value], axis=0)
+
+
+def observed_interval(
+    value: Floats, plausible: Floats, n_trials: Floats
+) -> tuple[Floats, Floats]:
+    """Return the interval of a share as it would be seen among so many rows.
+
+    `value` and `n_trials` have shape (k,), and `plausible` (n_pools, k).
+    """
+    shares = np.tile(plausible.clip(0, 1), (-(-_N_COUNTS // len(plausible)), 1))
+    trials = np.maximum(np.round(n_trials), 1).astype(np.int64)
+    seen = np.random.default_rng(0).binomial(trials, shares) / trials
+    low, high = np.quantile(seen, _TAILS, axis=0, method="inverted_cdf")
+    # Where less than one event is expected, the count alone would rule out the rate.
+    least, most = np.quantile(plausible, _TAILS, axis=0)
+    return np.min([low, least, value], axis=0), np.max([high, most, value], axis=0)
+
+
+def _angle(shares: Floats) -> Floats:
+    return np.asarray(np.arcsin(np.sqrt(np.clip(shares, 0, 1))))
+
+
+@pickled_as("Account")
+@dataclass(frozen=True, eq=False)
+class Account:
+    """A set of rows by level of the score. Its size does not grow with theirs.
+
+    Attributes
+    ----------
+    levels : Levels
+    events, others : ndarray of shape (n_levels,)
+        The rows that bring their own label.
+    log_odds : ndarray of shape (1 + n, n_levels)
+        Of the other rows: the estimate, and then plausible curves.
+    rows_per_group : float
+        How many rows come and go together from one pool to the next.
+    """
+
+    levels: Levels
+    events: Floats
+    others: Floats
+    log_odds: Floats
+    rows_per_group: float = 1.0
+
+    @property
+    def rest(self) -> Floats:
+        """The rows at each level that bring no label."""
+        return np.maximum(self.levels.sizes - self.events - self.others, 0)
+
+    def without(self, events: Floats, others: Floats) -> Self | None:
+        """Return the account less some labelled rows, or None if no row is left."""
+        levels, sizes = self.levels, self.levels.sizes - events - others
+        if not (kept := sizes > _ROUNDING * levels.sizes).any():
+            return None
+        return replace(
+            self,
+            levels=Levels(
+                *(x[kept] for x in (levels.low, levels.mean, levels.high, sizes))
+            ),
+            events=(self.events - events)[kept].clip(0),
+            others=(self.others - others)[kept].clip(0),
+            log_odds=self.log_odds[:, kept],
+        )
+
+    def amounts(self) -> tuple[Floats, Floats]:
+        """Return the events and the non-events per level, shaped as `log_odds`.
+
+        The first row is the estimate. The others vary as the curve may, and as the
+        rows themselves would in another pool from the same source.
+        """
+        log_odds, rng, m = self.log_odds, np.random.default_rng(1), self.rows_per_group
+        rest, events, others = (
+            np.vstack([mean, rng.gamma(mean / m, m, size=log_odds[1:].shape)])
+            for mean in (self.rest, self.events, self.others)
+        )
+        return events + rest * expit(log_odds), others + rest * expit(-log_odds)
+
+    def events_among(self, n_rows: Floats) -> Floats:
+        """Return the events in so many unlabelled rows per level, and their interval."""
+        if not (total := n_rows.sum(keepdims=True))[0]:
+            return np.zeros(3)
+        rates = expit(self.log_odds) @ n_rows[:, None] / total
+        ends = observed_interval(rates[0], rates[1:], total)
+        return np.asarray(total * np.concatenate([rates[0], *ends]))
+
+    def calibration(self, owned_share: float) -> Calibration:
+        """Return the rising curve that gives these rows their events.
+
+        Thousands of owned labels fix a curve far better than a few hundred asked ones
+        fix the other rows' rate. So with `owned_share` of the labels owned, those rows
+        weigh little while their count of events is well within two standard errors of
+        what the labelled rows' own curve expects. Past that they weigh in full.
+        """
+        rest, guess, known = self.rest, self.log_odds[0], self.events + self.others
+        if owned_share and rest.any():
+            by_labels = Calibration.fit(self.levels, self.events, known, guess)
+            totals = np.log(
+                expit(np.vstack([by_labels(self.levels.mean), self.log_odds])) @ rest
+            )
+            surprise = (totals[1] - totals[0]) / (2 * totals[2:].std())
+            rest = rest * (1 - owned_share * np.exp(-(surprise**4)))
+        events = self.events + rest * expit(guess)
+        return Calibration.fit(self.levels, events, known + rest, guess)
+
+    def grades(self, calibration: Calibration, edges: Floats) -> pd.DataFrame:
+        """Return a row for each band [edges[k], edges[k + 1]) of probability."""
+        bands = bands_of(self.levels, calibration, edges)
+        events, others = (amounts @ bands.T for amounts in self.amounts())
+        return pd.DataFrame(_share("rate", events, others))
+
+    def cutoffs(self, shares: Floats) -> pd.DataFrame:
+        """Return a row for the cut under each top share of rows. Ties are not split."""
+        above = self.levels.share_from(self.levels.thresholds(shares)).T
+        events, others = self.amounts()
+        caught, missed = events @ above, events @ (1 - above)
+        return pd.DataFrame(
+            {
+                **_share("precision", caught, others @ above),
+                **_share("recall", caught, missed),
+                **_share("rate_below", missed, others @ (1 - above)),
+            }
+        )
+
+
+def bands_of(levels: Levels, calibration: Calibration, edges: Floats) -> Floats:
+    """Return the share of each level in each band of probability, (n_bands, n_levels)."""
+    above = levels.share_from(calibration.inverse(logit(edges) - _ROUNDING))
+    return above[:-1] - above[1:]
+
+
+def _share(name: str, part: Floats, rest: Floats) -> dict[str, Floats]:
+    """Return the columns for part / (part + rest), which are NaN where that is 0 / 0."""
+    whole = part + rest
+    shares = part / np.where(whole > 0, whole, 1)
+    low, high = observed_interval(shares[0], shares[1:], whole[0])
+    columns = {name: shares[0], f"{name}_low": low, f"{name}_high": high}
+    return {key: np.where(whole[0] > 0, x, np.nan) for key, x in columns.items()}

@@ -1,0 +1,354 @@
+"""How good a ranking is, judged from every label that was asked for."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import expit
+
+from skactiverank._base._arrays import Bools, Floats
+from skactiverank._base._pickling import pickled_as
+from skactiverank._quality import _levels
+from skactiverank._quality._account import Account, share_interval
+from skactiverank._quality._calibration import Calibration
+from skactiverank._quality._check import LabelSums
+from skactiverank._quality._curves import (
+    TO_TEACH,
+    Choice,
+    expected_log_odds,
+    plausible_curves,
+)
+from skactiverank._quality._draws import WeightedLabels
+from skactiverank._quality._estimate import (
+    _FEWEST_OF_A_CLASS,
+    _FPR_GRID,
+    Estimate,
+    _on_grid,
+    no_estimate,
+)
+from skactiverank._quality._held_out import INDEPENDENT, Clustering
+from skactiverank._quality._levels import Levels
+
+# Each label helps to score the others, so held-out scores vary together.
+HELD_OUT_SPREAD = 1.5
+# With no curve to vary, intervals come from this many pools like the one at hand.
+_N_POOLS = 200
+WHOLE_POOL = "all rows"
+UNOWNED = "the rows that had no label"
+_ASKABLE = "the rows that may be asked, which leaves out {:,} that may not"
+
+
+@pickled_as("Assessment")
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """All that the estimates need, in a size that does not grow with the pool.
+
+    Attributes
+    ----------
+    account : Account or None
+        None if it has no rows.
+    calibration : Calibration
+        Turns its scores into the delivered log-odds.
+    n_found : float
+        The events among all labels of these rows.
+    left : ndarray of shape (3,)
+        The events among the other rows, and the ends of their interval.
+    n_labels, n_events : int
+        The labels that count, and the events among them.
+    reason : str or None
+        Why there are no estimates, if there are none.
+    description : str
+        Which rows these are.
+    whole_pool : Assessment or None
+        The same with the owned rows, if there are any.
+    sums : LabelSums or None
+        What tests the probabilities, if this is of all rows and they can be tested.
+    """
+
+    account: Account | None
+    calibration: Calibration
+    n_found: float
+    left: Floats
+    n_labels: int
+    n_events: int
+    reason: str | None
+    description: str
+    whole_pool: "Assessment | None" = None
+    sums: LabelSums | None = None
+
+    @property
+    def of_all_rows(self) -> "Assessment":
+        """The same, with the owned rows if there are any."""
+        return self.whole_pool or self
+
+    def auc(self) -> tuple[float, float, float]:
+        """Return the AUC and the ends of its interval, or three NaNs."""
+        if self.account is None or self.reason is not None:
+            return np.nan, np.nan, np.nan
+        value, ends = _figure(_levels.auc(*self.account.amounts()))
+        return value, *ends
+
+    def estimate(self) -> Estimate:
+        """Return the headline figures with their intervals."""
+        whole = self.whole_pool
+        about: dict[str, Any] = {
+            "n_labels": self.n_labels,
+            "n_events": self.n_events,
+            "population": self.description,
+            "whole_pool": None if whole is None else whole.estimate(),
+        }
+        if self.account is None or self.reason is not None:
+            return replace(no_estimate(np.zeros(0, int), str(self.reason)), **about)
+        events, others = self.account.amounts()
+        auc, (low, high) = _figure(_levels.auc(events, others))
+        fpr, tpr = _levels.roc(events, others)
+        ks, ks_low, ks_high = _widest(tpr - fpr)
+        curves = _on_grid(fpr, tpr)
+        lower, upper = share_interval(curves[0], curves[1:])
+        precision, precision_interval = _figure(
+            _levels.average_precision(events, others)
+        )
+        left = self.left.tolist()
+        rate = ((self.n_found + self.left) / self.account.levels.sizes.sum()).tolist()
+        return Estimate(
+            auc=auc,
+            auc_interval=(low, high),
+            gini=2 * auc - 1,
+            gini_interval=(2 * low - 1, 2 * high - 1),
+            ks=ks,
+            ks_interval=(ks_low, ks_high),
+            roc_band=pd.DataFrame(
+                {"fpr": _FPR_GRID, "tpr": curves[0], "lower": lower, "upper": upper}
+            ),
+            average_precision=precision,
+            average_precision_interval=precision_interval,
+            event_rate=rate[0],
+            event_rate_interval=(rate[1], rate[2]),
+            events_left=left[0],
+            events_left_interval=(left[1], left[2]),
+            **about,
+        )
+
+    def grades(self, edges: ArrayLike) -> pd.DataFrame:
+        """Return the event rate in each band of delivered probability.
+
+        `edges` rise strictly within [0, 1], and k + 1 of them give k bands, each closed
+        below. Labelled rows are placed by their held-out scores.
+        """
+        return self._shown(self._rows().grades(self.calibration, _checked_edges(edges)))
+
+    def cutoffs(self, shares: ArrayLike) -> pd.DataFrame:
+        """Return what flagging each top share of the rows would catch and leave."""
+        tops = np.atleast_1d(np.asarray(shares, dtype=float))
+        if tops.ndim != 1 or not tops.size or not np.all((tops > 0) & (tops <= 1)):
+            raise ValueError(
+                "shares must be shares of the rows, above 0 and at most 1, such as "
+                f"[0.01, 0.1]; got {shares!r}."
+            )
+        return self._shown(self._rows().cutoffs(tops))
+
+    def check(self, edges: ArrayLike) -> pd.DataFrame | None:
+        """Test the probabilities of all rows by band, if they can be tested."""
+        whole = self.of_all_rows
+        if whole.sums is None or whole.reason is not None:
+            return None
+        return whole.sums.check(whole._rows(), self.calibration, _checked_edges(edges))
+
+    def selection(self) -> str | None:
+        """Say if owned rows differ from the others in a way that no score shows."""
+        if self.whole_pool is None or self.account is None or self.reason is not None:
+            return None
+        levels = self.account.levels
+        expected = np.average(
+            expit(self.calibration(levels.mean)), weights=levels.sizes
+        )
+        rate, low, high = (self.n_found + self.left) / levels.sizes.sum()
+        if low <= expected <= high:
+            return None
+        return (
+            "The owned rows were selected by something that the scores do not show. The "
+            f"other rows get a mean probability of {expected:.1%}, but their event rate is "
+            f"about {rate:.1%} ({low:.1%} to {high:.1%}). The probabilities are for all "
+            'rows together; for those alone, use the rates of grades(rows="unowned").'
+        )
+
+    def nearest_line(self) -> tuple[float, float]:
+        """Return the shift and scale that come closest to the calibration, on all rows."""
+        return self.calibration.nearest_line(self.of_all_rows._rows().levels)
+
+    def everywhere(self, **changes: Any) -> "Assessment":
+        """Return this with other attributes, for the whole pool too."""
+        whole = self.whole_pool and self.whole_pool.everywhere(**changes)
+        return replace(self, whole_pool=whole, **changes)
+
+    def lacking(self, reason: str | None) -> "Assessment":
+        """Return this assessment with no estimates, if there is a `reason` for that."""
+        return self if reason is None else self.everywhere(reason=reason)
+
+    def _rows(self) -> Account:
+        """Return the rows described, or all rows if every label was owned."""
+        account = self.account or self.of_all_rows.account
+        assert account is not None
+        return account
+
+    def _shown(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Blank the estimates if they would show only the prior."""
+        return table if self.reason is None else table * np.nan
+
+
+def assess(
+    scores: Floats,
+    labels: WeightedLabels,
+    *,
+    trusted: bool,
+    population: Bools | None = None,
+    multiplicity: Floats | float = 1.0,
+    choice: Choice = TO_TEACH,
+    spread: float = HELD_OUT_SPREAD,
+    clustering: Clustering = INDEPENDENT,
+) -> Assessment:
+    """Draw up the account of a pool, and the calibration that follows from it.
+
+    A labelled row brings its label. Any other brings the rate that the asked labels give.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (n_rows,)
+        Finite and before calibration. A labelled row has its held-out score.
+    labels : WeightedLabels
+    trusted : bool
+        Whether the scores are our own scorer's log-odds. Nothing is assumed of others,
+        not even their direction.
+    population : ndarray of shape (n_rows,), optional
+        The rows that could be asked about; by default all. Labelled rows outside it are
+        owned, and are added for `whole_pool`.
+    multiplicity : float or ndarray of shape (n_rows,)
+        How many rows each score stands for, if it is of a sampled row or of a cell.
+    choice : Choice
+        What the chosen rows were picked for.
+    spread : float
+        How much more the labels vary than independent ones would: 1 for scores that
+        no label has shaped.
+    clustering : Clustering
+        How far rows of one group repeat each other.
+
+    Returns
+    -------
+    Assessment
+    """
+    sizes = np.broadcast_to(np.asarray(multiplicity, dtype=float), scores.shape)
+    inside = (sizes > 0) & (True if population is None else population)
+    described = inside.copy()
+    described[labels.rows] = True
+    levels = Levels.from_scores(scores[described], sizes[described])
+    own, y, owned = scores[labels.rows], labels.y, ~inside[labels.rows]
+    # Repeated labels of a row share it, and cannot use up more than it holds.
+    _, index, repeats = np.unique(labels.rows, return_inverse=True, return_counts=True)
+    rows = np.minimum(sizes[labels.rows] / repeats[index], 1)
+    events, others = levels.total(own, rows * y), levels.total(own, rows * (1 - y))
+    unlabelled = np.maximum(levels.sizes - events - others, 0).round(6)
+
+    if labels.counting.any():
+        told = rows * ~(owned | labels.counting)
+        log_odds = plausible_curves(
+            levels,
+            own,
+            labels,
+            unlabelled,
+            (levels.total(own, told), float(told @ y)),
+            trusted=trusted,
+            choice=choice,
+            redundancy=spread * choice.redundancy * clustering.of_labels,
+        )
+        account = Account(levels, events, others, log_odds, clustering.of_rows)
+        calibration = account.calibration(owned.mean())
+    else:  # nothing speaks for the unlabelled rows, so the others alone set the scale
+        guess = expected_log_odds(levels, own, labels, trusted)
+        log_odds = np.tile(guess, (_N_POOLS, 1))
+        account = Account(levels, events, others, log_odds, clustering.of_rows)
+        calibration = Calibration.fit(levels, events, events + others, guess)
+
+    n_barred = round(sizes[~described].sum())
+    counted = labels.where(labels.counting | ~labels.asked)
+    whole = Assessment(
+        account,
+        calibration,
+        float(events.sum()),
+        account.events_among(unlabelled),
+        n_labels=counted.y.size,
+        n_events=int(counted.y.sum()),
+        reason=_shortfall(labels, bool(unlabelled.any())),
+        description=_ASKABLE.format(n_barred) if n_barred else WHOLE_POOL,
+        sums=LabelSums.of(levels, own, labels, clustering.of_labels),
+    )
+    if not owned.any():
+        return whole
+    rest = account.without(*(levels.total(own, rows * owned * x) for x in (y, 1 - y)))
+    counted = counted.where(inside[counted.rows])
+    return Assessment(
+        rest,
+        calibration,
+        float(rows @ (y * ~owned)),
+        whole.left,
+        n_labels=counted.y.size,
+        n_events=int(counted.y.sum()),
+        reason="every row had a label already."
+        if rest is None
+        else _shortfall(labels.where(~owned), bool(unlabelled.any())),
+        description=UNOWNED
+        + f", except {n_barred:,} that may not be asked" * (n_barred > 0),
+        whole_pool=whole,
+    )
+
+
+def _shortfall(labels: WeightedLabels, any_unlabelled: bool) -> str | None:
+    """Return why these labels cannot give an estimate, or None if they can."""
+    # Given labels say nothing of other rows, but there may be no other row.
+    used = labels.where(labels.counting) if any_unlabelled else labels
+    if used.n_rarer < _FEWEST_OF_A_CLASS:
+        advice = (
+            "Labels count once their round and all earlier ones are answered."
+            if np.any(labels.asked & ~labels.counting)
+            else "More labels would help."
+        )
+        return (
+            f"the {used.y.size:,} labels that count held {used.y.sum():,} events, and it "
+            f"takes {_FEWEST_OF_A_CLASS} of each class. {advice}"
+        )
+    if any_unlabelled and not used.drawn.any():
+        return (
+            "no label of a row drawn at random counts yet, and chosen rows would flatter "
+            "the ranking. With holdout=0 none is drawn."
+        )
+    return None
+
+
+def _checked_edges(edges: ArrayLike) -> Floats:
+    cuts = np.asarray(edges, dtype=float)
+    inside = cuts.ndim == 1 and cuts.size > 1 and cuts[0] >= 0 and cuts[-1] <= 1
+    if not inside or not np.all(np.diff(cuts) > 0):
+        raise ValueError(
+            "edges must be two or more rising probabilities from 0 to 1, such as "
+            f"[0, 0.05, 0.2, 1]; got {edges!r}."
+        )
+    return cuts
+
+
+def _figure(values: Floats) -> tuple[float, tuple[float, float]]:
+    """Return the first value, and an interval from the plausible ones after it."""
+    low, high = share_interval(values[0], values[1:])
+    return float(values[0]), (float(low), float(high))
+
+
+def _widest(gaps: Floats) -> tuple[float, float, float]:
+    """Return the widest estimated gap in [−1, 1], and the ends of its interval.
+
+    The lower end is that cut's own, since the best of many noisy ends would flatter.
+    """
+    shares = (1 + gaps) / 2
+    low, high = share_interval(shares[0], shares[1:])
+    best = shares[0].argmax()
+    ks, least, most = 2 * np.array([shares[0, best], low[best], high.max()]) - 1
+    return float(ks), max(float(least), 0.0), float(most)

@@ -1,0 +1,1 @@
+"""The Python interface: rankers, `evaluate` and `simulate`."""

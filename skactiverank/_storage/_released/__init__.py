@@ -1,1 +1,0 @@
-"""Reading what earlier releases stored. Nothing here may follow today's rules."""

@@ -1,0 +1,1 @@
+"""Choosing rows for what their labels would teach or find."""

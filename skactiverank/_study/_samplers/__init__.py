@@ -1,0 +1,1 @@
+"""The ways to spend a budget, each with the ranking that it delivers."""

@@ -1,0 +1,1 @@
+"""Any table or file as typed columns."""

@@ -1,0 +1,372 @@
+"""What kind each column is, and its values as numbers."""
+
+import hashlib
+import re
+import unicodedata
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from itertools import takewhile
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from skactiverank._base._arrays import Bools, Floats, Ints
+from skactiverank._base._pickling import pickled_as
+from skactiverank._tables._embeddings import text_lengths
+from skactiverank._tables._rounding import FEWEST_ROWS
+from skactiverank._tables._text import Readings, Text, text_array, type_text
+
+# Long enough for any code, and short enough to be exact in a Decimal's 28 digits.
+_NUMBER = re.compile(r"[+-]?(\d{1,20}(\.\d{0,8})?|\.\d{1,8})")
+_TRUTHS = {"yes": "1", "y": "1", "true": "1", "no": "0", "n": "0", "false": "0"}
+
+Kind = Literal[
+    "number",
+    "date",
+    "category",
+    "ordered",
+    "words",
+    "empty",
+    "unique",
+    "text",
+    "vector",
+]
+
+RARE = "\uffff"
+"""The level that stands in for those of too few rows. No text holds this character."""
+
+# With more values than this, text is probably numbers, dates or ids in disguise.
+_FEW_LEVELS = 64
+_FEW_PLACEHOLDERS = 5
+REMEMBERED_LEVELS = 1000
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
+_DATES = {"date", "datetime", "datetime64", "period"}
+_DURATIONS = {"timedelta", "timedelta64"}
+
+
+def find_levels(levels: Sequence[str], names: pd.Index) -> Ints:
+    """Return each name's position among the levels, or -1.
+
+    A name that is no level takes the one level that could have been respelled as it.
+    """
+    return _find(levels, map(_essence, levels), names, str)
+
+
+def find_hashed_levels(hashes: Sequence[str], names: pd.Index) -> Ints:
+    """Return what `find_levels` would, from the `hashed` levels."""
+    pairs = [both.partition(" ") for both in hashes]
+    return _find([p[0] for p in pairs], (p[2] for p in pairs), names, _digest)
+
+
+def hashed(level: str) -> str:
+    """Return what recognises a level, in any spelling, without showing it."""
+    return f"{_digest(level)} {_digest(_essence(level))}"
+
+
+def first_and_their_rivals(levels: Sequence[str], n: int) -> tuple[str, ...]:
+    """Return the first n levels, and the later ones that sway which names find them."""
+    meanings = [_TRUTHS.get(essence, essence) for essence in map(_essence, levels)]
+    taken = {"0", "1", *meanings[:n]}
+    return tuple(v for v, m in zip(levels, meanings, strict=True) if m in taken)
+
+
+def _find(
+    levels: Sequence[str],
+    essences: Iterable[str],
+    names: pd.Index,
+    written: Callable[[str], str],
+) -> Ints:
+    found = pd.Index(levels).get_indexer(pd.Index(map(written, names), dtype=object))
+    if (unseen := found < 0).any():
+        known = pd.Series(essences, dtype=object)
+        new = pd.Series([written(_essence(n)) for n in names[unseen]], dtype=object)
+        truths = {written(word): written(truth) for word, truth in _TRUTHS.items()}
+        # "N" is a region or a grade, unless the pool has both a yes and a no.
+        if set(truths.values()) <= set(known.replace(truths)):
+            known, new = known.replace(truths), new.replace(truths)
+        alone = known.drop_duplicates(keep=False)
+        found[unseen] = np.append(alone.index, -1)[pd.Index(alone).get_indexer(new)]
+    return np.asarray(found)
+
+
+def _essence(name: str) -> str:
+    """Drop what spreadsheets and databases change: case, spaces and a number's zeros."""
+    text = " ".join(unicodedata.normalize("NFC", name).split()).casefold()
+    return f"{Decimal(text).normalize():f}" if _NUMBER.fullmatch(text) else text
+
+
+def _digest(text: str) -> str:
+    """Hash some text. Saved models depend on this, so it never changes."""
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
+
+
+@pickled_as("Column")
+@dataclass(frozen=True)
+class Column:
+    """How one column is read. NaN stands for missing, and for unseen categories."""
+
+    position: int
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()
+    """Categories, most frequent first; or in their own order, if they have one.
+
+    In a column of numbers: the words, such as "n/a", that stand in for a number.
+    A second column of the kind "words" may tell those apart. Words after `RARE` are for
+    messages, and reach no model file.
+    """
+
+    @classmethod
+    def learn(cls, position: int, name: str, values: pd.Series) -> "Column":
+        """Decide the kind from the pool's values, and refuse unusable ones."""
+        kind, levels = _kind_and_levels(values)
+        column = cls(position, name, kind, levels)
+        if kind == "number":
+            column.encode(values)
+        return column
+
+    def encode(self, values: pd.Series) -> Floats:
+        """Return the values as floats: days for dates, and codes for categories.
+
+        Of a text this gives only the length, and of a vector only whether it is there.
+        The schema's embeddings give the rest.
+        """
+        if self.kind == "text":
+            return text_lengths(values)
+        if self.kind == "vector":
+            return np.where(values.isna(), np.nan, 0.0)
+        if self.kind in ("empty", "unique"):
+            return np.full(len(values), np.nan)
+        if self.kind == "words":
+            values = values.astype(object).where(values.isin(self.levels))
+        if self.kind in ("category", "ordered", "words"):
+            codes, names = _factorize(values)
+            known = self._find(names)
+            return np.append(np.where(known < 0, np.nan, known), np.nan)[codes]
+        if self.levels:
+            values = values.astype(object).mask(values.isin(self.levels))
+        if RARE in self.levels:  # the pool had stray words, which a model does not list
+            values = values.mask(pd.to_numeric(values, errors="coerce").isna())
+        try:
+            numbers = _as_days(values) if self.kind == "date" else _as_numbers(values)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise ValueError(
+                f"Column {self.name!r} must hold {self.kind}s or missing values, as "
+                f"it does in the pool: {error}"
+            ) from error
+        if np.isinf(numbers).any():
+            raise ValueError(
+                f"Column {self.name!r} holds infinite values. Replace them with NaN, "
+                "which is accepted, or with a finite number."
+            )
+        return numbers
+
+    def spells(self, values: pd.Series) -> Bools:
+        """Say which values are categories of the pool, spelled exactly as there."""
+        codes, names = _factorize(values)
+        return np.append(self._as_levels(names).isin(self.levels), False)[codes]
+
+    def without_rare(self, values: pd.Series) -> "Column":
+        """Put `RARE` after the levels that enough rows hold, and forget rare categories.
+
+        A scale given by hand keeps its thin steps, which would lose their place in the
+        order. Where most steps are thin, it is a list of names and no scale.
+        """
+        if not self.levels:
+            return self
+        counts = rows_by_name(values).reindex(self.levels, fill_value=0)
+        rare = counts < FEWEST_ROWS
+        if rare.mean() <= (0.5 if self.kind == "ordered" else 0):
+            return self
+        words = counts.index[rare] if self.kind == "number" else ()
+        return replace(self, levels=(*counts.index[~rare], RARE, *words))
+
+    @property
+    def common_levels(self) -> tuple[str, ...]:
+        """The levels before `RARE`."""
+        return tuple(takewhile(RARE.__ne__, self.levels))
+
+    def commonest(self, values: pd.Series) -> "Column":
+        """Return the column with only the categories that are common among these rows."""
+        if self.kind != "category":
+            return self
+        counts = rows_by_name(values)[:REMEMBERED_LEVELS]
+        return replace(self, levels=tuple(counts.index[counts >= FEWEST_ROWS]))
+
+    def shortened(self) -> "Column":
+        """Forget all but the most frequent categories, which keep their codes."""
+        if self.kind != "category" or len(self.levels) <= REMEMBERED_LEVELS:
+            return self
+        return replace(
+            self, levels=first_and_their_rivals(self.levels, REMEMBERED_LEVELS)
+        )
+
+    def hidden(self) -> "Column":
+        """Return a column that encodes alike, but holds no category's name."""
+        if self.kind == "number" and RARE in self.levels:
+            return replace(self, levels=(*self.common_levels, RARE))
+        if self.kind not in ("category", "ordered"):
+            return self
+        levels = tuple(map(hashed, self.levels))
+        return HiddenColumn(self.position, self.name, self.kind, levels)
+
+    def _find(self, names: pd.Index) -> Ints:
+        return find_levels(self.levels, names)
+
+    def _as_levels(self, names: pd.Index) -> pd.Index:
+        return names
+
+    def show(self, number: float, digits: int = 4) -> str:
+        """Write an encoded value as the user would."""
+        if np.isnan(number):
+            return "missing"
+        if self.kind == "date":
+            moment = np.datetime64(round(number * 86_400), "s")
+            return str(np.datetime_as_string(moment, unit="auto"))
+        if self.kind != "number":
+            return self.levels[int(np.ceil(number))]
+        if abs(number) >= 1e6 and number % 1:  # the whole number may be some row's
+            return f"{number:.1f}"
+        if abs(number) >= 10**digits and abs(number) < 1e15:
+            return f"{number:.0f}"
+        return f"{number:.{digits}g}"
+
+
+@pickled_as("HiddenColumn")
+class HiddenColumn(Column):
+    """A column of a saved model, whose levels are hashes of the categories."""
+
+    def shortened(self) -> Column:
+        """Return it as it is: that was done before the names were hidden."""
+        return self
+
+    def hidden(self) -> Column:
+        """Return it as it is."""
+        return self
+
+    def _find(self, names: pd.Index) -> Ints:
+        return find_hashed_levels(self.levels, names)
+
+    def _as_levels(self, names: pd.Index) -> pd.Index:
+        return names.map(hashed)
+
+
+def _kind_and_levels(values: pd.Series) -> tuple[Kind, tuple[str, ...]]:
+    if values.isna().all():
+        return "empty", ()
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        if values.dtype.ordered:
+            return "ordered", tuple(
+                dict.fromkeys(map(category_name, values.dtype.categories))
+            )
+    else:
+        inferred = _inferred(values)
+        if inferred in _DATES:
+            return "date", ()
+        if inferred in _NUMBERS | _DURATIONS | {"complex"}:
+            return "number", ()
+    levels = rows_by_name(values).index
+    if len(levels) <= _FEW_LEVELS or (
+        len(levels) == values.count() and levels.str.isdigit().all()  # ids
+    ):
+        return "category", tuple(levels)
+    verdict = type_text(text_array(levels), np.ones(len(levels)), _PLAIN_READERS)
+    if verdict.kind != "text":
+        return "number" if verdict.kind == "number" else "date", ()
+    is_word = verdict.misfits.get("number")
+    if is_word is not None and is_word.sum() <= _FEW_PLACEHOLDERS:
+        return "number", tuple(levels[is_word])
+    return "category", tuple(levels)
+
+
+def rows_by_name(values: pd.Series) -> pd.Series:
+    """Count each category's rows, the most first."""
+    codes, names = _factorize(values)
+    counts = pd.Series(np.bincount(codes[codes >= 0], minlength=len(names)), names)
+    # Sorted by name first, so that the codes do not depend on the order of the rows.
+    return counts.groupby(level=0).sum().sort_values(ascending=False, kind="stable")
+
+
+def _inferred(values: pd.Series) -> str:
+    if isinstance(values.dtype, pd.ArrowDtype):
+        return types.infer_dtype(values.dropna().head(100).tolist())
+    return types.infer_dtype(values.dropna() if values.dtype == object else values)
+
+
+def _factorize(values: pd.Series) -> tuple[Any, pd.Index]:
+    """Return each row's code, -1 for missing, and the text of each code."""
+    try:
+        codes, uniques = pd.factorize(values)
+    except (TypeError, NotImplementedError):  # lists or dicts in the cells
+        codes, uniques = pd.factorize(
+            values.astype(object).map(str, na_action="ignore")
+        )
+    return codes, pd.Index(
+        [category_name(value) for value in uniques.tolist()], dtype=object
+    )
+
+
+def category_name(value: Any) -> str:
+    """Name a category; 1, 1.0 and True agree, as one gap can turn one into another."""
+    if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
+        return str(int(value))
+    return str(value)
+
+
+def _as_numbers(values: pd.Series) -> Floats:
+    if values.dtype.kind == "c":
+        raise ValueError("Complex data not supported.")
+    if values.dtype.kind not in "biuf":
+        if _inferred(values) in _DURATIONS:
+            values = pd.to_timedelta(values.astype(object)) / pd.Timedelta(days=1)
+        else:
+            values = values.astype(object).where(values.notna(), np.nan)
+    return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
+
+
+def _as_days(values: pd.Series) -> Floats:
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = values.dt.to_timestamp()
+    elif values.dtype.kind in "biuf" and values.notna().any():
+        raise ValueError("it holds numbers.")
+    elif isinstance(values.dtype, pd.ArrowDtype | pd.CategoricalDtype):
+        values = values.astype(object)
+    # Microseconds reach dates such as 9999-12-31, which overflow in nanoseconds.
+    try:
+        utc = pd.to_datetime(values, utc=True, format="ISO8601").dt.tz_localize(None)
+        moments = utc.to_numpy().astype("datetime64[us]")
+    except pd.errors.OutOfBoundsDatetime:  # pandas 2 reaches them only one at a time
+        moments = np.array(
+            [pd.Timestamp(v).asm8.astype("datetime64[us]") for v in values]
+        )
+    since = moments - np.datetime64(0, "us")
+    return np.asarray(since / np.timedelta64(1, "D"))
+
+
+def _plain_numbers(words: Text) -> Readings:
+    text = words.to_pandas()
+    numbers = _all_or_none(_as_numbers, text)
+    if np.isnan(numbers).any():
+        numbers = pd.to_numeric(text.astype(object), errors="coerce").to_numpy(float)
+    return {"": numbers}
+
+
+def _plain_dates(words: Text) -> Readings:
+    return {"": _all_or_none(_as_days, words.to_pandas())}
+
+
+def _all_or_none(read: Callable[[pd.Series], Floats], text: pd.Series) -> Floats:
+    """Read every word, with 0 for one such as "nan"; or return NaN for all."""
+    with warnings.catch_warnings(), suppress(TypeError, ValueError, OverflowError):
+        warnings.simplefilter("ignore")
+        return np.nan_to_num(read(text))
+    return np.full(len(text), np.nan)
+
+
+# A frame's text is only taken for what `Column.encode` can read back.
+_PLAIN_READERS = {"number": _plain_numbers, "date": _plain_dates}
