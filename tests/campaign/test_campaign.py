@@ -273,7 +273,7 @@ def run_sql(path, statement):
             ),
             "damaged",
         ),
-        (lambda path: run_sql(path, "PRAGMA user_version = 3"), "newer version"),
+        (lambda path: run_sql(path, "PRAGMA user_version = 4"), "newer version"),
     ],
 )
 def test_a_file_that_cannot_be_opened_says_why(spoil, message, grades, path):

@@ -34,7 +34,7 @@ def earlier(rows=X, ids=X.index, groups=None, costs=None, **settings):
 
 
 def test_on_the_same_rows_the_questions_go_on_with_their_chances():
-    old = earlier(groups=np.arange(400) // 2, costs=X["amount"], n_rounds=1, delta=0.1)
+    old = earlier(groups=np.arange(400) // 2, costs=X["amount"], n_rounds=1, n_cells=5)
     new = Campaign.create_from(old, "new", X[::-1], sample_ids=X.index[::-1], budget=90)
     assert new.labels().to_dict() == old.labels().to_dict()
     assert new.pending().equals(old.pending())

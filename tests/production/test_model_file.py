@@ -164,7 +164,7 @@ def test_a_bad_file_is_called_damaged_foreign_or_newer(fitted, path):
     for data, message in [
         *((data, "is damaged") for data in [*flipped, whole + b"\n"]),
         *((whole[:k], "is damaged") for k in [5, *places]),
-        (whole.replace(b"model 1", b"model 2", 1), "newer.*format 2.*Upgrade"),
+        (whole.replace(b"model 2", b"model 3", 1), "newer.*format 3.*Upgrade"),
         (b"", "not a skactiverank model. It is empty"),
         (b"age,income\n1,2\n", "not a skactiverank model.$"),
         (pickle.dumps(ranker), "not a skactiverank model.*pickled"),

@@ -87,7 +87,8 @@ def test_a_skipped_row_costs_nothing(priced):
 def test_rows_that_may_not_be_asked_are_ranked_and_left_out(priced, recorder, goal):
     X, y, _ = priced
     barred, oracle = X[:, 0] > 0.7, recorder(y)
-    ranker = ActiveBipartiteRanker(budget=200, goal=goal, random_state=0)
+    draws = {"find": {"holdout": 100}}.get(goal, {})
+    ranker = ActiveBipartiteRanker(budget=200, goal=goal, random_state=0, **draws)
     ranker.fit(X, oracle=oracle, costs=np.where(barred, np.inf, 1))
     assert not barred[oracle.asked].any()
     assert ranker.predict_rank(X).max() > (~barred).sum()

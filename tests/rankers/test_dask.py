@@ -66,9 +66,9 @@ def test_cell_counts_and_ids_are_the_whole_pool_s(partition, credit, small_sampl
         fitted.cells_["n_rows"], np.bincount(fitted.apply(X[X.index % 15 > 0]))
     )
     exact = pd.Series(-fitted.decision_function(X)).rank(method="min")
-    assert np.abs(fitted.predict_rank(X) - exact).max() <= (
-        40 if partition == "learned" else 0
-    )
+    # Kolmogorov's 95% bound, for a sample of 600 from 1,400 rows.
+    slack = 1.36 * 1400 * np.sqrt(1 / 600 - 1 / 1400) * (partition == "learned")
+    assert np.abs(fitted.predict_rank(X) - exact).max() <= slack
 
 
 @pytest.mark.slow

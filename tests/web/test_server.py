@@ -187,7 +187,7 @@ def test_a_taken_port_changes_no_link(create, serve, capsys):
 def test_the_pages_hold_no_sql():
     sql = re.compile(r"sqlite|\.execute\(|\b(SELECT|INSERT|UPDATE|DELETE)\b")
     folder = Path(skactiverank.__file__).parent
-    assert sql.search((folder / "_storage/_database.py").read_text("utf-8"))
+    assert sql.search((folder / "_campaign/_storage/_database.py").read_text("utf-8"))
     sources = {p.name: p.read_text("utf-8") for p in (folder / "_web").glob("*.py")}
     assert "_labelling.py" in sources
     assert [name for name, text in sources.items() if sql.search(text)] == []
