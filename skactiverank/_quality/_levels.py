@@ -1,6 +1,6 @@
 """A pool's scores in a bounded number of levels, and the measures of their order.
 
-`events` and `others` have shape (..., n_levels), from the lowest score.
+A measure's `events` and `others` have shape (..., n_levels), from the lowest score.
 """
 
 from dataclasses import dataclass

@@ -1,8 +1,4 @@
-"""Which rows to draw to judge scores that are given, and what each then weighs.
-
-It steers the draws and stands in for the rows that have no label. The weighted
-residuals then correct it, so a poor guess costs precision and little else.
-"""
+"""Which rows to draw to judge scores that are given, and what each then weighs."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -101,6 +97,9 @@ class GivenScores:
 @dataclass(frozen=True, eq=False)
 class WorkingModel:
     """A Bayesian logistic regression, with a smooth curve of each normal score.
+
+    It steers the draws and stands in for the rows that have no label. The weighted
+    residuals then correct it, so a poor guess costs precision and little else.
 
     Attributes
     ----------

@@ -1,11 +1,4 @@
-"""The fitted scorer: a blend of a logistic model, a forest and boosted trees.
-
-A model that has met one kind of event declares every other kind safe. Mixing
-its probability with one based on the prior score alone keeps high-scoring rows
-of unseen kinds near the top, and leaves the kinds already found above them.
-The labels decide how much: they show whether the score rises with the event rate,
-and how many events there can still be that the model does not know.
-"""
+"""The fitted scorer: a blend of a logistic model, a forest and boosted trees."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -76,6 +69,12 @@ class Additive:
 @dataclass(frozen=True, eq=False)
 class Fallback:
     """A model of the prior score alone, and its share of the probability.
+
+    A model that has met one kind of event declares every other kind safe. Mixing its
+    probability with one based on the prior score alone keeps high-scoring rows of
+    unseen kinds near the top, and leaves the kinds already found above them. The labels
+    decide how much: they show whether the score rises with the event rate, and how many
+    events there can still be that the model does not know.
 
     Attributes
     ----------

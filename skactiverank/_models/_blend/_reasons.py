@@ -1,9 +1,4 @@
-"""The default scorer's log-odds, column by column.
-
-A node's value is the mean of the pool rows that reach it, and each step from a node to
-its child is credited to the column that was split on (Saabas's method). That depends
-on the leaf alone, so a row costs one look-up for each tree.
-"""
+"""The default scorer's log-odds, column by column."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -37,7 +32,12 @@ def rows_per_leaf(trees: Trees, codes: Ints) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Paths:
-    """A sum of trees, as its mean over the pool and the steps from there to each leaf."""
+    """A sum of trees, as its mean over the pool and the steps from there to each leaf.
+
+    A node's value is the mean of the pool rows that reach it, and each step from a node
+    to its child is credited to the column that was split on (Saabas's method). That
+    depends on the leaf alone, so a row costs one look-up for each tree.
+    """
 
     trees: Trees
     base: float

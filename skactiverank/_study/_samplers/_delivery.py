@@ -93,7 +93,7 @@ class FairScores:
 
     @classmethod
     def of_pool(cls, fit: Fit, scores: Floats, pool: Pool, ledger: Ledger) -> Self:
-        """Appraise from the scorer's log-odds for every row at hand."""
+        """Start from the scorer's log-odds for every row at hand."""
         labels = weighted_labels(pool, ledger)
         fair, clustering = _made_fair(fit, scores, labels, pool, slice(None))
         stands_for = pool.rows_stood_for(ledger.by_row() == NO_LABEL)
@@ -103,7 +103,7 @@ class FairScores:
     def of_sample(
         cls, fit: Fit, listed: Ints, sampled: Floats, pool: Pool, ledger: Ledger
     ) -> Self:
-        """Appraise from its log-odds for `listed`, a simple random sample of free rows."""
+        """Start from its log-odds for `listed`, a simple random sample of free rows."""
         labels = weighted_labels(pool, ledger)
         places, rows = np.arange(labels.y.size), labels.rows
         scores = np.append(fit.scores(pool, rows), sampled)
@@ -206,9 +206,8 @@ def banded_findings(
         )
 
     grades = assessment.grades(np.r_[0, expit(edges), 1])
-    if (
-        not unowned.all()
-    ):  # the probabilities are of all rows, and the cells of the unowned
+    if not unowned.all():
+        # The probabilities are of all rows, and the cells of the unowned ones.
         rates = np.where(grades["rate"].isna(), rates, grades["rate"])
 
     weights = np.where(ledger.bought, question_weights(pool, ledger), 0)

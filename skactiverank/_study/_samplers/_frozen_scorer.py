@@ -81,11 +81,9 @@ class FrozenScorer:
         has_draws = bool((ledger.certifying & (ledger.label >= 0)).any())
         refit = self.model is None or (settings.refit and has_draws)
         known = ledger.labelled() if refit else self.trained_on
-        trainer = settings.trainer
+        fit = Fit(self.model)
         if refit or has_draws:
-            fit = trainer.fit_held_out(pool, known, final=True)
-        else:
-            fit = Fit(self.model)
+            fit = settings.trainer.fit_held_out(pool, known, final=True)
         model, scores = (
             (fit.model, fit.scores(pool)) if refit else (self.model, self.scores)
         )
@@ -96,30 +94,36 @@ class FrozenScorer:
             ranking, fair = _by_points(model, draws, pool, ledger)
             fair[known.rows] = 0.0 if fit.held_out is None else fit.held_out
         else:
-            of_row = draws.cells.of_row
-            own, own_cells = self.scores if refit else scores, of_row.copy()
-            if fit.held_out is not None:
-                held_out = fit.held_out_by_row(pool)
-                own = np.where(np.isnan(held_out), scores, held_out)
-                # The frozen scorer placed its own training rows too well.
-                trained = self.trained_on.rows
-                unflattered = self.scores + own - scores
-                own_cells[trained] = _partition(draws).band_of(unflattered[trained])
-            bands = self._bands(model, scores, draws, ledger)
-            fair, delivered = bands.place(own, own_cells), scores
-            if _leaves_rows_out(draws, ledger):
-                curve = _assessed(fair, draws, ledger).calibration
-                bands, calibrated = _bent(bands, curve)
-                fair, delivered = (
-                    bands.place(calibrated(own), own_cells),
-                    calibrated(scores),
-                )
-            tally = PoolScores.tally(
-                bands.place(delivered, of_row),
-                _rows_stood_for(draws.cells, ledger.owned),
-            )
-            ranking = Ranking(WithinBands(_partition(draws), bands), tally, draws.index)
+            ranking, fair = self._within_bands(model, scores, fit, draws, pool, ledger)
         return self._judged(ranking, fair, draws, set_aside, pool, ledger)
+
+    def _within_bands(
+        self,
+        model: Scorer,
+        scores: Floats,
+        fit: Fit,
+        draws: CellDraws,
+        pool: Pool,
+        ledger: Ledger,
+    ) -> tuple[Ranking, Floats]:
+        """Return the ranking, and each row's score in it had its label not been seen."""
+        of_row = draws.cells.of_row
+        own, own_cells = self.scores, of_row.copy()
+        if fit.held_out is not None:
+            held_out = fit.held_out_by_row(pool)
+            own = np.where(np.isnan(held_out), scores, held_out)
+            # The frozen scorer placed its own training rows too well.
+            trained, unflattered = self.trained_on.rows, self.scores + own - scores
+            own_cells[trained] = _partition(draws).band_of(unflattered[trained])
+        bands = self._bands(model, scores, draws, ledger)
+        if _leaves_rows_out(draws, ledger):
+            curve = _assessed(bands.place(own, own_cells), draws, ledger).calibration
+            bands, calibrated = _bent(bands, curve)
+            own, scores = calibrated(own), calibrated(scores)
+        stands_for = _rows_stood_for(draws.cells, ledger.owned)
+        tally = PoolScores.tally(bands.place(scores, of_row), stands_for)
+        ranking = Ranking(WithinBands(_partition(draws), bands), tally, draws.index)
+        return ranking, bands.place(own, own_cells)
 
     def _bands(
         self, model: Scorer, scores: Floats, draws: CellDraws, ledger: Ledger

@@ -1,8 +1,4 @@
-"""What the samplers that choose and draw in every round have in common.
-
-Chargebacks come from all over the pool, and no non-event comes with them. A scorer that
-saw them alone would take whatever is ordinary for risky.
-"""
+"""What the samplers that choose and draw in every round have in common."""
 
 import math
 from abc import abstractmethod
@@ -102,7 +98,11 @@ class KeptFit:
 
 
 def with_presumed(pool: Pool, ledger: Ledger, known: LabelledRows) -> LabelledRows:
-    """Return the labels, and then any stand-ins. These only train, and count nowhere."""
+    """Return the labels, and then any stand-ins. These only train, and count nowhere.
+
+    Chargebacks come from all over the pool, and no non-event comes with them. A scorer
+    that saw them alone would take whatever is ordinary for risky.
+    """
     given = pool.training_labels(ledger.given().y)
     surplus = int(2 * given.sum() - given.size)
     drawn = ledger.bought & (ledger.purpose == Purpose.DRAWN)
