@@ -8,9 +8,9 @@ import pandas as pd
 
 from skactiverank import scenarios
 from skactiverank._rankers._simulate import simulate
-from skactiverank.benchmarks._running import Options, run_jobs
+from skactiverank.benchmarks._running import Options
 
-SCENARIOS = {
+_SCENARIOS = {
     **{str(number): scenarios.paper(number) for number in (1, 2, 3, 4)},
     "credit": scenarios.credit(),
     "needle": scenarios.needle(),
@@ -31,7 +31,7 @@ _AT_BUDGET = {
 
 def run(options: Options) -> None:
     """Print the tables, at epsilon = 0.05 and delta = 0.01."""
-    names = ["4"] if options.quick else list(SCENARIOS)
+    names = ["4"] if options.quick else list(_SCENARIOS)
     stops = _runs(_TO_STOP, names, 1 if options.quick else 20, options)
     print("Mean labels until the stop")
     print(_means(stops, "n_labels").to_string(float_format="{:,.0f}".format))
@@ -54,7 +54,7 @@ def _runs(
 ) -> pd.DataFrame:
     keys = list(product(methods, names, range(n_seeds)))
     jobs = [(name, methods[method], seed) for method, name, seed in keys]
-    results = run_jobs(_one_run, jobs, options.n_jobs, show=True)
+    results = options.run(_one_run, jobs)
     rows = [(*key, *result) for key, result in zip(keys, results, strict=True)]
     return pd.DataFrame(
         rows, columns=["method", "scenario", "seed", "n_labels", "regret"]
@@ -63,7 +63,7 @@ def _runs(
 
 def _one_run(name: str, settings: dict[str, Any], seed: int) -> tuple[int, float]:
     result = simulate(
-        SCENARIOS[name], epsilon=0.05, delta=0.01, random_state=seed, **settings
+        _SCENARIOS[name], epsilon=0.05, delta=0.01, random_state=seed, **settings
     )
     return result.n_labels, result.regret
 

@@ -1,7 +1,6 @@
 """Running several methods on the same splits of one labelled table."""
 
 import time
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -20,8 +19,7 @@ from skactiverank._rankers._labels import read_labels
 from skactiverank._tables._schema import Schema
 from skactiverank._tables._source import Table, as_table, refuse_other_order
 from skactiverank.benchmarks._peers import usual_methods
-from skactiverank.benchmarks._running import run_jobs
-from skactiverank.exceptions import RankingWarning
+from skactiverank.benchmarks._running import quietly, run_jobs
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -269,9 +267,7 @@ def _one_run(
     model.set_params(
         **{key: v for name, v in values.items() for key in _named(model, name)}
     )
-    with warnings.catch_warnings():
-        # A run that finds no event shows as an AUC of 0.5.
-        warnings.simplefilter("ignore", RankingWarning)
+    with quietly():
         start = time.perf_counter()
         model.fit(pool[0].raw, pool[1])
         seconds = time.perf_counter() - start

@@ -14,7 +14,7 @@ from skactiverank._certificate._evidence import Evidence, Goal
 from skactiverank._certificate._posterior import Hint
 from skactiverank._quality._cell_order import estimate_cell_order
 from skactiverank._quality._cell_rates import draw_rates, estimate_event_rates
-from skactiverank.benchmarks._running import Options, run_jobs
+from skactiverank.benchmarks._running import Options
 from skactiverank.metrics._regret import area, roc_corners
 from skactiverank.policies import Passive, Policy
 from skactiverank.policies._cell_loop import (
@@ -62,7 +62,7 @@ class Case:
         return loop.evidence
 
 
-class Smoothing(Passive):
+class _Smoothing(Passive):
     """A user's policy, which ranks a cell by the labels of the nine around it."""
 
     def rank(self, n_labels: Ints, n_events: Ints, memory: dict[str, Any]) -> Floats:
@@ -101,19 +101,19 @@ CASES = {
     "40 bands, top tenth safest": Case(
         expit(np.roll(_normal(40), -4) - 2), 1000, bands=True
     ),
-    "a wave, own smoothing rank": Case(expit(np.sin(_STEPS / 6) - 1), 300, Smoothing()),
-    "noise, own smoothing rank": Case(np.full(60, 0.3), 300, Smoothing()),
+    "a wave, own smoothing rank": Case(
+        expit(np.sin(_STEPS / 6) - 1), 300, _Smoothing()
+    ),
+    "noise, own smoothing rank": Case(np.full(60, 0.3), 300, _Smoothing()),
 }
 
 
 def run(options: Options) -> None:
     """Print the mean of each figure of `measure`, by case."""
-    seeds = range(_FIRST_SEED, _FIRST_SEED + (1 if options.quick else _N_RUNS))
+    seeds = options.each(range(_FIRST_SEED, _FIRST_SEED + _N_RUNS))
     keys = list(product(CASES, seeds))
     jobs = [(CASES[name], seed) for name, seed in keys]
-    runs = pd.DataFrame(
-        run_jobs(measure, jobs, options.n_jobs, show=True), [name for name, _ in keys]
-    )
+    runs = pd.DataFrame(options.run(measure, jobs), [name for name, _ in keys])
     table = runs.groupby(level=0, sort=False).mean().round(3)
     table.insert(0, "labels", [case.budget for case in CASES.values()])
     print(f"95% intervals on fixed cells, over {len(seeds)} simulated runs each")

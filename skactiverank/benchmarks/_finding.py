@@ -1,10 +1,8 @@
 """Events found with 300 labels on six public tables, and the count of those left."""
 
-import warnings
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,15 +16,12 @@ from skactiverank._study._samplers._find import LABELS_AHEAD, drawn_share, event
 from skactiverank._study._samplers._start import start_study
 from skactiverank._study._study import Study
 from skactiverank._tables._source import as_table
-from skactiverank.benchmarks._delong import auc_with_error
+from skactiverank.benchmarks._honesty import Run, honesty, own_figures, tested
 from skactiverank.benchmarks._peers import OURS
-from skactiverank.benchmarks._public_tables import Split, split
-from skactiverank.benchmarks._running import Options, run_jobs
-from skactiverank.benchmarks._tables import honesty, show_table
-from skactiverank.exceptions import RankingWarning
+from skactiverank.benchmarks._public_tables import RARE_EVENTS, Split, path_of, split
+from skactiverank.benchmarks._running import Options, quietly, show_table, with_mean
 from skactiverank.oracles._classes import Classes
 
-_TABLES = ("mammography", "pageblocks", "wilt", "satellite", "waveform", "annthyroid")
 _BUDGET, _PEER_BATCH = 300, 10
 # The peers run on the first seeds. Coverage takes more runs to measure.
 _SEEDS_WITH_PEERS, _SEEDS = 5, 17
@@ -35,7 +30,6 @@ _WITH_MORE_DRAWS = f"{OURS}, holdout={_LARGER_HOLDOUT}"
 # The forecast is made at the first round's end past this many labels.
 _FORECAST_FROM = 150
 
-Run = dict[str, Any]
 Score = Callable[[Floats], Floats]
 
 
@@ -44,21 +38,13 @@ def run(options: Options) -> None:
     if not options.quick and not find_spec("coniferest"):
         raise SystemExit("The peers are missing. Install the extra `benchmark`.")
     jobs = [
-        (name, _path_of(options, name), seed, options.quick)
-        for seed in range(_SEEDS)
-        for name in _TABLES
-    ][: 1 if options.quick else None]
-    runs = pd.concat(
-        run_jobs(_one_split, jobs, options.n_jobs, show=True), ignore_index=True
-    )
+        (name, path_of(options, name), seed, options.quick)
+        for seed in options.each(range(_SEEDS))
+        for name in options.each(RARE_EVENTS)
+    ]
+    runs = pd.concat(options.run(_one_split, jobs), ignore_index=True)
     runs.to_csv(options.out / "finding.csv", index=False)
-    report(runs)
-
-
-def _path_of(options: Options, name: str) -> Path:
-    if options.data is None or not (path := options.data / f"{name}.csv.gz").is_file():
-        raise SystemExit(f"Give --data a folder that holds {name}.csv.gz.")
-    return path
+    _report(runs)
 
 
 @threadpool_limits.wrap(1)
@@ -94,8 +80,7 @@ def _ours(data: Split, seed: int, holdout: str | float) -> Run:
                 "forecast_at": ledger.n_charged,
                 "forecast": _forecast(study, holdout),
             }
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RankingWarning)
+    with quietly():
         findings = study.result().findings
     estimate, start = findings.estimate, int(midway["forecast_at"])
     assert estimate is not None
@@ -103,9 +88,7 @@ def _ours(data: Split, seed: int, holdout: str | float) -> Run:
     return _tested(data, ledger.row, scores) | {
         **midway,
         "found_next": ledger.label[start : start + LABELS_AHEAD].sum(),
-        "estimate": estimate.auc,
-        "low": estimate.auc_interval[0],
-        "high": estimate.auc_interval[1],
+        **own_figures(estimate),
         "left_estimate": estimate.events_left,
         "left_low": estimate.events_left_interval[0],
         "left_high": estimate.events_left_interval[1],
@@ -163,19 +146,18 @@ def _pine_forest(data: Split, seed: int) -> Callable[[Ints], Score]:
 
 
 def _tested(data: Split, asked: Ints, scores: Floats) -> Run:
-    auc, error = auc_with_error(data.y_test, scores)
     found = data.y[asked].sum()
-    return {"found": found, "left": data.y.sum() - found, "auc": auc, "noise": error}
+    return {"found": found, "left": data.y.sum() - found, **tested(data.y_test, scores)}
 
 
-def report(runs: pd.DataFrame) -> None:
+def _report(runs: pd.DataFrame) -> None:
     """Summarise the runs."""
     compared = runs[
         (runs["seed"] < _SEEDS_WITH_PEERS) & (runs["method"] != _WITH_MORE_DRAWS)
     ]
     for title, column in [("Events found", "found"), ("Test AUC", "auc")]:
         means = compared.pivot_table(column, "method", "table", sort=False)
-        show_table(title, means.assign(mean=means.mean(axis=1)))
+        show_table(title, with_mean(means))
 
     ours = runs[runs["method"].isin([OURS, _WITH_MORE_DRAWS])]
     auc, miss = honesty(ours), ours["forecast"] - ours["found_next"]

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from skactiverank.benchmarks._running import Options, run_jobs
-from skactiverank.benchmarks._tables import honesty, one_split, ours, show_table
+from skactiverank.benchmarks._honesty import honesty
+from skactiverank.benchmarks._running import Options, show_table
+from skactiverank.benchmarks._tables import one_split, ours
 
 _BUDGETS, _N_SEEDS = (300, 1000), 5
 
@@ -12,20 +13,13 @@ def run(options: Options) -> None:
     """Print the figures of each table, and their means."""
     if options.data is None or not (paths := sorted(options.data.glob("*.csv.gz"))):
         raise SystemExit("Give --data a folder that holds tables named NAME.csv.gz.")
+    budgets = (100,) if options.quick else _BUDGETS
     jobs = [
-        (
-            ours,
-            path.name.removesuffix(".csv.gz"),
-            path,
-            seed,
-            (100,) if options.quick else _BUDGETS,
-        )
-        for path in paths
-        for seed in range(_N_SEEDS)
-    ][: 1 if options.quick else None]
-    runs = pd.concat(
-        run_jobs(one_split, jobs, options.n_jobs, show=True), ignore_index=True
-    )
+        (ours, path.name.removesuffix(".csv.gz"), path, seed, budgets)
+        for path in options.each(paths)
+        for seed in options.each(range(_N_SEEDS))
+    ]
+    runs = pd.concat(options.run(one_split, jobs), ignore_index=True)
     runs.to_csv(options.out / "folder.csv", index=False)
     figures = honesty(runs).drop(columns=["method", "error"]).assign(auc=runs["auc"])
     show_table("By table", figures.groupby(["budget", "table"]).mean())

@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._rankers._active import ActiveBipartiteRanker
-from skactiverank.benchmarks._running import Options, run_jobs
+from skactiverank.benchmarks._running import Options, show_means
 
 _N_CUSTOMERS, _ROWS_EACH, _N_NEW = 150, 30, 20_000
 # How much of a customer's risk is its own, and in no column.
@@ -35,10 +35,7 @@ def run(options: Options) -> None:
         for grouped in (True, False)
         for seed in seeds[: None if grouped else 10]
     ]
-    runs = pd.DataFrame(run_jobs(_one_pool, jobs, options.n_jobs, show=True))
-    print(
-        runs.groupby(["rows", "groups given"], sort=False).mean().round(3).to_string()
-    )
+    show_means(pd.DataFrame(options.run(_one_pool, jobs)), ["rows", "groups given"])
 
 
 @threadpool_limits.wrap(1)

@@ -1,7 +1,6 @@
 """Coverage of the default's intervals on simulated pools whose true rates are known."""
 
 import tempfile
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,8 +14,7 @@ from threadpoolctl import threadpool_limits
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._campaign import Campaign
 from skactiverank._rankers._active import ActiveBipartiteRanker
-from skactiverank.benchmarks._running import Options, run_jobs
-from skactiverank.exceptions import RankingWarning
+from skactiverank.benchmarks._running import Options, quietly, show_means
 
 _N_POOL, _N_FRESH, _BUDGET = 10_000, 30_000, 600
 _ROUND = 100
@@ -52,15 +50,11 @@ _RATES: dict[str, Callable[[Floats], Floats]] = {
 
 def run(options: Options) -> None:
     """Print how often each 95% interval held the truth."""
-    seeds = range(1 if options.quick else 60)
-    jobs = [
-        (case, seed, 200 if options.quick else _BUDGET)
-        for case in _RATES
-        for seed in seeds
-    ]
-    runs = pd.DataFrame(run_jobs(_one_pool, jobs, options.n_jobs, show=True))
+    budget = 200 if options.quick else _BUDGET
+    jobs = [(case, seed, budget) for case in _RATES for seed in options.each(range(60))]
+    runs = pd.DataFrame(options.run(_one_pool, jobs))
     print("Coverage, among the runs that have an estimate")
-    print(runs.groupby("case", sort=False).mean().round(3).to_string())
+    show_means(runs, "case")
 
 
 @threadpool_limits.wrap(1)
@@ -72,10 +66,8 @@ def _one_pool(case: str, seed: int, budget: int) -> dict[str, float | str]:
     # The lender's old rule knew something that is not in the table.
     risk = full[:, 0] + 0.5 * full[:, 1] + 0.5 * full[:, -1]
     described = risk > (np.quantile(risk, 0.3) if "owned" in case else -np.inf)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RankingWarning)
-        owned = np.where(described, np.nan, y)[:_N_POOL]
-        ranker = _fitted(case, X[:_N_POOL], y, owned, budget, rng)
+    owned = np.where(described, np.nan, y)[:_N_POOL]
+    ranker = _fitted(case, X[:_N_POOL], y, owned, budget, rng)
     if ranker.estimate_.reason is not None:
         return {"case": case, "has estimate": 0.0}
     fresh = described & (np.arange(y.size) >= _N_POOL)
@@ -88,6 +80,7 @@ def _one_pool(case: str, seed: int, budget: int) -> dict[str, float | str]:
     }
 
 
+@quietly()
 def _fitted(
     case: str, X: Floats, y: Ints, owned: Floats, budget: int, rng: np.random.Generator
 ) -> ActiveBipartiteRanker:

@@ -1,9 +1,7 @@
 """Two given scores, judged by `evaluate` and by a random sample of as many labels."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,10 +16,9 @@ from threadpoolctl import threadpool_limits
 
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._rankers._evaluate import evaluate
-from skactiverank.benchmarks._delong import auc_with_error
+from skactiverank.benchmarks._honesty import Run, auc_with_error
 from skactiverank.benchmarks._public_tables import TABLES, path_of
-from skactiverank.benchmarks._running import Options, run_jobs
-from skactiverank.exceptions import RankingWarning
+from skactiverank.benchmarks._running import Options, quietly
 
 _TRAINING_ROWS, _POOL_ROWS = 1500, 10_000
 _BUDGET, _ROUNDS = 600, 3
@@ -31,7 +28,6 @@ _RANDOM_PER_SEED = 8
 _FIRST_TABLES = 8
 _N_CUSTOMERS, _ROWS_EACH, _N_NEW = 200, 25, 400_000
 
-Record = dict[str, Any]
 _POOR_SCORES: dict[str, Callable[[Floats, Floats], Floats]] = {
     "reversed": lambda risk, noise: -risk,
     "noise": lambda risk, noise: noise,
@@ -44,13 +40,13 @@ _POOR_SCORES: dict[str, Callable[[Floats, Floats], Floats]] = {
 def run(options: Options) -> None:
     """Print errors over a random sample's, and how often the intervals hold the truth."""
     n_seeds = 2 if options.quick else _N_SEEDS
-    names = list(TABLES)[: 1 if options.quick else None]
+    names = options.each(list(TABLES))
     fits = [
         range(n_seeds)[k : k + _SEEDS_PER_FIT]
         for k in range(0, n_seeds, _SEEDS_PER_FIT)
     ]
     jobs = [(name, path_of(options, name), seeds) for name in names for seeds in fits]
-    table = _summary(run_jobs(_on_table, jobs, options.n_jobs, show=True))
+    table = _summary(options.run(_on_table, jobs))
     means = {"first eight": table[:_FIRST_TABLES].mean(), "all": table.mean()}
     print(pd.concat([table, pd.DataFrame(means).T]).round(3).to_string())
     cases = [
@@ -59,11 +55,11 @@ def run(options: Options) -> None:
         for seeds in fits
     ]
     print("\nSimulated pools")
-    table = _summary(run_jobs(_simulated, cases, options.n_jobs, show=True))
+    table = _summary(options.run(_simulated, cases))
     print(table.round(3).to_string())
 
 
-def _summary(batches: list[list[Record]]) -> pd.DataFrame:
+def _summary(batches: list[list[Run]]) -> pd.DataFrame:
     """Return root mean square errors as ratios, and coverage, by case and figure."""
     runs = pd.DataFrame([record for batch in batches for record in batch])
     means = runs.groupby(["case", "figure"], sort=False).mean()
@@ -83,9 +79,9 @@ def _records(
     truth: Floats,
     seed: int,
     groups: Ints | None = None,
-) -> Iterator[Record]:
+) -> Iterator[Run]:
     """Yield squared errors for two AUCs and their difference. No interval is a miss."""
-    with warnings.catch_warnings(action="ignore", category=RankingWarning):
+    with quietly():
         result = evaluate(
             scores,
             y,
@@ -119,16 +115,16 @@ def _aucs(scores: Floats, y: Ints) -> Floats:
 
 
 @threadpool_limits.wrap(1)
-def _on_table(name: str, path: Path, seeds: range) -> list[Record]:
+def _on_table(name: str, path: Path, seeds: range) -> list[Run]:
     scores, y = _two_scores(path, seeds[0])
     truth = _aucs(scores, y)
     return [row for seed in seeds for row in _records(name, scores, y, truth, seed)]
 
 
 @threadpool_limits.wrap(1)
-def _simulated(case: str, seeds: range) -> list[Record]:
+def _simulated(case: str, seeds: range) -> list[Run]:
     """Set a fair score against a poor one. With groups, the truth is on new customers."""
-    records: list[Record] = []
+    records: list[Run] = []
     on_new = None
     if case == "groups":
         on_new = _aucs(*_customers(_N_NEW, 1, np.random.default_rng(seeds[0]))[:2])

@@ -1,6 +1,5 @@
 """A lender who owns the outcomes of accepted loans, and grants 300 test loans."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -18,10 +17,8 @@ from threadpoolctl import threadpool_limits
 from skactiverank._base._arrays import Bools, Floats, Ints
 from skactiverank._models._scorecard._estimator import Scorecard
 from skactiverank._rankers._active import ActiveBipartiteRanker
-from skactiverank.benchmarks._public_tables import path_of
-from skactiverank.benchmarks._running import Options, run_jobs
-from skactiverank.benchmarks._tables import show_table
-from skactiverank.exceptions import RankingWarning
+from skactiverank.benchmarks._public_tables import split_jobs
+from skactiverank.benchmarks._running import Options, quietly, show_table
 
 _MOST_ROWS, _OLD_LOANS, _MOST_THIS_YEAR = 15_300, 300, 6000
 _ACCEPTED = 0.65
@@ -48,7 +45,7 @@ class Year:
         return float((n_granted - n_bad - n_bad / repaid) / np.sum(self.y == 0))
 
 
-def two_years(table: pd.DataFrame, seed: int, insight: float) -> tuple[Year, Year]:
+def _two_years(table: pd.DataFrame, seed: int, insight: float) -> tuple[Year, Year]:
     """Return this year's applicants and the next year's.
 
     The old rule is a logistic model of other rows, with noise. `insight` is the weight
@@ -115,12 +112,11 @@ _METHODS: dict[str, Method] = {
 def run(options: Options) -> None:
     """Print how each method's probabilities fare on the next year's applicants."""
     jobs = [
-        (path_of(options, name), seed, insight)
-        for name in _TABLES[: 1 if options.quick else None]
-        for seed in range(1 if options.quick else _N_SEEDS)
-        for insight in _INSIGHTS[: 1 if options.quick else None]
+        (path, seed, insight)
+        for _, path, seed in split_jobs(options, _TABLES, _N_SEEDS)
+        for insight in options.each(_INSIGHTS)
     ]
-    runs = pd.concat(run_jobs(_one_book, jobs, options.n_jobs, show=True))
+    runs = pd.concat(options.run(_one_book, jobs))
     runs.to_csv(options.out / "lending.csv", index=False)
     for insight, books in runs.groupby("insight"):
         figures = books.drop(columns=["table", "seed", "insight"])
@@ -128,15 +124,14 @@ def run(options: Options) -> None:
 
 
 @threadpool_limits.wrap(1)
+@quietly()
 def _one_book(path: Path, seed: int, insight: float) -> pd.DataFrame:
-    now, later = two_years(pd.read_csv(path), seed, insight)
+    now, later = _two_years(pd.read_csv(path), seed, insight)
     even = _BREAK_EVEN * now.y.mean()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RankingWarning)
-        runs = [
-            {"method": name, **_judged(*method(now, seed), now, later, even)}
-            for name, method in _METHODS.items()
-        ]
+    runs = [
+        {"method": name, **_judged(*method(now, seed), now, later, even)}
+        for name, method in _METHODS.items()
+    ]
     runs.append(
         {"method": "the old rule", "profit": later.profit(later.accepted, even)}
     )

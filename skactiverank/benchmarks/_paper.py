@@ -10,13 +10,14 @@ from matplotlib.figure import Figure
 
 from skactiverank import metrics, scenarios
 from skactiverank._rankers._simulate import simulate, true_regret
-from skactiverank.benchmarks._running import Options, run_jobs
+from skactiverank.benchmarks._running import Options
 from skactiverank.metrics._regret import roc_corners
 from skactiverank.policies import ActiveRank
 
 _NUMBERS = (1, 2, 3, 4)
 _N_RUNS = 100
 _BUDGET = 50_000
+_MARKS = [1000, 3000, 10_000, 30_000]
 _ANYTIME = ("adaptive", "passive", "naive", "active-classification")
 _SWEPT = {
     "active-rank": ActiveRank.practical(),
@@ -38,7 +39,7 @@ def run(options: Options) -> None:
     """Save `paper-1.png` to `paper-4.png`, and print Figure 4 as a table."""
     numbers, n_runs = ((4,), 1) if options.quick else (_NUMBERS, _N_RUNS)
     jobs = list(product(numbers, range(n_runs)))
-    runs = pd.concat(run_jobs(_one_seed, jobs, options.n_jobs, show=True))
+    runs = pd.concat(options.run(_one_seed, jobs))
     curves = runs.groupby(["scenario", "policy", "point"], sort=False).agg(
         n_labels=("n_labels", "mean"),
         regret=("regret", "mean"),
@@ -49,24 +50,17 @@ def run(options: Options) -> None:
     for number, figure in enumerate(figures, start=1):
         figure.savefig(options.out / f"paper-{number}.png", dpi=100)
 
-    marks = [1000, 3000, 10_000, 30_000]
-    table = curves.groupby(["scenario", "policy"], sort=False).apply(
-        lambda curve: pd.Series(
-            np.interp(
-                np.log(marks),
-                np.log(curve["n_labels"]),
-                curve["regret"],
-                np.nan,
-                np.nan,
-            ),
-            marks,
-        )
-    )
+    table = curves.groupby(["scenario", "policy"], sort=False).apply(_at_marks)
     print(f"Mean regret by labels, read off the curves\n{table.round(4).to_string()}")
     swept = runs.dropna(subset="epsilon")
     failed = (swept["regret"] > swept["epsilon"]).groupby(swept["policy"])
     print("\nRuns of the practical preset whose regret was above epsilon")
     print(failed.agg(above="sum", runs="size").to_string())
+
+
+def _at_marks(curve: pd.DataFrame) -> pd.Series:
+    at, along = np.log(_MARKS), np.log(curve["n_labels"])
+    return pd.Series(np.interp(at, along, curve["regret"], np.nan, np.nan), _MARKS)
 
 
 def _one_seed(number: int, seed: int) -> pd.DataFrame:
@@ -76,15 +70,8 @@ def _one_seed(number: int, seed: int) -> pd.DataFrame:
             means, policy=policy, stop="budget", budget=_BUDGET, random_state=seed
         )
         for point, evidence in enumerate(result._rounds):
-            rows.append(
-                (
-                    policy,
-                    point,
-                    evidence.n_labels.sum(),
-                    true_regret(evidence, means),
-                    np.nan,
-                )
-            )
+            n_labels, regret = evidence.n_labels.sum(), true_regret(evidence, means)
+            rows.append((policy, point, n_labels, regret, np.nan))
     for policy, (point, values) in product(_SWEPT, enumerate(_SWEEP)):
         epsilon = min(values[seed % values.size], 1 - 1e-9)
         result = simulate(

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 
 from skactiverank._base._arrays import Floats, Ints
-from skactiverank.benchmarks._running import Options
+from skactiverank.benchmarks._running import Options, run_jobs
 from skactiverank.exceptions import RankingWarning
 from skactiverank.exploration import (
     AnyLowArm,
@@ -165,9 +164,9 @@ def _repeat(
     options: Options, n_runs: int, *arguments: Any, **settings: Any
 ) -> list[Exploration]:
     seeds = range(2 if options.quick else n_runs)
+    jobs = [(seed, arguments, settings) for seed in seeds]
     # Starting worker processes would take longer than the quick runs do.
-    parallel = Parallel(n_jobs=1 if options.quick else options.n_jobs)
-    return list(parallel(delayed(_one)(seed, arguments, settings) for seed in seeds))
+    return run_jobs(_one, jobs, 1 if options.quick else options.n_jobs, show=False)
 
 
 def _one(

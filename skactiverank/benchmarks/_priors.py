@@ -1,6 +1,5 @@
 """What a prior score costs when it is poor, and gains when it is good, at 100 labels."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -10,26 +9,22 @@ from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from skactiverank._rankers._active import ActiveBipartiteRanker
-from skactiverank.benchmarks._public_tables import path_of, split
-from skactiverank.benchmarks._running import Options, run_jobs
-from skactiverank.exceptions import RankingWarning
+from skactiverank.benchmarks._public_tables import RARE_EVENTS, split, split_jobs
+from skactiverank.benchmarks._running import Options, quietly, with_mean
 
-_TABLES = ("mammography", "pageblocks", "wilt", "satellite", "waveform", "annthyroid")
 # Standard deviations between the classes in the good score, for an AUC of .90.
 _SEPARATION = 1.8
 
 
 def run(options: Options) -> None:
     """Print the mean test AUC under each prior score, by table."""
-    jobs = [
-        (name, path_of(options, name), seed) for name in _TABLES for seed in range(5)
-    ][: 1 if options.quick else None]
-    runs = pd.DataFrame(run_jobs(_one_split, jobs, options.n_jobs, show=True))
+    runs = pd.DataFrame(options.run(_one_split, split_jobs(options, RARE_EVENTS, 5)))
     means = runs.groupby("table", sort=False).mean().T
-    print(means.assign(mean=means.mean(axis=1)).round(3).to_string())
+    print(with_mean(means).round(3).to_string())
 
 
 @threadpool_limits.wrap(1)
+@quietly()
 def _one_split(name: str, path: Path, seed: int) -> dict[str, str | float]:
     data, rng = split(path, seed), np.random.default_rng(seed)
     X, n = pd.concat([data.pool, data.test]), len(data.pool)
@@ -50,8 +45,6 @@ def _one_split(name: str, path: Path, seed: int) -> dict[str, str | float]:
             prior_score=None if prior is None else "prior",
             random_state=seed,
         )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", RankingWarning)  # few events were found
-            scores = ranker.fit(table[:n], data.y).decision_function(table[n:])
+        scores = ranker.fit(table[:n], data.y).decision_function(table[n:])
         found[kind] = roc_auc_score(data.y_test, scores)
     return found

@@ -1,5 +1,6 @@
 """The twelve public tables, and how each is split into a pool and test rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -24,6 +25,14 @@ TABLES = {
     "wilt": "wilt",
     "satellite": "satellite",
 }
+RARE_EVENTS = (
+    "mammography",
+    "pageblocks",
+    "wilt",
+    "satellite",
+    "waveform",
+    "annthyroid",
+)
 _POOL_ROWS, _TEST_ROWS = 10_000, 15_000
 
 
@@ -43,6 +52,17 @@ def path_of(options: Options, name: str) -> Path:
     if options.data is None or not (options.data / file).is_file():
         raise SystemExit(f"Give --data a folder that holds {file}.")
     return options.data / file
+
+
+def split_jobs(
+    options: Options, names: Sequence[str], n_seeds: int
+) -> list[tuple[str, Path, int]]:
+    """Return a name, a path and a seed for each split of each table."""
+    return [
+        (name, path_of(options, name), seed)
+        for name in options.each(names)
+        for seed in options.each(range(n_seeds))
+    ]
 
 
 def split(path: Path, seed: int) -> Split:

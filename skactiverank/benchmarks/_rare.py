@@ -1,25 +1,22 @@
 """Three events in a thousand: 300 labels from 200,000 simulated rows."""
 
-import warnings
-
 import pandas as pd
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from skactiverank._rankers._active import ActiveBipartiteRanker
 from skactiverank._rankers._baselines import PassiveRanker
-from skactiverank.benchmarks._running import Options, run_jobs
+from skactiverank.benchmarks._running import Options, quietly, show_means
 from skactiverank.datasets import make_anomalies
-from skactiverank.exceptions import RankingWarning
 
 
 def run(options: Options) -> None:
     """Print each method's mean over ten simulated pools."""
     jobs = [(0, 5000)] if options.quick else [(seed, 200_000) for seed in range(10)]
-    runs = pd.concat(run_jobs(_one_pool, jobs, options.n_jobs, show=True))
-    print(runs.groupby("method", sort=False).mean().round(3).to_string())
+    show_means(pd.concat(options.run(_one_pool, jobs)), "method")
 
 
+@quietly()
 def _one_pool(seed: int, n_rows: int) -> pd.DataFrame:
     X, y = make_anomalies(n_rows * 3 // 2, random_state=seed)
     X["prior"] = -IsolationForest(random_state=seed).fit(X[:n_rows]).score_samples(X)
@@ -31,11 +28,7 @@ def _one_pool(seed: int, n_rows: int) -> pd.DataFrame:
     results = {"the prior score alone": (X["prior"][n_rows:], 0)}
     for name, ranker in rankers.items():
         table = X.drop(columns="prior") if name.endswith("without it") else X
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", RankingWarning)  # no event was found
-            ranker.set_params(budget=300, random_state=seed).fit(
-                table[:n_rows], y[:n_rows]
-            )
+        ranker.set_params(budget=300, random_state=seed).fit(table[:n_rows], y[:n_rows])
         results[name] = ranker.decision_function(table[n_rows:]), ranker.labels_.sum()
     return pd.DataFrame(
         {

@@ -2,7 +2,6 @@
 
 import math
 import time
-import warnings
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,7 @@ from threadpoolctl import threadpool_limits
 from skactiverank import datasets
 from skactiverank._base._arrays import Floats
 from skactiverank._rankers._active import ActiveBipartiteRanker
-from skactiverank.benchmarks._running import Options
-from skactiverank.exceptions import RankingWarning
+from skactiverank.benchmarks._running import Options, quietly, show_means
 
 # Few enough for every coalition to be scored. The region is noise.
 _COLUMNS = ["income", "amount", "utilisation", "late_payments", "purpose", "region"]
@@ -29,11 +27,12 @@ _N_SEEDS = 5
 @threadpool_limits.wrap(1)
 def run(options: Options) -> None:
     """Print the agreement for each kind of fit, then processor seconds on a long queue."""
-    seeds = range(1 if options.quick else _N_SEEDS)
-    names = list(_SETTINGS)[: 1 if options.quick else None]
-    with warnings.catch_warnings(action="ignore", category=RankingWarning):
-        runs = [{"fit": n, **_agreement(n, seed)} for n in names for seed in seeds]
-    print(pd.DataFrame(runs).groupby("fit", sort=False).mean().round(3).to_string())
+    runs = [
+        {"fit": name, **_agreement(name, seed)}
+        for name in options.each(list(_SETTINGS))
+        for seed in options.each(range(_N_SEEDS))
+    ]
+    show_means(pd.DataFrame(runs), "fit")
     X, y = datasets.make_credit(
         _POOL_ROWS if options.quick else _QUEUE_ROWS, random_state=0
     )
@@ -45,6 +44,7 @@ def run(options: Options) -> None:
         print(f"{method.__name__:<14}{time.process_time() - start:.2f}")
 
 
+@quietly()
 def _agreement(name: str, seed: int) -> dict[str, float]:
     X, y = datasets.make_credit(_POOL_ROWS + _EXPLAINED_ROWS, random_state=seed)
     pool, rows = X[_COLUMNS][:_POOL_ROWS], X[_COLUMNS][_POOL_ROWS:]

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from skactiverank import metrics
 from skactiverank._rankers._simulate import simulate
-from skactiverank.benchmarks._running import Options, run_jobs
+from skactiverank.benchmarks._running import Options
 from skactiverank.policies import ActiveRank
 
 _METHODS: dict[str, dict[str, Any]] = {
@@ -27,7 +27,7 @@ def run(options: Options) -> None:
     sizes = (8, 16) if options.quick else (16, 64, 256, 1024, 4096)
     epsilons = (0.2, 0.1) if options.quick else (0.1, 0.05, 0.02, 0.01)
     jobs = list(product(_METHODS, sizes, epsilons))
-    runs = pd.DataFrame(run_jobs(_one_run, jobs, options.n_jobs, show=True))
+    runs = pd.DataFrame(options.run(_one_run, jobs))
     print(runs.to_string(index=False, float_format="{:.4g}".format))
     runs = runs[runs["stop_reason"] != "limit"]
 
@@ -35,9 +35,8 @@ def run(options: Options) -> None:
     ax = figure.subplots()
     print("\nSlope of log labels on log complexity")
     for colour, (name, points) in enumerate(runs.groupby("method", sort=False)):
-        slope = np.polyfit(np.log(points["complexity"]), np.log(points["n_labels"]), 1)[
-            0
-        ]
+        logs = np.log(points["complexity"]), np.log(points["n_labels"])
+        slope = np.polyfit(*logs, 1)[0]
         print(f"{name}: {slope:.2f}")
         for _, line in points.groupby("n_cells"):
             ax.plot(

@@ -1,7 +1,6 @@
 """The scorecard against the default scorer and optbinning, on the same random labels."""
 
 import time
-import warnings
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,11 +14,15 @@ from skactiverank._base._arrays import Ints
 from skactiverank._models._scorecard._estimator import Scorecard
 from skactiverank._rankers._active import ActiveBipartiteRanker
 from skactiverank._rankers._baselines import PassiveRanker
-from skactiverank.benchmarks._delong import auc_with_error
-from skactiverank.benchmarks._public_tables import path_of, split
-from skactiverank.benchmarks._running import Options, run_jobs
-from skactiverank.benchmarks._tables import honesty, show_table
-from skactiverank.exceptions import RankingWarning
+from skactiverank.benchmarks._honesty import (
+    INTERVAL_FIGURES,
+    Run,
+    honesty,
+    own_figures,
+    tested,
+)
+from skactiverank.benchmarks._public_tables import split, split_jobs
+from skactiverank.benchmarks._running import Options, quietly, show_table, with_mean
 
 _TABLES = ("taiwan", "hmeq", "gmsc", "adult", "bank")
 _N_LABELS, _N_SEEDS = 600, 5
@@ -30,17 +33,11 @@ def run(options: Options) -> None:
     """Print each method's test AUC by table, and the honesty of the ranker's interval."""
     if not options.quick and not find_spec("optbinning"):
         raise SystemExit("optbinning is missing. Install the extra `benchmark`.")
-    names, n_seeds = (("hmeq",), 1) if options.quick else (_TABLES, _N_SEEDS)
-    jobs = [
-        (name, path_of(options, name), seed, not options.quick)
-        for name in names
-        for seed in range(n_seeds)
-    ]
-    runs = pd.concat(
-        run_jobs(_one_split, jobs, options.n_jobs, show=True), ignore_index=True
-    )
+    splits = split_jobs(options, ("hmeq",) if options.quick else _TABLES, _N_SEEDS)
+    jobs = [(*job, not options.quick) for job in splits]
+    runs = pd.concat(options.run(_one_split, jobs), ignore_index=True)
     aucs = runs.pivot_table("auc", "method", "table", sort=False)
-    show_table(f"Test AUC with {_N_LABELS} labels", aucs.assign(mean=aucs.mean(axis=1)))
+    show_table(f"Test AUC with {_N_LABELS} labels", with_mean(aucs))
     show_table(
         "Processor seconds to fit",
         runs.dropna(subset="seconds").pivot_table("seconds", "method"),
@@ -48,46 +45,31 @@ def run(options: Options) -> None:
     judged = honesty(runs[runs["method"] == _CHOSEN].assign(budget=_N_LABELS))
     show_table(
         "The ranker's 95% interval of the AUC",
-        judged.groupby("method")[["width", "coverage", "signed error"]].mean(),
+        judged.groupby("method")[INTERVAL_FIGURES].mean(),
     )
 
 
 @threadpool_limits.wrap(1)
+@quietly()
 def _one_split(name: str, path: Path, seed: int, with_peer: bool) -> pd.DataFrame:
     data = split(path, seed)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RankingWarning)
-        default = PassiveRanker(budget=_N_LABELS, random_state=seed).fit(
-            data.pool, data.y
-        )
-        auc = roc_auc_score(data.y_test, default.decision_function(data.test))
-        runs: list[dict[str, Any]] = [{"method": "default scorer", "auc": auc}]
-        rows = default.labels_.index.to_numpy()
-        fitters = {"Scorecard": _ours} | (
-            {"optbinning": _optbinning} if with_peer else {}
-        )
-        for method, fit in fitters.items():
-            start = time.process_time()
-            model = fit(data.pool.iloc[rows], data.y[rows])
-            seconds = time.process_time() - start
-            auc = roc_auc_score(data.y_test, model.predict_proba(data.test)[:, 1])
-            runs.append({"method": method, "auc": auc, "seconds": seconds})
-        ranker = ActiveBipartiteRanker(
-            estimator=Scorecard(), budget=_N_LABELS, random_state=seed
-        )
-        estimate = ranker.fit(data.pool, data.y).estimate_
-        auc, noise = auc_with_error(data.y_test, ranker.decision_function(data.test))
-    low, high = estimate.auc_interval
-    runs.append(
-        {
-            "method": _CHOSEN,
-            "auc": auc,
-            "noise": noise,
-            "estimate": estimate.auc,
-            "low": low,
-            "high": high,
-        }
+    default = PassiveRanker(budget=_N_LABELS, random_state=seed).fit(data.pool, data.y)
+    auc = roc_auc_score(data.y_test, default.decision_function(data.test))
+    runs: list[Run] = [{"method": "default scorer", "auc": auc}]
+    rows = default.labels_.index.to_numpy()
+    fitters = {"Scorecard": _ours} | ({"optbinning": _optbinning} if with_peer else {})
+    for method, fit in fitters.items():
+        start = time.process_time()
+        model = fit(data.pool.iloc[rows], data.y[rows])
+        seconds = time.process_time() - start
+        auc = roc_auc_score(data.y_test, model.predict_proba(data.test)[:, 1])
+        runs.append({"method": method, "auc": auc, "seconds": seconds})
+    ranker = ActiveBipartiteRanker(
+        estimator=Scorecard(), budget=_N_LABELS, random_state=seed
     )
+    estimate = ranker.fit(data.pool, data.y).estimate_
+    found = tested(data.y_test, ranker.decision_function(data.test))
+    runs.append({"method": _CHOSEN, **found, **own_figures(estimate)})
     return pd.DataFrame(runs).assign(table=name)
 
 

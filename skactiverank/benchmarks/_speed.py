@@ -67,12 +67,8 @@ def _grids(shrink: int, repeats: int) -> Iterator[Row]:
             X, y, partition=name, n_cells=32, budget=20_000 // shrink, stop="budget"
         )
         ours, theirs = seconds(fit, peer, repeats=repeats)
-        yield (
-            f"{name.title()} grid, 10,000,000 rows / KBinsDiscretizer",
-            ours,
-            theirs,
-            2,
-        )
+        work = f"{name.title()} grid, 10,000,000 rows / KBinsDiscretizer"
+        yield work, ours, theirs, 2
     yield "Its peak memory / the input", megabytes(fit), _size(X), 2
 
 

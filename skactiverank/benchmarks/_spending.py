@@ -7,9 +7,9 @@ from threadpoolctl import threadpool_limits
 
 from skactiverank._rankers._active import ActiveBipartiteRanker
 from skactiverank._rankers._baselines import PassiveRanker
-from skactiverank.benchmarks._delong import auc_with_error
+from skactiverank.benchmarks._honesty import Z, auc_with_error
 from skactiverank.benchmarks._public_tables import path_of, split
-from skactiverank.benchmarks._running import Options, run_jobs
+from skactiverank.benchmarks._running import Options, show_means
 
 _PRICES = {"hmeq": "LOAN", "taiwan": "LIMIT_BAL"}
 # The cap, in loans of the pool's mean size.
@@ -21,13 +21,12 @@ def run(options: Options) -> None:
     """Print the mean test AUC, labels and spend of each way to buy, by table and cap."""
     jobs = [
         (name, path_of(options, name), n_loans, seed)
-        for name in _PRICES
-        for n_loans in _MEAN_LOANS
-        for seed in _SEEDS
-    ][: 1 if options.quick else None]
-    runs = pd.concat(run_jobs(_one_split, jobs, options.n_jobs, show=True))
-    means = runs.groupby(["table", "mean loans", "method"], sort=False).mean()
-    print(means.round(4).to_string())
+        for name in options.each(list(_PRICES))
+        for n_loans in options.each(_MEAN_LOANS)
+        for seed in options.each(_SEEDS)
+    ]
+    runs = pd.concat(options.run(_one_split, jobs))
+    show_means(runs, ["table", "mean loans", "method"], digits=4)
 
 
 @threadpool_limits.wrap(1)
@@ -52,7 +51,7 @@ def _one_split(name: str, path: Path, n_loans: int, seed: int) -> pd.DataFrame:
     rows = []
     for method, ranker in rankers.items():
         auc, error = auc_with_error(data.y_test, ranker.decision_function(data.test))
-        estimate, noise = ranker.estimate_, 1.96 * error
+        estimate, noise = ranker.estimate_, Z * error
         reach = estimate.auc_interval[int(auc > estimate.auc)] - estimate.auc
         rows.append(
             {

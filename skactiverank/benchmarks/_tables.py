@@ -1,6 +1,5 @@
 """Ranking quality on twelve public tables, and the honesty of the ranker's own figures."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,7 +18,15 @@ from skactiverank._rankers._active import ActiveBipartiteRanker
 from skactiverank._rankers._baselines import PassiveRanker
 from skactiverank._tables._source import as_table
 from skactiverank.benchmarks._compare import Comparison
-from skactiverank.benchmarks._delong import auc_with_error
+from skactiverank.benchmarks._honesty import (
+    INTERVAL_FIGURES,
+    Run,
+    Z,
+    auc_with_error,
+    honesty,
+    own_figures,
+    tested,
+)
 from skactiverank.benchmarks._peers import (
     OURS,
     OURS_AT_RANDOM,
@@ -27,19 +34,16 @@ from skactiverank.benchmarks._peers import (
     all_methods,
     untuned_blend,
 )
-from skactiverank.benchmarks._public_tables import TABLES, Split, path_of, split
-from skactiverank.benchmarks._running import Options, run_jobs
-from skactiverank.exceptions import RankingWarning
+from skactiverank.benchmarks._public_tables import TABLES, Split, split, split_jobs
+from skactiverank.benchmarks._running import Options, quietly, show_table
 
 _BUDGETS = (300, 1000)
 _CROSS_VALIDATED = "random, cross-validation"
 _BLEND = "random, scikit-learn blend"
 _ACTIVE_PEERS = ("modAL, boosting", "Badge, forest")
 _N_SEEDS = 10
-_Z = 1.96
 _STRONG_AUC = 0.92
 
-Run = dict[str, Any]
 Stage = Callable[[Split, int, int], Iterator[Run]]
 
 
@@ -47,7 +51,6 @@ def run(options: Options) -> None:
     """Print the tables, and save `learning-curves.png` and every run's figures."""
     if not options.quick and not (find_spec("skactiveml") and find_spec("modAL")):
         raise SystemExit("The peers are missing. Install the extra `benchmark`.")
-    names = list(TABLES)[: 1 if options.quick else None]
     budgets, n_seeds = ((100,), 1) if options.quick else (_BUDGETS, _N_SEEDS)
     doubled = tuple(2 * budget for budget in budgets)
     # The dearer runs take half of the seeds.
@@ -59,30 +62,25 @@ def run(options: Options) -> None:
     stages += [] if options.quick else [(_active_peers, budgets, n_seeds // 2)]
     parts: list[pd.DataFrame] = []
     for stage, sizes, n in stages:
-        jobs = [
-            (stage, name, path_of(options, name), seed, sizes)
-            for name in names
-            for seed in range(n)
-        ]
-        parts += run_jobs(one_split, jobs, options.n_jobs, show=True)
+        jobs = [(stage, *job, sizes) for job in split_jobs(options, list(TABLES), n)]
+        parts += options.run(one_split, jobs)
         pd.concat(parts).to_csv(options.out / "tables.csv", index=False)
-    report(pd.concat(parts, ignore_index=True), options)
+    _report(pd.concat(parts, ignore_index=True), options)
 
 
 @threadpool_limits.wrap(1)
+@quietly()
 def one_split(
     stage: Stage, name: str, path: Path, seed: int, budgets: tuple[int, ...]
 ) -> pd.DataFrame:
+    """Run a stage at each budget, on one split of a table."""
     data = split(path, seed)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RankingWarning)
-        runs = [
-            {"budget": n, **found} for n in budgets for found in stage(data, n, seed)
-        ]
+    runs = [{"budget": n, **found} for n in budgets for found in stage(data, n, seed)]
     return pd.DataFrame(runs).assign(table=name, seed=seed)
 
 
 def ours(data: Split, budget: int, seed: int) -> Iterator[Run]:
+    """Run the default ranker."""
     yield _judged(OURS, ActiveBipartiteRanker(budget=budget, random_state=seed), data)
 
 
@@ -98,12 +96,12 @@ def _at_random(data: Split, budget: int, seed: int) -> Iterator[Run]:
     pool = Pool.learn(as_table(data.pool), None, None, seed)
     fit = Trainer(None, None, 1, varied=True).fit_held_out(pool, known, final=True)
     scores = fit.model.decision_function(data.test) if fit.model else 0.0 * data.y_test
-    tested = _tested(_CROSS_VALIDATED, data, scores)
+    found = _tested(_CROSS_VALIDATED, data, scores)
     if fit.held_out is not None and known.n_rarer > 1:
         auc, error = auc_with_error(known.y, fit.held_out)
-        low, high = np.clip([auc - _Z * error, auc + _Z * error], 0, 1)
-        tested |= {"estimate": auc, "low": low, "high": high}
-    yield tested
+        low, high = np.clip([auc - Z * error, auc + Z * error], 0, 1)
+        found |= {"estimate": auc, "low": low, "high": high}
+    yield found
 
     prepare = Prepare().fit(data.pool)
     X, X_test = (
@@ -132,16 +130,13 @@ def _judged(
     ahead = forecast(estimate)
     return _tested(method, data, ranker.decision_function(data.test)) | {
         "events": ranker.labels_.sum(),
-        "estimate": estimate.auc,
-        "low": estimate.auc_interval[0],
-        "high": estimate.auc_interval[1],
+        **own_figures(estimate),
         **({} if ahead is None else _flat(ahead)),
     }
 
 
 def _tested(method: str, data: Split, scores: Any) -> Run:
-    auc, error = auc_with_error(data.y_test, scores)
-    return {"method": method, "auc": auc, "noise": error}
+    return {"method": method, **tested(data.y_test, scores)}
 
 
 def _flat(ahead: Forecast) -> Run:
@@ -153,7 +148,7 @@ def _flat(ahead: Forecast) -> Run:
     }
 
 
-def report(runs: pd.DataFrame, options: Options) -> None:
+def _report(runs: pd.DataFrame, options: Options) -> None:
     """Summarise the runs."""
     every = runs[runs["seed"] <= runs.groupby(["method", "budget"])["seed"].max().min()]
     show_table(
@@ -177,15 +172,15 @@ def report(runs: pd.DataFrame, options: Options) -> None:
     overall["error"] = np.sqrt(overall["error"].clip(lower=0))
     show_table(
         "The 95% interval of the AUC",
-        overall[["width", "coverage", "signed error", "error"]],
+        overall[[*INTERVAL_FIGURES, "error"]],
     )
-    show_table("Our interval, by the table's strength", by_strength(runs))
+    show_table("Our interval, by the table's strength", _by_strength(runs))
     for budget in runs.loc[runs["method"] == _BLEND, "budget"].unique():
         aucs = runs[runs["budget"] == budget].pivot_table(
             "auc", "table", "method", sort=False
         )
         own = judged[(judged["budget"] == budget) & (judged["method"] == OURS)]
-        own = own.groupby("table")[["width", "coverage", "signed error"]].mean()
+        own = own.groupby("table")[INTERVAL_FIGURES].mean()
         show_table(f"By table, at {budget:,} labels", aucs.join(own))
     show_table("The forecast for twice the labels", ahead)
 
@@ -197,31 +192,14 @@ def report(runs: pd.DataFrame, options: Options) -> None:
     figure.savefig(options.out / "learning-curves.png", dpi=110)
 
 
-def honesty(runs: pd.DataFrame) -> pd.DataFrame:
-    """Compare each estimate with the test AUC, allowing for that figure's own noise.
-
-    A missing interval is taken to run from 0 to 1.
-    """
-    error, missing = runs["estimate"] - runs["auc"], runs["estimate"].isna()
-    reach = (runs["estimate"] - runs["low"]).where(
-        error > 0, runs["high"] - runs["estimate"]
-    )
-    return runs[["table", "method", "budget"]].assign(
-        width=(runs["high"] - runs["low"]).fillna(1),
-        coverage=missing | (error.abs() <= np.hypot(reach, _Z * runs["noise"])),
-        error=error**2 - runs["noise"] ** 2,
-        **{"signed error": error},
-    )
-
-
-def by_strength(runs: pd.DataFrame) -> pd.DataFrame:
+def _by_strength(runs: pd.DataFrame) -> pd.DataFrame:
     """Return our interval's width and coverage on the strong tables, and on the others."""
     runs = runs[runs["method"] == OURS]
     at_most = (
         runs[runs["budget"] == runs["budget"].max()].groupby("table")["auc"].mean()
     )
     strong = runs["table"].map(at_most > _STRONG_AUC).rename(f"AUC above {_STRONG_AUC}")
-    figures = honesty(runs)[["width", "coverage", "signed error"]]
+    figures = honesty(runs)[INTERVAL_FIGURES]
     return figures.groupby([runs["budget"], strong]).mean()
 
 
@@ -245,7 +223,3 @@ def _forecasts(runs: pd.DataFrame) -> pd.DataFrame:
         ),
     }
     return pd.DataFrame(figures).groupby(pairs["budget"]).mean()
-
-
-def show_table(title: str, table: pd.DataFrame) -> None:
-    print(f"\n{title}\n{table.round(4).to_string()}")

@@ -10,14 +10,14 @@ from threadpoolctl import threadpool_limits
 from skactiverank._rankers._active import ActiveBipartiteRanker
 from skactiverank._rankers._baselines import PassiveRanker
 from skactiverank.benchmarks._public_tables import path_of, split
-from skactiverank.benchmarks._running import Options, run_jobs
+from skactiverank.benchmarks._running import Options
 
 
 def run(options: Options) -> None:
     """Print each method's test AUC over five splits."""
     path = path_of(options, "sms_spam")
-    jobs = [(path, seed) for seed in range(1 if options.quick else 5)]
-    runs = pd.DataFrame(run_jobs(_one_split, jobs, options.n_jobs, show=True))
+    jobs = [(path, seed) for seed in options.each(range(5))]
+    runs = pd.DataFrame(options.run(_one_split, jobs))
     print(f"Test AUC\n{runs.agg(['mean', 'min', 'max']).T.round(4).to_string()}")
 
 

@@ -1,7 +1,6 @@
 """A search's figures before and after half of the events it missed are told unasked."""
 
 import tempfile
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +10,8 @@ from threadpoolctl import threadpool_limits
 from skactiverank._base._arrays import Ints
 from skactiverank._campaign import Campaign
 from skactiverank._rankers._active import ActiveBipartiteRanker
-from skactiverank.benchmarks._public_tables import path_of
-from skactiverank.benchmarks._running import Options, run_jobs
-from skactiverank.benchmarks._tables import show_table
-from skactiverank.exceptions import RankingWarning
+from skactiverank.benchmarks._public_tables import split_jobs
+from skactiverank.benchmarks._running import Options, quietly, show_table
 
 _TABLES = ("mammography", "bird_strikes", "sms_spam", "bank", "annthyroid", "satellite")
 _N_SEEDS, _N_LABELS = 5, 100
@@ -23,18 +20,15 @@ _N_OTHERS, _MOST_EVENTS = 3800, 200
 
 def run(options: Options) -> None:
     """Print the events left, and how often each interval held the truth."""
-    jobs = [(path_of(options, name), 0) for name in _TABLES[:1]]
-    if not options.quick:
-        jobs = [
-            (path_of(options, x), seed) for x in _TABLES for seed in range(_N_SEEDS)
-        ]
-    runs = pd.concat(run_jobs(_one_search, jobs, options.n_jobs, show=True))
+    jobs = [(path, seed) for _, path, seed in split_jobs(options, _TABLES, _N_SEEDS)]
+    runs = pd.concat(options.run(_one_search, jobs))
     show_table(
         f"Means of {len(jobs)} searches", runs.groupby(level=0, sort=False).mean().T
     )
 
 
 @threadpool_limits.wrap(1)
+@quietly()
 def _one_search(path: Path, seed: int) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     table = pd.read_csv(path).sample(frac=1, random_state=seed)
@@ -45,8 +39,7 @@ def _one_search(path: Path, seed: int) -> pd.DataFrame:
     y = X.pop("label").to_numpy()
     X = X.reset_index(drop=True)
     ranker = ActiveBipartiteRanker(goal="find", budget=_N_LABELS, random_state=seed)
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
-        warnings.simplefilter("ignore", RankingWarning)
+    with tempfile.TemporaryDirectory() as folder:
         campaign = Campaign.create(Path(folder, "search.db"), X, ranker=ranker)
         known = _reviewed(campaign, y)
         stages = {"before": _checked(campaign.ranker(), X, y, known)}

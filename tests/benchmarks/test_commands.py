@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from skactiverank.benchmarks.__main__ import main
-from skactiverank.benchmarks._delong import auc_with_error
+from skactiverank.benchmarks._honesty import auc_with_error
 
 
 @pytest.mark.slow

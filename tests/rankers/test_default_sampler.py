@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 from skactiverank import ActiveBipartiteRanker, Campaign, PassiveRanker, datasets
-from skactiverank.benchmarks._delong import auc_with_error
+from skactiverank.benchmarks._honesty import auc_with_error
 from skactiverank.partitions import ScoreBins
 
 pytestmark = pytest.mark.slow
