@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 
+def is_number(value: Any, kind: type = Real) -> bool:
+    """Say whether `value` is a number of this kind. True and False are none."""
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
 def check_fraction(name: str, value: Any) -> float:
     """Return `value` if it is a number strictly between 0 and 1."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Real)
-        or not 0 < float(value) < 1
-    ):
+    if not is_number(value) or not 0 < float(value) < 1:
         raise ValueError(
             f"{name} must be a number strictly between 0 and 1; got {value!r}."
         )
@@ -22,22 +23,14 @@ def check_fraction(name: str, value: Any) -> float:
 
 def check_positive(name: str, value: Any) -> float:
     """Return `value` if it is a finite number above 0."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Real)
-        or not 0 < float(value) < np.inf
-    ):
+    if not is_number(value) or not 0 < float(value) < np.inf:
         raise ValueError(f"{name} must be a finite number above 0; got {value!r}.")
     return float(value)
 
 
 def check_count(name: str, value: Any, minimum: int = 1) -> int:
     """Return `value` if it is an integer of at least `minimum`."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or int(value) < minimum
-    ):
+    if not is_number(value, Integral) or int(value) < minimum:
         raise ValueError(
             f"{name} must be an integer of at least {minimum}; got {value!r}."
         )

@@ -11,16 +11,14 @@ from threadpoolctl import ThreadpoolController
 
 from skactiverank._base._arrays import Floats, Ints
 
-_MOST_STEPS, _MOST_HALVINGS = 50, 40
-
-# Finding the loaded libraries takes milliseconds, so it is done once.
-_controller = cache(ThreadpoolController)
-
 
 def kl(a: ArrayLike, b: ArrayLike) -> Floats:
     """Return d(a, b), which is infinite where b rules a out or lies outside [0, 1]."""
     a, b = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
     return np.maximum(rel_entr(a, b) + rel_entr(1 - a, 1 - b), 0.0)
+
+
+_MOST_STEPS, _MOST_HALVINGS = 50, 40
 
 
 def downhill(
@@ -70,6 +68,10 @@ def logistic_mode(
         return np.linalg.solve(precision, (events - counts * p) @ basis - coef)
 
     return descend(loss, step_at, np.zeros(basis.shape[1]), settled=1e-10)
+
+
+# Finding the loaded libraries takes milliseconds, so it is done once.
+_controller = cache(ThreadpoolController)
 
 
 @contextmanager

@@ -57,12 +57,6 @@ class PlainState:
         vars(self).update(_mapped(state, _from_plain, {}))
 
 
-def part_from(part: type[T], values: dict[str, Any]) -> T:
-    """Return an object with these fields, without running any of its code."""
-    vars(made := object.__new__(part)).update(values)
-    return made
-
-
 def _mapped(
     value: Any, convert: Callable[[Any, Any], Any], done: dict[int, Any]
 ) -> Any:
@@ -93,4 +87,7 @@ def _from_plain(value: Any, inner: Callable[[Any], Any]) -> Any:
     if type(value) is not dict:
         return value
     held = {key: inner(x) for key, x in value.items() if key != _PART}
-    return part_from(PARTS[value[_PART]], held)
+    # None of the class's own code runs.
+    part: object = object.__new__(PARTS[value[_PART]])
+    vars(part).update(held)
+    return part

@@ -1,7 +1,4 @@
-"""Files and SQLite transactions that take effect whole or not at all.
-
-At no moment may it be read by someone who may not read the files that it is made from.
-"""
+"""Files and SQLite transactions that take effect whole or not at all."""
 
 import errno
 import glob
@@ -16,13 +13,6 @@ from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-# Another process may be adding a large table while it holds the file.
-_WAIT_SECONDS = 600
-_QUIET_SECONDS = 2
-# Ctrl-C is not heard while SQLite waits, so it waits only this long at a time.
-_ATTEMPT_SECONDS = 0.1
-
-
 if sys.platform != "win32":
     import fcntl
 
@@ -36,7 +26,10 @@ _SOURCES: ContextVar[tuple[Path, ...]] = ContextVar("sources", default=())
 
 @contextmanager
 def made_from(*sources: Path | None) -> Iterator[None]:
-    """Make whatever the block writes no more readable than any of these files."""
+    """Make whatever the block writes no more readable than any of these files.
+
+    That holds at every moment, and so for a draft too.
+    """
     token = _SOURCES.set(tuple(filter(None, sources)))
     try:
         yield
@@ -172,6 +165,13 @@ def _sync(path: Path, flags: int) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+# Another process may be adding a large table while it holds the file.
+_WAIT_SECONDS = 600
+_QUIET_SECONDS = 2
+# Ctrl-C is not heard while SQLite waits, so it waits only this long at a time.
+_ATTEMPT_SECONDS = 0.1
 
 
 @contextmanager

@@ -5,7 +5,7 @@ tied cells begins. docs/guarantees.md proves each formula.
 
 The box lets every cell sit at its worst end together. The joint region allows one
 total of evidence for all cells, and a Lagrange multiplier turns that total back into
-narrower intervals plus a constant. docs/guarantees.md has the proof.
+narrower intervals plus a constant.
 """
 
 from typing import NamedTuple
@@ -17,15 +17,8 @@ from skactiverank._certificate._confidence import local_evidence_floor
 
 # The bounds divide by 1 - t. At this t, a numerator that does not vanish at 1 gives
 # a vacuous bound, and one that does gives its limit.
-TOP = 1 - 2.0**-44
+_TOP = 1 - 2.0**-44
 _MAX_THRESHOLDS = 160
-
-# One martingale per strength, each with a share of delta that is fixed beforehand.
-# The middle ones serve cells of 25 to 25,000 labels, and so get the most.
-STRENGTHS = 4.0 ** np.arange(12)
-SHARES = np.array([4, 12, 20, 20, 16, 10, 6, 4, 3, 2, 2, 1]) / 100
-_BEST_LABELS_PER_STRENGTH = 6
-_N_MULTIPLIERS = 12
 
 
 class Overhang(NamedTuple):
@@ -37,15 +30,15 @@ class Overhang(NamedTuple):
     """The block's own overhang, on its worse side."""
 
 
-def thresholds(*values: Floats) -> Floats:
-    """Return a grid from 0 to `TOP` through all the values, or a spread of them."""
-    grid = np.unique(np.minimum(np.concatenate([[0.0, TOP], *values]), TOP))
+def _thresholds(*values: Floats) -> Floats:
+    """Return a grid from 0 to `_TOP` through all the values, or a spread of them."""
+    grid = np.unique(np.minimum(np.concatenate([[0.0, _TOP], *values]), _TOP))
     if grid.size <= _MAX_THRESHOLDS:
         return grid
     # Half follow the crowd of cells, and half make sure that lone cells are near one.
     by_rank = np.linspace(0, grid.size - 1, 3 * _MAX_THRESHOLDS // 4).astype(int)
     evenly = np.sin(np.linspace(0, np.pi / 2, _MAX_THRESHOLDS // 4)) ** 2
-    by_value = np.searchsorted(grid, np.minimum(evenly, TOP))
+    by_value = np.searchsorted(grid, np.minimum(evenly, _TOP))
     return grid[np.union1d(by_rank, by_value)]
 
 
@@ -62,14 +55,14 @@ def overhang(
     return Overhang(others, np.maximum(if_above, if_below, out=if_above))
 
 
-def chord(table: Floats, t: Floats, x: Floats, columns: Ints) -> Floats:
+def _chord(table: Floats, t: Floats, x: Floats, columns: Ints) -> Floats:
     """Interpolate the columns of `table` at x; above the truth if they are convex."""
     left = np.clip(np.searchsorted(t, x, side="right") - 1, 0, t.size - 2)
     share = (x - t[left]) / (t[left + 1] - t[left])
     return (1 - share) * table[left, columns] + share * table[left + 1, columns]
 
 
-def lone_blocks(starts: Ints, n_cells: int) -> Ints:
+def _lone_blocks(starts: Ints, n_cells: int) -> Ints:
     """Return the blocks that hold one cell."""
     return np.flatnonzero(np.diff(starts, append=n_cells) == 1)
 
@@ -79,12 +72,12 @@ def cut_bounds(lower: Floats, upper: Floats, weights: Floats, starts: Ints) -> F
     least_rate = weights @ lower
     if least_rate == 0:
         return np.full(starts.size, np.inf)
-    t = thresholds(lower, upper, (lower + upper) / 2)
+    t = _thresholds(lower, upper, (lower + upper) / 2)
     others, own = overhang(lower, upper, weights, starts, t)
     bounds = ((others + own) / (1 - t[:, None])).min(axis=0)
-    lone = lone_blocks(starts, weights.size)
-    ends = np.minimum(np.stack([lower, upper])[:, starts[lone]], TOP)
-    at_own_rate = (chord(others, t, ends, lone) / (1 - ends)).max(axis=0)
+    lone = _lone_blocks(starts, weights.size)
+    ends = np.minimum(np.stack([lower, upper])[:, starts[lone]], _TOP)
+    at_own_rate = (_chord(others, t, ends, lone) / (1 - ends)).max(axis=0)
     bounds[lone] = np.minimum(bounds[lone], at_own_rate)
     return np.asarray(bounds / least_rate)
 
@@ -97,10 +90,10 @@ def auc_bound(
     spread = min(least * (1 - least), most * (1 - most))
     if spread <= 0:
         return float(cuts.max())
-    t = np.append(thresholds(upper), 1.0)
+    t = np.append(_thresholds(upper), 1.0)
     reach = _by_block(weights * np.maximum(t[:, None] - lower, 0), starts)
     block = np.repeat(np.arange(starts.size), np.diff(starts, append=weights.size))
-    ahead = chord(np.cumsum(reach, axis=1) - reach / 2, t, upper, block)
+    ahead = _chord(np.cumsum(reach, axis=1) - reach / 2, t, upper, block)
     # Half of the cell's own block counts as ahead of it, but not the cell itself.
     pairs = weights @ (ahead - weights * (upper - lower) / 2) / spread
     gap_area = _largest_area(lower, upper, weights, np.minimum(cuts, 1)[block])
@@ -125,6 +118,14 @@ def _by_block(values: Floats, starts: Ints) -> Floats:
     return np.add.reduceat(values, starts, axis=1)
 
 
+# One martingale per strength, each with a share of delta that is fixed beforehand.
+# The middle ones serve cells of 25 to 25,000 labels, and so get the most.
+STRENGTHS = 4.0 ** np.arange(12)
+SHARES = np.array([4, 12, 20, 20, 16, 10, 6, 4, 3, 2, 2, 1]) / 100
+_BEST_LABELS_PER_STRENGTH = 6
+_N_MULTIPLIERS = 12
+
+
 def joint_cut_bounds(
     lower: Floats,
     upper: Floats,
@@ -142,10 +143,10 @@ def joint_cut_bounds(
     """
     relative = np.sqrt(weights * weights.size)
     middle = (lower + upper) / 2
-    t = thresholds(lower, upper, middle, (lower + middle) / 2, (middle + upper) / 2)
+    t = _thresholds(lower, upper, middle, (lower + middle) / 2, (middle + upper) / 2)
     least, most = weights @ lower, weights @ upper
     tilt = guess * (1 - weights @ middle)
-    lone = lone_blocks(starts, weights.size)
+    lone = _lone_blocks(starts, weights.size)
     cells = starts[lone]
 
     def gap(excess: Floats, threshold: Floats) -> Floats:
@@ -157,7 +158,7 @@ def joint_cut_bounds(
         strength = STRENGTHS[level] * relative
         x, y = local_evidence_floor(lower, upper, n_events, n_labels, strength)
         allowance = -np.log(delta * SHARES[level])
-        own_rate = np.minimum(x[:, cells], TOP)
+        own_rate = np.minimum(x[:, cells], _TOP)
         for multiplier in _multipliers(weights * (upper - lower)):
             # Per unit of mass, at each corner: what a rate earns when in its place.
             price = multiplier * weights
@@ -169,7 +170,7 @@ def joint_cut_bounds(
             others, own = overhang(narrow_lower, narrow_upper, weights, starts, t)
             fixed = gap(others + own + slack, t[:, None]).min(axis=0)
             forgone = (weights * (in_place - best))[:, cells]
-            excess = chord(others, t, own_rate, lone) + forgone + slack
+            excess = _chord(others, t, own_rate, lone) + forgone + slack
             fixed[lone] = np.minimum(fixed[lone], gap(excess, own_rate).max(axis=0))
             bounds = np.minimum(bounds, fixed)
     return np.maximum(bounds, 0.0)

@@ -1,10 +1,4 @@
-"""Confidence sequences for one cell's rate.
-
-Against the candidate q, a cell bets the share `STAKE` of its wealth on rates drawn
-from Beta(r q, r (1 - q)) and keeps the rest. The product over cells is a martingale
-under the true rates, and a cell that shows nothing costs at most -ln(1 - STAKE).
-The log wealth is convex in q. docs/guarantees.md has the proofs.
-"""
+"""Confidence sequences for one cell's rate. docs/guarantees.md has the proofs."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,10 +7,6 @@ from scipy.special import betaln, digamma, expit, rel_entr, xlogy
 from skactiverank._base._arrays import Floats
 
 _NEWTON_STEPS = 40
-
-STAKE = 0.3
-_N_TANGENTS = 14
-_EDGE = 1e-15
 
 
 def kl_interval(mean: Floats, radius: Floats | float) -> tuple[Floats, Floats]:
@@ -70,10 +60,21 @@ def jeffreys_interval(
     return np.where(labels > 0, lower, 0.0), np.where(labels > 0, upper, 1.0)
 
 
+STAKE = 0.3
+_N_TANGENTS = 14
+_EDGE = 1e-15
+
+
 def local_evidence(
     q: Floats, n_events: Floats, n_labels: Floats, strength: Floats
 ) -> tuple[Floats, Floats]:
-    """Return the log wealth against each q in (0, 1), and its slope in q."""
+    """Return the log wealth against each q in (0, 1), and its slope in q.
+
+    Against the candidate q, a cell bets the share `STAKE` of its wealth on rates drawn
+    from Beta(r q, r (1 - q)) and keeps the rest. The product over cells is a martingale
+    under the true rates, and a cell that shows nothing costs at most -ln(1 - STAKE).
+    The log wealth is convex in q.
+    """
     others = n_labels - n_events
     a, b = strength * q, strength * (1 - q)
     bet = (

@@ -19,20 +19,6 @@ from skactiverank.metrics._regret import area, roc_corners, running_share
 _TRUSTED = np.array([0.25, 0.15])
 _UNTRUSTED = np.array([3.0, 1.5])
 
-# Bumps of equal width on the arcsine scale, closer together near 0 for rare events.
-_BUMP_A = np.array([0.5, 0.5, 0.5, 0.5, 1.5, 3, 5.5, 8.5, 11.5, 14, 15.5, 16.5, 0.5])
-_BUMP_B = np.array([3000, 400, 70, 16.5, 15.5, 14, 11.5, 8.5, 5.5, 3, 1.5, 0.5, 0.5])
-_BUMP_COUNTS = np.array(
-    [0.05, 0.1, 0.2, 0.4, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.4, 0.3, 1]
-)
-_TILTS = np.linspace(-0.8, 1.6, 49)
-# How many labels a hint about a cell is worth, and how often we expect each.
-_HINT_WORTH = np.array([4.0, 30.0, 200.0, 1500.0])
-_HINT_COUNTS = np.array([0.2, 1.0, 4.0, 3.0])
-_LEAST_LEARNED_SCALE = 0.4
-_EM_STEPS = 25
-_EDGE = 1e-12
-
 
 def fit_line(
     score: Floats,
@@ -65,6 +51,9 @@ class Hint:
     """Whether it comes from a trained scorer, whose AUC the draws must also measure."""
 
 
+_EDGE = 1e-12
+
+
 @dataclass(frozen=True)
 class Posterior:
     """Independent Beta mixtures; each array has shape (n_cells, n_components)."""
@@ -88,6 +77,20 @@ class Posterior:
         picks = np.clip(picks, first, first + n_components - 1).T
         draws = rng.beta(self.a.ravel()[picks], self.b.ravel()[picks])
         return np.asarray(np.clip(draws, _EDGE, 1 - _EDGE))
+
+
+# Bumps of equal width on the arcsine scale, closer together near 0 for rare events.
+_BUMP_A = np.array([0.5, 0.5, 0.5, 0.5, 1.5, 3, 5.5, 8.5, 11.5, 14, 15.5, 16.5, 0.5])
+_BUMP_B = np.array([3000, 400, 70, 16.5, 15.5, 14, 11.5, 8.5, 5.5, 3, 1.5, 0.5, 0.5])
+_BUMP_COUNTS = np.array(
+    [0.05, 0.1, 0.2, 0.4, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.4, 0.3, 1]
+)
+_TILTS = np.linspace(-0.8, 1.6, 49)
+# How many labels a hint about a cell is worth, and how often we expect each.
+_HINT_WORTH = np.array([4.0, 30.0, 200.0, 1500.0])
+_HINT_COUNTS = np.array([0.2, 1.0, 4.0, 3.0])
+_LEAST_LEARNED_SCALE = 0.4
+_EM_STEPS = 25
 
 
 def fit_posterior(

@@ -17,13 +17,9 @@ from pandas.api import types
 
 from skactiverank._base._arrays import Bools, Floats, Ints
 from skactiverank._base._pickling import pickled_as
-from skactiverank._tables._embeddings import text_lengths
+from skactiverank._tables._embeddings import refuse_infinite, text_lengths
 from skactiverank._tables._rounding import FEWEST_ROWS
 from skactiverank._tables._text import Readings, Text, text_array, type_text
-
-# Long enough for any code, and short enough to be exact in a Decimal's 28 digits.
-_NUMBER = re.compile(r"[+-]?(\d{1,20}(\.\d{0,8})?|\.\d{1,8})")
-_TRUTHS = {"yes": "1", "y": "1", "true": "1", "no": "0", "n": "0", "false": "0"}
 
 Kind = Literal[
     "number",
@@ -39,14 +35,11 @@ Kind = Literal[
 
 RARE = "\uffff"
 """The level that stands in for those of too few rows. No text holds this character."""
-
-# With more values than this, text is probably numbers, dates or ids in disguise.
-_FEW_LEVELS = 64
-_FEW_PLACEHOLDERS = 5
 REMEMBERED_LEVELS = 1000
-_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
-_DATES = {"date", "datetime", "datetime64", "period"}
-_DURATIONS = {"timedelta", "timedelta64"}
+
+# Long enough for any code, and short enough to be exact in a Decimal's 28 digits.
+_NUMBER = re.compile(r"[+-]?(\d{1,20}(\.\d{0,8})?|\.\d{1,8})")
+_TRUTHS = {"yes": "1", "y": "1", "true": "1", "no": "0", "n": "0", "false": "0"}
 
 
 def find_levels(levels: Sequence[str], names: pd.Index) -> Ints:
@@ -57,18 +50,12 @@ def find_levels(levels: Sequence[str], names: pd.Index) -> Ints:
     return _find(levels, map(_essence, levels), names, str)
 
 
-def find_hashed_levels(hashes: Sequence[str], names: pd.Index) -> Ints:
-    """Return what `find_levels` would, from the `hashed` levels."""
-    pairs = [both.partition(" ") for both in hashes]
-    return _find([p[0] for p in pairs], (p[2] for p in pairs), names, _digest)
-
-
-def hashed(level: str) -> str:
+def _hashed(level: str) -> str:
     """Return what recognises a level, in any spelling, without showing it."""
     return f"{_digest(level)} {_digest(_essence(level))}"
 
 
-def first_and_their_rivals(levels: Sequence[str], n: int) -> tuple[str, ...]:
+def _first_and_their_rivals(levels: Sequence[str], n: int) -> tuple[str, ...]:
     """Return the first n levels, and the later ones that sway which names find them."""
     meanings = [_TRUTHS.get(essence, essence) for essence in map(_essence, levels)]
     taken = {"0", "1", *meanings[:n]}
@@ -159,11 +146,7 @@ class Column:
                 f"Column {self.name!r} must hold {self.kind}s or missing values, as "
                 f"it does in the pool: {error}"
             ) from error
-        if np.isinf(numbers).any():
-            raise ValueError(
-                f"Column {self.name!r} holds infinite values. Replace them with NaN, "
-                "which is accepted, or with a finite number."
-            )
+        refuse_infinite(self.name, numbers)
         return numbers
 
     def spells(self, values: pd.Series) -> Bools:
@@ -203,7 +186,7 @@ class Column:
         if self.kind != "category" or len(self.levels) <= REMEMBERED_LEVELS:
             return self
         return replace(
-            self, levels=first_and_their_rivals(self.levels, REMEMBERED_LEVELS)
+            self, levels=_first_and_their_rivals(self.levels, REMEMBERED_LEVELS)
         )
 
     def hidden(self) -> "Column":
@@ -212,7 +195,7 @@ class Column:
             return replace(self, levels=(*self.common_levels, RARE))
         if self.kind not in ("category", "ordered"):
             return self
-        levels = tuple(map(hashed, self.levels))
+        levels = tuple(map(_hashed, self.levels))
         return HiddenColumn(self.position, self.name, self.kind, levels)
 
     def _find(self, names: pd.Index) -> Ints:
@@ -250,10 +233,19 @@ class HiddenColumn(Column):
         return self
 
     def _find(self, names: pd.Index) -> Ints:
-        return find_hashed_levels(self.levels, names)
+        pairs = [both.partition(" ") for both in self.levels]
+        return _find([p[0] for p in pairs], (p[2] for p in pairs), names, _digest)
 
     def _as_levels(self, names: pd.Index) -> pd.Index:
-        return names.map(hashed)
+        return names.map(_hashed)
+
+
+# With more values than this, text is probably numbers, dates or ids in disguise.
+_FEW_LEVELS = 64
+_FEW_PLACEHOLDERS = 5
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
+_DATES = {"date", "datetime", "datetime64", "period"}
+_DURATIONS = {"timedelta", "timedelta64"}
 
 
 def _kind_and_levels(values: pd.Series) -> tuple[Kind, tuple[str, ...]]:

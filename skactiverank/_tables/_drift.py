@@ -269,10 +269,8 @@ def distributions(
     pool: Table, schema: Schema, respelled: bool = True
 ) -> tuple[Distribution, ...]:
     """Describe each column from a sample of the pool."""
-    sample, embeddings = (
-        _by_column(sample_rows(pool, POOL_ROWS)),
-        dict(schema.embeddings),
-    )
+    sample = _by_column(sample_rows(pool, POOL_ROWS))
+    embeddings = dict(schema.embeddings)
     return tuple(
         Distribution.learn(c, sample.column(c.position), embeddings.get(c), respelled)
         for c in schema.columns
@@ -320,8 +318,6 @@ def _directions(
 
 def _by_column(table: Table) -> Table:
     """Return the table in a layout whose columns are quick to take."""
-    return (
-        replace(table, data=table.data.tocsc())
-        if sparse.issparse(table.data)
-        else table
-    )
+    if sparse.issparse(table.data):
+        return replace(table, data=table.data.tocsc())
+    return table

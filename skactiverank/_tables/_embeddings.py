@@ -27,23 +27,6 @@ _JUDGED_VALUES = 1000
 _WORDS_IF_UNIQUE, _WORDS_IF_OFTEN_NEW, _WORDS_IF_REPEATED = 2.5, 4.0, 6.0
 _UNIQUE_SHARE, _OFTEN_NEW_SHARE = 0.8, 0.1
 
-_SAMPLE_CHARACTERS = 4_000_000
-_BLOCK_ROWS = 5000
-_MAX_TERMS = 20_000
-_MAX_COMPONENTS = 48
-# Stored embeddings depend on these, and on the letters above, so they never change.
-_READ_CHARACTERS = 5000
-_N_BUCKETS = 2**22
-_TERM = rf"[{_UNSPACED}]|{_LETTER}+|\d+|[^\w\s]"
-_DIGITS = re.compile(r"\d")
-
-_SAMPLE_VALUES = 4_000_000
-_BLOCK_VALUES = 1_000_000
-_MAX_VECTOR_COMPONENTS = 64
-# Values and weights are made whole numbers, small enough that their products add up
-# exactly in any order. So a row's result does not depend on the rows beside it.
-_VALUE_GRID, _VALUE_LIMIT, _WEIGHT_GRID = 2.0**12, 2.0**26, 2.0**16
-
 
 def is_free_text(values: pd.Series) -> bool:
     """Say whether shuffled cells, none missing, are phrases that share some words."""
@@ -55,10 +38,10 @@ def is_free_text(values: pd.Series) -> bool:
     alone = np.sum(counts == 1) / len(values)
     if alone >= _UNIQUE_SHARE:
         enough = _WORDS_IF_UNIQUE
+    elif alone >= _OFTEN_NEW_SHARE:
+        enough = _WORDS_IF_OFTEN_NEW
     else:
-        enough = (
-            _WORDS_IF_OFTEN_NEW if alone >= _OFTEN_NEW_SHARE else _WORDS_IF_REPEATED
-        )
+        enough = _WORDS_IF_REPEATED
     # Words that every value has, as in "customer number 17", say nothing.
     uses = pd.Series([word for words in phrases for word in set(words)]).value_counts()
     return bool(
@@ -75,6 +58,17 @@ def words_in(values: pd.Series) -> list[list[str]]:
 def text_lengths(values: pd.Series) -> Floats:
     """Return the number of characters that are read in each cell, or NaN if missing."""
     return np.where(values.isna(), np.nan, [len(text) for text in _read(values)])
+
+
+_SAMPLE_CHARACTERS = 4_000_000
+_BLOCK_ROWS = 5000
+_MAX_TERMS = 20_000
+_MAX_COMPONENTS = 48
+# Stored embeddings depend on these, and on the letters above, so they never change.
+_READ_CHARACTERS = 5000
+_N_BUCKETS = 2**22
+_TERM = rf"[{_UNSPACED}]|{_LETTER}+|\d+|[^\w\s]"
+_DIGITS = re.compile(r"\d")
 
 
 @pickled_as("TextEmbedding")
@@ -129,10 +123,8 @@ class TextEmbedding:
     def encode(self, name: str, values: pd.Series) -> Floats:
         """Return one row of numbers for each cell; zeros if it has no known term."""
         codes, texts = pd.factorize(_read(values))
-        encoded, weights = (
-            np.empty((len(texts), self.width)),
-            self.weights.astype(float),
-        )
+        encoded = np.empty((len(texts), self.width))
+        weights = self.weights.astype(float)
         for start in range(0, len(texts), _BLOCK_ROWS):
             block = slice(start, start + _BLOCK_ROWS)
             counts = _among(_count_terms(texts[block]), self.buckets)
@@ -176,6 +168,14 @@ def _tf_idf(counts: sparse.csr_array, rarity: Floats) -> sparse.csr_array:
 
     counts.data = (1 + np.log(counts.data)) * rarity[counts.indices]
     return normalize(counts, copy=False)
+
+
+_SAMPLE_VALUES = 4_000_000
+_BLOCK_VALUES = 1_000_000
+_MAX_VECTOR_COMPONENTS = 64
+# Values and weights are made whole numbers, small enough that their products add up
+# exactly in any order. So a row's result does not depend on the rows beside it.
+_VALUE_GRID, _VALUE_LIMIT, _WEIGHT_GRID = 2.0**12, 2.0**26, 2.0**16
 
 
 def is_sequence(cell: Any) -> bool:
@@ -297,9 +297,14 @@ def _checked(name: str, values: pd.Series, length: int) -> Floats:
             f"Column {name!r} must hold a list of {length} numbers or a missing value in "
             f"each row, as it does in the pool: {error}"
         ) from error
-    if np.isinf(rows).any():
+    refuse_infinite(name, rows)
+    return rows
+
+
+def refuse_infinite(name: str, numbers: Floats) -> None:
+    """Raise if a column holds an infinite value."""
+    if np.isinf(numbers).any():
         raise ValueError(
             f"Column {name!r} holds infinite values. Replace them with NaN, which is "
             "accepted, or with a finite number."
         )
-    return rows

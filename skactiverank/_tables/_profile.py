@@ -48,13 +48,12 @@ class _Usual:
     def learn(cls, column: Column, values: pd.Series, respelled: bool) -> Self:
         column = column.commonest(values)
         codes = column.encode(values)
-        if column.kind in ("category", "ordered") and not respelled:
-            codes[~column.spells(values)] = np.nan
-        present = codes[~np.isnan(codes)]
         if column.kind in ("category", "ordered"):
+            present = codes[~np.isnan(codes) & (respelled or column.spells(values))]
             seen_once = np.sum(np.bincount(present.astype(np.int64)) == 1)
             strange = float((seen_once + values.count() - present.size) / codes.size)
             return cls(column, float(values.isna().mean()), strange, -np.inf, np.inf)
+        present = codes[~np.isnan(codes)]
         missing = 1 - present.size / codes.size
         if not present.size or column.kind in ("text", "vector"):
             return cls(column, missing, 0.0, -np.inf, np.inf)
@@ -84,10 +83,8 @@ class _Usual:
             return
         if column.kind in ("category", "ordered"):
             missing = values.isna().to_numpy()
-            strange = np.isnan(codes)
-            if not respelled:
-                strange = ~column.spells(values)
-            strange, what = np.asarray(strange) & ~missing, "is not a value of the pool"
+            unseen = np.isnan(codes) if respelled else ~column.spells(values)
+            strange, what = unseen & ~missing, "is not a value of the pool"
         else:
             missing, strange = np.isnan(codes), (codes < self.low) | (codes > self.high)
             what = "is far outside the pool's range"

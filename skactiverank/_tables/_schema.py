@@ -31,33 +31,20 @@ _BY_KIND: dict[str, type[Embedding]] = {
     "text": TextEmbedding,
     "vector": VectorEmbedding,
 }
-_SAMPLE_ROWS = 20_000
+_SHUFFLED_CELLS = 20_000
 # The scorer's time grows faster than its width, so such columns share an allowance.
 _TOTAL_WIDTH, _MAX_WIDTH = 256, 128
-
-_MAX_LEVELS = 64
-# Text with a new value in nearly every row is an id, unless it is made of words.
-_UNIQUE_SHARE = 0.9
-_TEXT_SAMPLE = 50_000
-# Of a wider sparse matrix, the fullest columns are kept and all of it is projected.
-_MAX_SPARSE_COLUMNS = 200
-_N_COMPONENTS = 50
-_PROJECTION_ROWS = 20_000
-THIN_SCALE = (
-    f"has ordered categories that mostly hold under {FEWEST_ROWS} rows. No model keeps "
-    "those, so they have no place in the order. Turn it into numbers, with .cat.codes."
-)
 
 
 def shuffled_cells(values: pd.Series) -> pd.Series:
     """Return a bounded, seeded sample of the cells that are not missing."""
     present = np.flatnonzero(values.notna())
-    size = min(present.size, _SAMPLE_ROWS)
+    size = min(present.size, _SHUFFLED_CELLS)
     rows = np.random.default_rng(0).choice(present, size, replace=False)
     return values.iloc[rows].reset_index(drop=True)
 
 
-def learn_embeddings(table: Table, columns: Iterable[Column]) -> Embeddings:
+def _learn_embeddings(table: Table, columns: Iterable[Column]) -> Embeddings:
     """Learn one for each column of text or vectors."""
     wide = [column for column in columns if column.kind in _BY_KIND]
     most = int(np.clip(_TOTAL_WIDTH // max(len(wide), 1), 1, _MAX_WIDTH))
@@ -81,6 +68,20 @@ def embeddings_from(arrays: Mapping[str, Any], columns: Iterable[Column]) -> Emb
         for c in columns
         if (kind := _BY_KIND.get(c.kind))
     )
+
+
+_MAX_LEVELS = 64
+# Text with a new value in nearly every row is an id, unless it is made of words.
+_UNIQUE_SHARE = 0.9
+_TEXT_SAMPLE = 50_000
+# Of a wider sparse matrix, the fullest columns are kept and all of it is projected.
+_MAX_SPARSE_COLUMNS = 200
+_N_COMPONENTS = 50
+_PROJECTION_ROWS = 20_000
+THIN_SCALE = (
+    f"has ordered categories that mostly hold under {FEWEST_ROWS} rows. No model keeps "
+    "those, so they have no place in the order. Turn it into numbers, with .cat.codes."
+)
 
 
 @pickled_as("Schema")
@@ -111,7 +112,7 @@ class Schema:
             for c in columns
             if _has_distinct_gaps(c, table)
         ]
-        embeddings = learn_embeddings(table, columns)
+        embeddings = _learn_embeddings(table, columns)
         return cls((*columns, *words), None, _MAX_LEVELS, embeddings)
 
     @classmethod

@@ -1,8 +1,4 @@
-"""One view of data frames, arrays and sparse matrices, and the order of their rows.
-
-Values are matched to rows by position, as in scikit-learn, and pandas users expect the
-index to decide.
-"""
+"""One view of data frames, arrays and sparse matrices, and the order of their rows."""
 
 import re
 import sys
@@ -22,8 +18,6 @@ from skactiverank._base._arrays import Floats, Ints
 _CHUNK_VALUES = 1_000_000
 # One cell of text, or one vector, may become a hundred numbers.
 _CHUNK_ROWS_OF_OBJECTS = 50_000
-
-_MOST_NAMED = 10
 
 
 class WholePool(Protocol):
@@ -226,10 +220,17 @@ def _take_raw(raw: Any, rows: Ints | slice) -> Any:
     return nw.from_native(raw, eager_only=True)[rows, :].to_native()
 
 
+_MOST_NAMED = 10
+
+
 def with_columns_of(table: Table, more: Table) -> Table:
     """Return `more` in the table's container and order of columns, if it has the same."""
     data: Any = more.data
-    if isinstance(table.data, pd.DataFrame) and isinstance(data, pd.DataFrame):
+    is_frame = isinstance(table.data, pd.DataFrame)
+    if is_frame != isinstance(data, pd.DataFrame):
+        kind = "a data frame" if is_frame else "an array of numbers"
+        raise ValueError(f"The new rows must be {kind}, as the pool is.")
+    if is_frame:
         ours, theirs = list(table.data.columns), list(data.columns)
         if ours == theirs:
             return as_table(data)
@@ -241,13 +242,6 @@ def with_columns_of(table: Table, more: Table) -> Table:
                 f"{further} too."
             )
         return as_table(data[ours])
-    if isinstance(table.data, pd.DataFrame) or isinstance(data, pd.DataFrame):
-        kind = (
-            "a data frame"
-            if isinstance(table.data, pd.DataFrame)
-            else "an array of numbers"
-        )
-        raise ValueError(f"The new rows must be {kind}, as the pool is.")
     if more.n_columns != table.n_columns:
         raise ValueError(
             f"The new rows have {more.n_columns} columns; the pool has {table.n_columns}."
@@ -287,7 +281,11 @@ def joined_frames(frames: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def refuse_other_order(table: Table, **columns: Any) -> None:
-    """Raise if a column's index has the table's rows, or the ids, in another order."""
+    """Raise if a column's index has the table's rows, or the ids, in another order.
+
+    Values are matched to rows by position, as in scikit-learn, and pandas users expect
+    the index to decide.
+    """
     ids, rows = columns.get("sample_ids", ()), table.index
     known = {} if rows is None else {"the table's rows": rows}
     for name, values in columns.items():

@@ -20,45 +20,6 @@ Readings = dict[str, np.ndarray]
 Reader = Callable[[Text], Readings]
 
 _SAMPLE = 1000
-_TRUTHS = {"true": 1.0, "false": 0.0}
-_LOOSE_TRUTHS = _TRUTHS | {"yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
-
-_CODE = r"^(?:\+?0\d+|[+-]?\d{16,})$"
-_UNIT = r"[$€£¥₹%]|R\$| (?:EUR|USD|GBP|CHF|JPY|kr|zł|Kč)$|^(?:EUR|USD|GBP|CHF|JPY) "
-
-_MONTHS = [
-    "jan",
-    "feb",
-    "mar",
-    "apr",
-    "may",
-    "jun",
-    "jul",
-    "aug",
-    "sep",
-    "oct",
-    "nov",
-    "dec",
-]
-_NAME = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
-_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)", r"(?P<year>\d{4}|\d\d)"
-_TIME = (
-    r"(?:(?:t|,? )(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
-    r"(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
-    r" ?(?:z|utc|(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?"
-)
-_CERTAIN = (
-    rf"(?P<year>\d{{4}})[-/.]{_MONTH}[-/.]{_DAY}",
-    rf"{_DAY}[ -]?{_NAME}[ -]?{_YEAR}",
-    rf"{_NAME} {_DAY},? (?P<year>\d{{4}})",
-)
-# A short year needs padded days and months, or version numbers would pass.
-_DOTTED = (
-    rf"{_DAY}\.{_MONTH}\.(?P<year>\d{{4}})",
-    r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
-)
-_EITHER_WAY = (rf"{_DAY}/{_MONTH}/{_YEAR}", rf"{_DAY}-{_MONTH}-(?P<year>\d{{4}})")
-_NO_DATE = np.datetime64("NaT", "us")
 
 
 def text_array(values: Any) -> Text:
@@ -131,6 +92,10 @@ def type_text(
     return Verdict("text", misfits=misfits)
 
 
+_TRUTHS = {"true": 1.0, "false": 0.0}
+_LOOSE_TRUTHS = _TRUTHS | {"yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
+
+
 def read_booleans(text: Text, loose: bool) -> Readings:
     """Read true and false as 1 and 0; if `loose`, also yes, no, 1 and 0."""
     truths = _LOOSE_TRUTHS if loose else _TRUTHS
@@ -138,7 +103,11 @@ def read_booleans(text: Text, loose: bool) -> Readings:
     return {"": np.asarray(pa.array(list(truths.values())).take(found))}
 
 
-def _pattern(decimal: str) -> str:
+_CODE = r"^(?:\+?0\d+|[+-]?\d{16,})$"
+_UNIT = r"[$€£¥₹%]|R\$| (?:EUR|USD|GBP|CHF|JPY|kr|zł|Kč)$|^(?:EUR|USD|GBP|CHF|JPY) "
+
+
+def _number_pattern(decimal: str) -> str:
     group = "," if decimal == "." else r"\."
     whole = (
         rf"\d+|[1-9]\d{{0,2}}(?:(?:{group}\d{{3}})+|(?:[ '’]\d{{3}})+)"
@@ -174,7 +143,7 @@ def plain_numbers(text: Text) -> np.ndarray | None:
         return None
 
 
-def styled_numbers(text: Text) -> dict[str, np.ndarray]:
+def styled_numbers(text: Text) -> Readings:
     """Return the numbers under each decimal mark, with NaN for what does not fit.
 
     A currency is dropped and a percentage divided by 100, if the whole column agrees.
@@ -187,7 +156,7 @@ def styled_numbers(text: Text) -> dict[str, np.ndarray]:
     scale = 100 if unit == "%" else 1
     if matching(text, "[)-]$").any():
         text = pc.replace_substring_regex(text, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
-    return {decimal: _read(text, decimal) / scale for decimal in ".,"}
+    return {decimal: _read_numbers(text, decimal) / scale for decimal in ".,"}
 
 
 def unit_of(text: Text) -> str:
@@ -207,8 +176,8 @@ def _normalised(text: Text) -> Text:
     return pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "−", "-")
 
 
-def _read(text: Text, decimal: str) -> np.ndarray:
-    text = without(text, ~matching(text, _pattern(decimal)))
+def _read_numbers(text: Text, decimal: str) -> np.ndarray:
+    text = without(text, ~matching(text, _number_pattern(decimal)))
     if decimal == ",":
         text = without(text, matching(text, ",.*,"))
     for mark in " '’" + ("," if decimal == "." else "."):
@@ -216,7 +185,42 @@ def _read(text: Text, decimal: str) -> np.ndarray:
     return np.asarray(pc.replace_substring(text, decimal, ".").cast(pa.float64()))
 
 
-def read_dates(text: Text, dots_vary: bool) -> dict[str, np.ndarray]:
+_MONTHS = [
+    "jan",
+    "feb",
+    "mar",
+    "apr",
+    "may",
+    "jun",
+    "jul",
+    "aug",
+    "sep",
+    "oct",
+    "nov",
+    "dec",
+]
+_NAME = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
+_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)", r"(?P<year>\d{4}|\d\d)"
+_TIME = (
+    r"(?:(?:t|,? )(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+    r" ?(?:z|utc|(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?"
+)
+_CERTAIN = (
+    rf"(?P<year>\d{{4}})[-/.]{_MONTH}[-/.]{_DAY}",
+    rf"{_DAY}[ -]?{_NAME}[ -]?{_YEAR}",
+    rf"{_NAME} {_DAY},? (?P<year>\d{{4}})",
+)
+# A short year needs padded days and months, or version numbers would pass.
+_DOTTED = (
+    rf"{_DAY}\.{_MONTH}\.(?P<year>\d{{4}})",
+    r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
+)
+_EITHER_WAY = (rf"{_DAY}/{_MONTH}/{_YEAR}", rf"{_DAY}-{_MONTH}-(?P<year>\d{{4}})")
+_NO_DATE = np.datetime64("NaT", "us")
+
+
+def read_dates(text: Text, dots_vary: bool) -> Readings:
     """Return the dates with the day first and with the month first, NaT if unfit.
 
     Times with an offset become UTC. Dates with dots start with the day unless
@@ -249,26 +253,26 @@ def has_dotted_dates(column: Text) -> bool:
 
 def _assemble(parts: Text, day_field: str, month_field: str) -> np.ndarray:
     year, month, day = (
-        _number(parts, name).astype(np.int64)
+        _date_part(parts, name).astype(np.int64)
         for name in ("year", month_field, day_field)
     )
     is_short = np.asarray(pc.binary_length(parts.field("year"))) == 2
     year += is_short * np.where(year < 30, 2000, 1900)
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
-    hour, half = _number(parts, "hour"), parts.field("half")
+    hour, half = _date_part(parts, "hour"), parts.field("half")
     valid = (month >= 1) & (month <= 12) & (days.astype(months.dtype) == months)
     valid &= (hour < 24) & (year > 0)
     hour = np.where(mask(pc.equal(half, "")), hour, hour % 12)
     hour += 12 * mask(pc.equal(half, "pm"))
-    offset = 60 * _number(parts, "zone_hour") + _number(parts, "zone_minute")
+    offset = 60 * _date_part(parts, "zone_hour") + _date_part(parts, "zone_minute")
     offset *= np.where(mask(pc.equal(parts.field("sign"), "-")), -1, 1)
-    seconds = 60 * (60 * hour + _number(parts, "minute") - offset)
-    seconds += _number(parts, "second")
+    seconds = 60 * (60 * hour + _date_part(parts, "minute") - offset)
+    seconds += _date_part(parts, "second")
     return np.where(valid, days + np.rint(seconds * 1e6).astype("m8[us]"), _NO_DATE)
 
 
-def _number(parts: Text, name: str) -> np.ndarray:
+def _date_part(parts: Text, name: str) -> np.ndarray:
     text = parts.field(name)
     if text[0].as_py() in _MONTHS:
         return np.asarray(pc.index_in(text, value_set=text_array(_MONTHS))) + 1.0

@@ -118,11 +118,9 @@ def _covered(
     weights = np.r_[rates, 1 - rates]
     auc = roc_auc_score(*both, sample_weight=weights)
     precision = average_precision_score(*both, sample_weight=weights)
-    estimate, grades, cuts = (
-        ranker.estimate_,
-        ranker.grades(rows="unowned"),
-        ranker.cutoffs([0.02, 0.1, 0.3], rows="unowned"),
-    )
+    estimate = ranker.estimate_
+    grades = ranker.grades(rows="unowned")
+    cuts = ranker.cutoffs([0.02, 0.1, 0.3], rows="unowned")
 
     def holds(interval: tuple[float, float], truth: float) -> float:
         return float(interval[0] <= truth <= interval[1])

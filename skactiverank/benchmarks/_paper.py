@@ -87,11 +87,9 @@ def _one_seed(number: int, seed: int) -> pd.DataFrame:
 
 
 def _figure_1() -> Figure:
-    means, scores, weights = (
-        np.array([0.1, 0.2, 0.6]),
-        np.array([1.0, 2, 2]),
-        np.ones(3),
-    )
+    means = np.array([0.1, 0.2, 0.6])
+    scores = np.array([1.0, 2, 2])
+    weights = np.ones(3)
     figure = Figure(figsize=(4.4, 4.2), layout="constrained")
     ax = figure.subplots()
     fpr, tpr = roc_corners(means, means, weights)

@@ -208,10 +208,8 @@ def _forecasts(runs: pd.DataFrame) -> pd.DataFrame:
     later = runs.assign(budget=runs["budget"] / 2)
     pairs = runs.merge(later, on=["table", "seed", "budget"], suffixes=("", "_later"))
     pairs = pairs.dropna(subset="next_gain")
-    gain, width = (
-        pairs["auc_later"] - pairs["auc"],
-        pairs["high_later"] - pairs["low_later"],
-    )
+    gain = pairs["auc_later"] - pairs["auc"]
+    width = pairs["high_later"] - pairs["low_later"]
     figures = {
         "forecast gain": pairs["next_gain"],
         "true gain": gain,

@@ -3,20 +3,14 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from math import log1p
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 
-from skactiverank._base._arguments import check_fraction, check_positive
+from skactiverank._base._arguments import check_fraction, check_positive, is_number
 from skactiverank._base._arrays import Bools, Floats, Ints
 from skactiverank._base._numerics import kl
 from skactiverank._certificate._confidence import mixture_cost
-
-_EDGE = 1e-15
-
-# Beyond this, a square would overflow.
-_LARGEST = 1e150
 
 
 class Family(ABC):
@@ -87,6 +81,9 @@ def check_family(family: Any) -> Family:
             f"left out for draws of 0 or 1; got {family!r}."
         )
     return family
+
+
+_EDGE = 1e-15
 
 
 @dataclass(frozen=True)
@@ -160,6 +157,10 @@ def _middle_root(a: Floats, b: Floats, s: Floats | float, margin: float) -> Floa
     return np.asarray(x - (((x + c2) * x + c1) * x + c0) / np.minimum(slope, -1e-9))
 
 
+# Beyond this, a square would overflow.
+_LARGEST = 1e150
+
+
 @dataclass(frozen=True)
 class Gaussian(Family):
     """Normal draws with a known standard deviation, as a problem's `family`.
@@ -201,8 +202,7 @@ class Gaussian(Family):
         return bool(-_LARGEST < float(value) < _LARGEST)
 
     def _check_level(self, name: str, value: Any) -> None:
-        is_number = isinstance(value, Real) and not isinstance(value, bool)
-        if not (is_number and self._is_draw(value)):
+        if not (is_number(value) and self._is_draw(value)):
             raise ValueError(f"{name} must be a finite number; got {value!r}.")
 
     def _check_margin(self, name: str, value: Any) -> None:

@@ -17,7 +17,7 @@ _FIRST_SHARES = np.array([0.01, 0.05, 0.12, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0
 _NEGLIGIBLE = 1e-15
 
 
-def overtaking_point(
+def _overtaking_point(
     family: Family, ahead: Floats, behind: Floats, share: Floats | float, margin: float
 ) -> tuple[Floats, Floats]:
     """Return the nearest means at which `behind` leads `ahead` by `margin`.
@@ -30,11 +30,11 @@ def overtaking_point(
     return np.where(holds, x, ahead), np.where(holds, x + margin, behind)
 
 
-def pair_divergences(
+def _pair_divergences(
     family: Family, ahead: Floats, behind: Floats, share: Floats | float, margin: float
 ) -> tuple[Floats, Floats]:
     """Return each arm's divergence to the pair's overtaking point."""
-    x, y = overtaking_point(family, ahead, behind, share, margin)
+    x, y = _overtaking_point(family, ahead, behind, share, margin)
     return family._divergence(ahead, x), family._divergence(behind, y)
 
 
@@ -72,7 +72,7 @@ class PairProblem(Problem):
         if (point[behind] - point[ahead] < self._margin).all():
             weakest = self._costs(ahead, behind, point, counts).argmin()
             i, j = ahead[[weakest]], behind[[weakest]]
-            point[i], point[j] = overtaking_point(
+            point[i], point[j] = _overtaking_point(
                 self.family,
                 point[i],
                 point[j],
@@ -91,7 +91,7 @@ class PairProblem(Problem):
 
         def planes(pairs: Ints, share: Floats) -> csr_array:
             i, j = ahead[pairs], behind[pairs]
-            divergences = pair_divergences(
+            divergences = _pair_divergences(
                 self.family, means[i], means[j], share, self._margin
             )
             where = np.tile(np.arange(pairs.size), 2), np.concatenate([i, j])
@@ -120,7 +120,7 @@ class PairProblem(Problem):
         self, ahead: Ints, behind: Ints, means: Floats, counts: Floats
     ) -> Floats:
         n_ahead, n_behind = counts[ahead], counts[behind]
-        down, up = pair_divergences(
+        down, up = _pair_divergences(
             self.family,
             means[ahead],
             means[behind],
@@ -226,10 +226,10 @@ def sufficient_counts(order: Ints, means: Floats, tolerance: float) -> Floats:
     lowest_before = np.minimum.accumulate(ranked)[:-1]
     highest_after = np.maximum.accumulate(ranked[::-1])[::-1][1:]
     as_later = np.add(
-        *pair_divergences(BERNOULLI, lowest_before, ranked[1:], 0.5, tolerance)
+        *_pair_divergences(BERNOULLI, lowest_before, ranked[1:], 0.5, tolerance)
     )
     as_earlier = np.add(
-        *pair_divergences(BERNOULLI, ranked[:-1], highest_after, 0.5, tolerance)
+        *_pair_divergences(BERNOULLI, ranked[:-1], highest_after, 0.5, tolerance)
     )
     counts = np.empty(means.size)
     with np.errstate(divide="ignore"):

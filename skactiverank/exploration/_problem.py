@@ -12,17 +12,10 @@ from numpy.typing import ArrayLike
 from scipy.optimize import LinearConstraint, milp
 from scipy.sparse import csr_array, vstack
 
+from skactiverank._base._arguments import is_number
 from skactiverank._base._arrays import Floats
 from skactiverank.exceptions import RankingWarning
 from skactiverank.exploration._families import BERNOULLI, Family, check_family
-
-_MAX_ROUNDS = 500
-# The solver's tolerance is absolute, so a large right-hand side buys three digits.
-_LEVEL = 1e3
-_LARGEST_COEFFICIENT = 1e9
-
-# Stands in for an infinite divergence, which a count of 0 must cancel.
-_FAR = 1e100
 
 
 def check_means(
@@ -55,11 +48,7 @@ def check_counts(counts: Any, n_arms: int) -> Floats:
 
 def check_arm(answer: Any, n_arms: int) -> int:
     """Return `answer` if it is the position of an arm."""
-    if (
-        isinstance(answer, bool)
-        or not isinstance(answer, Integral)
-        or not 0 <= int(answer) < n_arms
-    ):
+    if not is_number(answer, Integral) or not 0 <= int(answer) < n_arms:
         raise ValueError(
             f"answer must be an arm from 0 to {n_arms - 1}; got {answer!r}."
         )
@@ -74,6 +63,12 @@ def _numbers(name: str, values: Any) -> Floats:
     except (TypeError, ValueError):
         pass
     raise ValueError(f"{name} must be a list with one number per arm; got {values!r}.")
+
+
+_MAX_ROUNDS = 500
+# The solver's tolerance is absolute, so a large right-hand side buys three digits.
+_LEVEL = 1e3
+_LARGEST_COEFFICIENT = 1e9
 
 
 def maximin_weights(
@@ -115,6 +110,10 @@ def maximin_weights(
             stacklevel=2,
         )
     return best
+
+
+# Stands in for an infinite divergence, which a count of 0 must cancel.
+_FAR = 1e100
 
 
 class Problem(ABC):

@@ -10,15 +10,6 @@ import numpy as np
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank.exploration._problem import Problem
 
-PATIENCE = 2.0
-"""The heuristic keeps an answer that costs at most this many times the cheapest."""
-
-# A slow answer seldom gets this much evidence by luck before a quick one shows.
-_LUCKY_START = 6.0
-
-# How many standard deviations of one batch to keep between statistic and threshold.
-_CLEARANCE = 2.5
-
 
 class Target(Protocol):
     """Chooses an answer at the observed means."""
@@ -37,6 +28,10 @@ class Plain:
     def choose(self, means: Floats, counts: Floats, rtol: float) -> tuple[Any, Floats]:
         """Return the answer to work towards, and its weights at `means`."""
         return self._problem._oracle(means, rtol)
+
+
+# A slow answer seldom gets this much evidence by luck before a quick one shows.
+_LUCKY_START = 6.0
 
 
 class FirstInRegion:
@@ -78,6 +73,10 @@ class FirstInRegion:
         if max(evidence.values()) < self._pilot_evidence:
             return None
         return sorted(distances, key=lambda a: (-evidence.get(a, 0), distances[a]))
+
+
+PATIENCE = 2.0
+"""The heuristic keeps an answer that costs at most this many times the cheapest."""
 
 
 class KeptWhileCheap:
@@ -174,6 +173,10 @@ class DirectTracking:
         n_forced = min(int(np.maximum(fewest - counts, 0).sum()), n)
         forced = furthest_behind(-counts.astype(float), n_forced)
         return forced + furthest_behind(t * weights - counts - forced, n - n_forced)
+
+
+# How many standard deviations of one batch to keep between statistic and threshold.
+_CLEARANCE = 2.5
 
 
 @dataclass(frozen=True)

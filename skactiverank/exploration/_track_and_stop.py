@@ -15,6 +15,7 @@ from skactiverank._base._arguments import (
     check_fraction,
     check_optional_count,
     check_seed,
+    is_number,
 )
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank.exceptions import RankingWarning
@@ -63,7 +64,7 @@ class ArmError(ValueError):
         self.events: Ints | Floats = np.zeros(0, dtype=np.int64)
 
 
-class Arms:
+class _Arms:
     """Draws from the arms, and keeps count of every draw."""
 
     def __init__(self, arms: Any, family: Family, fewest: int, seed: int) -> None:
@@ -216,13 +217,17 @@ def track_and_stop(
     >>> track_and_stop(BestArm(), [0.3, 0.6, 0.4], delta=0.01).answer
     1
     """
-    _check_problem(problem)
+    if not isinstance(problem, Problem):
+        raise ValueError(
+            "problem must be an instance of exploration.Problem, such as BestArm(); "
+            f"got {problem!r}."
+        )
     delta = check_fraction("delta", delta)
     check_choice("tracking", tracking, ("C", "D"))
     check_choice("threshold", threshold, ("proven", "heuristic"))
-    if isinstance(growth, bool) or not isinstance(growth, Real) or not 0 <= growth <= 1:
+    if not is_number(growth) or not 0 <= growth <= 1:
         raise ValueError(f"growth must be a number from 0 to 1; got {growth!r}.")
-    source = Arms(
+    source = _Arms(
         arms,
         check_family(problem.family),
         problem._fewest_arms,
@@ -253,16 +258,8 @@ def track_and_stop(
     return run
 
 
-def _check_problem(problem: Any) -> None:
-    if not isinstance(problem, Problem):
-        raise ValueError(
-            "problem must be an instance of exploration.Problem, such as BestArm(); "
-            f"got {problem!r}."
-        )
-
-
 def _run(
-    arms: Arms,
+    arms: _Arms,
     target: Target,
     stop: StopRule,
     tracking: str,

@@ -9,7 +9,7 @@ from scipy.special import logit
 from skactiverank._base._arguments import check_fraction, check_positive
 from skactiverank._base._arrays import Floats
 from skactiverank._base._numerics import kl
-from skactiverank.metrics._regret import check_cells, mass_nearby
+from skactiverank.metrics._regret import check_cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,15 @@ class Complexity:
     upper_sum: float
     passive_sum: float
     exact_sum: float
+
+
+def mass_nearby(rates: Floats, weights: Floats, reach: Floats | float) -> Floats:
+    """Return the mass of the other cells within `reach` of each rate."""
+    order = np.argsort(rates)
+    below = np.r_[0, np.cumsum(weights[order])]
+    first = np.searchsorted(rates[order], rates - reach, side="left")
+    last = np.searchsorted(rates[order], rates + reach, side="right")
+    return np.asarray(below[last] - below[first] - weights)
 
 
 def gaps(
@@ -128,9 +137,8 @@ def complexity(
     steps, levels = gaps(rates, epsilon, masses), np.unique(rates)
     order = np.argsort(rates)
     between = chernoff_information(rates[order][:-1], rates[order][1:])
-    chernoff = np.minimum(np.r_[np.inf, between], np.r_[between, np.inf])[
-        np.argsort(order)
-    ]
+    chernoff = np.empty(rates.size)
+    chernoff[order] = np.minimum(np.r_[np.inf, between], np.r_[between, np.inf])
     with np.errstate(divide="ignore"):
         h1 = 1 / _easier_side(rates, steps)
         h2 = 1 / np.array([_easier_side(levels, step / 8).min() for step in steps])

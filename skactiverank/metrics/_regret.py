@@ -10,7 +10,7 @@ from skactiverank._base._arrays import Floats, Ints
 _Curve = tuple[Floats, Floats]
 
 
-def check_vector(name: str, values: Any, size: int | None = None) -> Floats:
+def _check_vector(name: str, values: Any, size: int | None = None) -> Floats:
     """Return `values` as a non-empty vector of finite floats."""
     try:
         vector = np.asarray(values, dtype=float)
@@ -30,26 +30,17 @@ def check_vector(name: str, values: Any, size: int | None = None) -> Floats:
 
 def check_cells(means: Any, weights: Any = None) -> tuple[Floats, Floats]:
     """Return the event rates, and the masses scaled to sum to 1."""
-    rates = check_vector("means", means)
+    rates = _check_vector("means", means)
     if (outside := rates[(rates < 0) | (rates > 1)]).size:
         raise ValueError(
             f"means are event rates and must lie in [0, 1]; got {outside[0]:g}."
         )
     if weights is None:
         return rates, np.full(rates.size, 1 / rates.size)
-    masses = check_vector("weights", weights, rates.size)
+    masses = _check_vector("weights", weights, rates.size)
     if (masses < 0).any() or masses.sum() == 0:
         raise ValueError("weights must be at least 0, and not all 0.")
     return rates, masses / masses.sum()
-
-
-def mass_nearby(rates: Floats, weights: Floats, reach: Floats | float) -> Floats:
-    """Return the mass of the other cells within `reach` of each rate."""
-    order = np.argsort(rates)
-    below = np.r_[0, np.cumsum(weights[order])]
-    first = np.searchsorted(rates[order], rates - reach, side="left")
-    last = np.searchsorted(rates[order], rates + reach, side="right")
-    return np.asarray(below[last] - below[first] - weights)
 
 
 def tied_blocks(scores: Floats) -> tuple[Ints, Ints]:
@@ -159,7 +150,7 @@ def _ranked_and_best(
     scores: Any, means: Any, weights: Any
 ) -> tuple[_Curve, _Curve] | None:
     rates, masses = check_cells(means, weights)
-    ranking = check_vector("scores", scores, rates.size)
+    ranking = _check_vector("scores", scores, rates.size)
     if masses @ rates == 0 or masses @ (1 - rates) == 0:
         return None
     return roc_corners(ranking, rates, masses), roc_corners(rates, rates, masses)

@@ -132,11 +132,9 @@ class Purchases:
 
 def resumable_seed(oracle: Any, seed: int) -> int:
     """Return the seed that the oracle's cache was first used with, if it has one."""
-    return (
-        int(oracle._store.fact("seed", seed))
-        if isinstance(oracle, CachedOracle)
-        else seed
-    )
+    if isinstance(oracle, CachedOracle):
+        return int(oracle._store.fact("seed", seed))
+    return seed
 
 
 def _factorize(answer: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:

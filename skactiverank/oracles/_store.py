@@ -18,7 +18,7 @@ from skactiverank._tables._same_rows import Hashes, cell_hashes, column_hashes, 
 from skactiverank._tables._source import Table
 from skactiverank.oracles._classes import is_missing, plain
 
-FORMAT_VERSION = 2
+_FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"skao")
 _TABLES = {
     "answers": "id TEXT, draw INTEGER, label TEXT, PRIMARY KEY (id, draw)",
@@ -30,11 +30,6 @@ _POOL = "(SELECT pool FROM pools WHERE columns = ?)"
 
 Key = tuple[str, int]
 """An id as JSON, and how many times one fit had asked for it before."""
-
-# Enough to notice another row, and too few to confirm a search for a row's values.
-_MARK_BITS = 16
-# A pool that has been through a text file is still the same pool.
-_PRECISION = np.float32
 
 
 def to_json(value: Any) -> str:
@@ -57,16 +52,16 @@ class Store:
                 db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             elif application != _APPLICATION_ID:
                 raise ValueError(self._not_a_cache())
-            elif version > FORMAT_VERSION:
+            elif version > _FORMAT_VERSION:
                 raise ValueError(
                     f"{path} is an oracle cache of format {version}, and this version "
-                    f"reads up to {FORMAT_VERSION}. Upgrade skactiverank."
+                    f"reads up to {_FORMAT_VERSION}. Upgrade skactiverank."
                 )
             # Format 1 lacks only the last two tables.
             for table, columns in _TABLES.items():
                 db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
             # Writing now shows a read-only file up before any label is bought.
-            db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            db.execute(f"PRAGMA user_version = {_FORMAT_VERSION}")
 
     def load(self, keys: Iterable[Key]) -> dict[int, Any]:
         """Return the saved labels by position in `keys`."""
@@ -161,6 +156,12 @@ class Store:
             raise ValueError(self._not_a_cache()) from error
 
 
+# Enough to notice another row, and too few to confirm a search for a row's values.
+_MARK_BITS = 16
+# A pool that has been through a text file is still the same pool.
+_PRECISION = np.float32
+
+
 @dataclass(frozen=True)
 class _Outline:
     """Hashes over a whole pool. None of them depends on the order of its rows."""
@@ -249,10 +250,8 @@ class KnownPool:
         if not rows.size:
             return {}
         table, ids = self._table.take(rows), self._id_hashes[rows]
-        sums, seeds = (
-            np.zeros_like(ids),
-            dict(zip(names, cell_hashes(names), strict=True)),
-        )
+        sums = np.zeros_like(ids)
+        seeds = dict(zip(names, cell_hashes(names), strict=True))
         for position, cells in enumerate(column_hashes(table, _PRECISION)):
             if (seed := seeds.get(table.name(position))) is not None:
                 sums += mixed(ids + seed, cells)
@@ -262,15 +261,13 @@ class KnownPool:
         )
 
     def _refusal(self, by_position: bool) -> str:
-        cause, fix = (
-            (
+        cause, fix = "for ids that now name rows with other values", ""
+        if by_position:
+            cause = (
                 "by row position, and this pool does not show the same rows in the same "
-                "order",
-                "If it was sorted, pass each row's old position as sample_ids. ",
+                "order"
             )
-            if by_position
-            else ("for ids that now name rows with other values", "")
-        )
+            fix = "If it was sorted, pass each row's old position as sample_ids. "
         return (
             f"{self._store.path} holds labels {cause}. No label was bought or lost. {fix}"
             "For another pool, use another file. If the rows are the same and only their "

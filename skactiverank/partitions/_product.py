@@ -225,10 +225,8 @@ def with_facts(partition: Any, facts: dict[str, Any]) -> Any:
     fitted._axes = []
     for number, axis in enumerate(facts["axes"]):
         position, name, kind, levels = axis["column"]
-        column, points = (
-            Column(position, name, kind, tuple(levels)),
-            facts[f"points/{number}"],
-        )
+        column = Column(position, name, kind, tuple(levels))
+        points = facts[f"points/{number}"]
         fitted._axes.append(
             Intervals(column, points)
             if axis["cut"] == "intervals"

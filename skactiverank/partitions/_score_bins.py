@@ -79,12 +79,9 @@ class ScoreBins(ProductPartition):
                 raise ValueError("Give ScoreBins either edges or quantiles, not both.")
             edges = _rising("edges", self.edges)
             return Intervals(column, edges[np.isfinite(edges)])
-        if self.quantiles is None or isinstance(self.quantiles, Integral):
-            size = (
-                10
-                if self.quantiles is None
-                else check_count("quantiles", self.quantiles)
-            )
+        quantiles = 10 if self.quantiles is None else self.quantiles
+        if isinstance(quantiles, Integral):
+            size = check_count("quantiles", quantiles)
             levels: Floats = np.arange(1, size) / size
         else:
             levels = _rising("quantiles", self.quantiles)

@@ -9,7 +9,7 @@ from skactiverank._base._arguments import check_flag, check_positive
 from skactiverank._base._arrays import Bools, Floats, Ints
 from skactiverank._base._pickling import public
 from skactiverank._certificate._confidence import kl_interval
-from skactiverank.metrics._regret import mass_nearby
+from skactiverank.metrics._complexity import mass_nearby
 from skactiverank.policies._protocol import CellView, random_cells, share_out
 
 

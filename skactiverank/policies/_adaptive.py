@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._base._pickling import public
-from skactiverank._certificate._summary import (
+from skactiverank._certificate._planning import (
     blame_for_bound,
     blame_for_regret,
     could_certify,

@@ -9,7 +9,8 @@ from scipy.special import expit, logit
 
 from skactiverank._base._arrays import Bools, Floats, Ints
 from skactiverank._certificate._evidence import Goal
-from skactiverank._certificate._summary import Certificate, draws_to_certify, unproven
+from skactiverank._certificate._planning import draws_to_certify
+from skactiverank._certificate._summary import Certificate, unproven
 from skactiverank._models._blend._groups import label_worth
 from skactiverank._models._pool import Pool
 from skactiverank._models._ranking import PoolScores, Ranking

@@ -1,8 +1,4 @@
-"""Read the answers from a file that was filled in by hand.
-
-A spreadsheet reads digits as a number: it drops leading zeros, keeps 15 digits and may
-show 6. An id is matched only if exactly one id of the pool could have become it.
-"""
+"""Read the answers from a file that was filled in by hand."""
 
 import re
 import unicodedata
@@ -17,8 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skactiverank._tables._files import _cells
-from skactiverank._tables._files._cells import MISSING, Column, Grid, as_text
+from skactiverank._tables._files._cells import MISSING, Column, Grid, as_text, unescaped
 from skactiverank._tables._files._errors import (
     FileError,
     PathLike,
@@ -34,26 +29,12 @@ _NUMBER = r"[+-]?[0-9]{1,100}(?:\.[0-9]{1,100})?(?:[eE][+-]?[0-9]{1,2})?"
 _GROUPED = re.compile(r"[1-9]\d{0,2}([, ]\d{3})+(\.0+)?")
 _KEPT_DIGITS = 15
 
-# Spreadsheets translate TRUE and FALSE when they save text.
-_YES = {
-    "yes",
-    "y",
-    "true",
-    "t",
-    "wahr",
-    "vrai",
-    "verdadero",
-    "vero",
-    "waar",
-    Decimal(1),
-}
-_NO = {"no", "n", "false", "f", "falsch", "faux", "falso", "onwaar", Decimal(0)}
-# "1,000" is left out, as it may be a thousand.
-_NUMERIC_LABEL = re.compile(r"[+-]?\d+(\.\d*|,\d\d?)?(e[+-]?\d\d?)?", re.ASCII)
 
-
-class IdMatcher:
+class _IdMatcher:
     """Find the pool's id for each id of one file.
+
+    A spreadsheet reads digits as a number: it drops leading zeros, keeps 15 digits and may
+    show 6. An id is matched only if exactly one id of the pool could have become it.
 
     Parameters
     ----------
@@ -70,8 +51,8 @@ class IdMatcher:
     def __init__(
         self, ids: Sequence[Any], cells: Column, is_text_file: bool, has_numbers: bool
     ) -> None:
-        self._ids, self._pool = ids, _as_text(ids)
-        written, bare = cells.to_pylist(), _cells.unescaped(cells).to_pylist()
+        self._ids, self._pool = ids, _ids_as_text(ids)
+        written, bare = cells.to_pylist(), unescaped(cells).to_pylist()
         self._spellings = {
             a: (b, a) if is_text_file else (a, b)
             for a, b in zip(written, bare, strict=True)
@@ -143,14 +124,14 @@ class IdMatcher:
         return _positions(keys, [_loose(cell) for cell in self._spellings])
 
 
-def _as_text(ids: Sequence[Any]) -> Column:
+def _ids_as_text(ids: Sequence[Any]) -> Column:
     try:
         column = pa.array(ids)
     except (pa.ArrowException, OverflowError):  # mixed types, or integers over 64 bits
         column = text_array([str(one) for one in ids])
     if isinstance(column, pa.ChunkedArray):
         column = column.cast(pa.large_string()).combine_chunks()
-    return _cells.as_text(column)
+    return as_text(column)
 
 
 def _positions(keys: Column, wanted: list[str]) -> dict[str, list[int]]:
@@ -182,6 +163,24 @@ def _slack(cell: str, value: Decimal) -> Decimal:
     if "e" in cell.lower():
         slack = max(slack, Decimal(10) ** int(value.as_tuple().exponent) / 2)
     return slack
+
+
+# Spreadsheets translate TRUE and FALSE when they save text.
+_YES = {
+    "yes",
+    "y",
+    "true",
+    "t",
+    "wahr",
+    "vrai",
+    "verdadero",
+    "vero",
+    "waar",
+    Decimal(1),
+}
+_NO = {"no", "n", "false", "f", "falsch", "faux", "falso", "onwaar", Decimal(0)}
+# "1,000" is left out, as it may be a thousand.
+_NUMERIC_LABEL = re.compile(r"[+-]?\d+(\.\d*|,\d\d?)?(e[+-]?\d\d?)?", re.ASCII)
 
 
 def parse_answer(text: str, event: Any, other: Any) -> Any:
@@ -277,7 +276,7 @@ def read_answers(
         grid = open_table(path, options, [id_column, label_column], partly_filled=True)
         id_at, label_at = (_position(grid, name) for name in (id_column, label_column))
         id_cells = as_text(grid.columns[id_at])
-        matcher = IdMatcher(
+        matcher = _IdMatcher(
             ids, id_cells, grid.separator is not None, id_at in grid.stored_numbers
         )
         own = {folded(str(event)), folded(str(other))}
@@ -311,7 +310,6 @@ def read_answers(
 
 
 def _position(grid: Grid, name: str) -> int:
-    assert grid.names is not None
     found = find_name(grid.names, name)
     if found in grid.repeated:
         raise FileError(f"Two columns are called {shown(found)}. Rename or remove one.")

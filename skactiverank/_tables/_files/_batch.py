@@ -79,7 +79,7 @@ def _has_only_rows_of(path: Path, blank: Path, table: pd.DataFrame) -> bool:
 def _cells_of(path: Path) -> np.ndarray | None:
     """Return the text of all rows and columns in use, or None if there is more to it."""
     grid = open_cells(path, DETECT)
-    is_workbook = grid.separator is None and grid.names is None
+    is_workbook = grid.separator is None and not grid.names
     if is_workbook and not has_only_cells(path):
         return None
     if grid.widths is not None and grid.widths.max() > len(grid.columns):
@@ -88,7 +88,7 @@ def _cells_of(path: Path) -> np.ndarray | None:
     if grid.separator is not None:
         columns = map(unescaped, columns)
     cells = np.column_stack([np.asarray(column) for column in columns])
-    if grid.names is not None:
+    if grid.names:
         cells = np.vstack([np.array(grid.names, dtype=object), cells])
     filled = cells != ""
     return cells[filled.any(axis=1)][:, filled.any(axis=0)] if filled.any() else None

@@ -14,8 +14,6 @@ from skactiverank._tables._embeddings import stacked, vector_length
 from skactiverank._tables._files._errors import FileError, shown
 from skactiverank._tables._text import mask, matching, text_array, without
 
-_SHOWN_NUMBERS = 4
-
 # Arrow ships no type information.
 Column = Any
 
@@ -29,8 +27,92 @@ PLACEHOLDERS = frozenset(
     | {"missing", "unknown"}
 )
 _PADDING = " \t\r\n\0\x1a\u00a0\u202f\u3000\u200b\ufeff"
+
+
+@dataclass
+class Grid:
+    """The cells of a file, titles and blank rows included.
+
+    Attributes
+    ----------
+    columns : list of Arrow arrays
+        Trimmed text, "" where blank. Parquet columns keep their types and nulls.
+    lines : ndarray of shape (n_rows,)
+        The line on which each row starts.
+    source : str
+        The format, in words.
+    separator : str, optional
+        Set for text files only.
+    widths : ndarray of shape (n_rows,), optional
+        How many fields each row of a text file has.
+    names : list of str
+        The column names, once they are known.
+    repeated : set of str
+        The names that the header has more than once.
+    stored_numbers : set of int
+        The columns in which a workbook stores numbers rather than text.
+    stored_fractions : dict
+        For a column, the lines on which such a number was given a decimal point.
+    notes, warnings : list of str
+        What was skipped, and what may have been misread.
+    """
+
+    columns: list[Column]
+    lines: np.ndarray
+    source: str
+    separator: str | None = None
+    widths: np.ndarray | None = None
+    names: list[str] = field(default_factory=list)
+    repeated: set[str] = field(default_factory=set)
+    stored_numbers: set[int] = field(default_factory=set)
+    stored_fractions: dict[int, np.ndarray] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def rows(self, positions: np.ndarray) -> list[list[str]]:
+        """Return a few rows as lists."""
+        picked = [column.take(positions).to_pylist() for column in self.columns]
+        return [list(row) for row in zip(*picked, strict=True)]
+
+
+def trimmed(column: Column) -> Column:
+    """Remove the spaces and padding around each cell."""
+    return pc.utf8_trim(column, _PADDING)
+
+
+def as_text(column: Column) -> Column:
+    """Return a column of any type as text, with "" for nulls."""
+    if pa.types.is_floating(column.type):
+        # Whole numbers would otherwise get an exponent.
+        with suppress(pa.ArrowInvalid):
+            column = without(column, mask(pc.is_nan(column))).cast(pa.int64())
+    return trimmed(pc.fill_null(described(column).cast(pa.large_string()), ""))
+
+
 _FORMULA = r"'*\s*(?:[=@]|[+\-](?s:.))|'*[\t\r]"
 _SIGNED_NUMBER = r"^[+\-]\d+(?:\.\d+)?$"
+
+
+def escaped(column: Column) -> Column:
+    """Put an apostrophe before text that a spreadsheet would run as a formula.
+
+    Text that already looks escaped gets another, so `unescaped` undoes this exactly.
+    """
+    risky = matching(column, f"^(?:{_FORMULA})") & ~matching(column, _SIGNED_NUMBER)
+    if not risky.any():
+        return column
+    marks = text_array(["", "'"])
+    return pc.binary_join_element_wise(marks.take(risky.astype(int)), column, marks[0])
+
+
+def unescaped(column: Column) -> Column:
+    """Undo `escaped`."""
+    if not pc.any(pc.starts_with(column, "'")).as_py():
+        return column
+    return pc.replace_substring_regex(column, f"^'({_FORMULA})", r"\1")
+
+
+_SHOWN_NUMBERS = 4
 
 
 def is_vector_type(kind: Any) -> bool:
@@ -67,7 +149,7 @@ def vector_column(values: pd.Series) -> Any:
     )
 
 
-def describe_vector(cell: Any) -> str:
+def _describe_vector(cell: Any) -> str:
     """Write the first few numbers. Hundreds would tell a reader no more."""
     first = ", ".join(f"{x:.4g}" for x in np.asarray(cell[:_SHOWN_NUMBERS], float))
     rest = f", ... {len(cell):,} numbers" if len(cell) > _SHOWN_NUMBERS else ""
@@ -79,83 +161,4 @@ def described(column: Any) -> Any:
     if not is_vector_type(column.type):
         return column
     cells = np.asarray(column)
-    return text_array([None if c is None else describe_vector(c) for c in cells])
-
-
-@dataclass
-class Grid:
-    """The cells of a file, titles and blank rows included.
-
-    Attributes
-    ----------
-    columns : list of Arrow arrays
-        Trimmed text, "" where blank. Parquet columns keep their types and nulls.
-    lines : ndarray of shape (n_rows,)
-        The line on which each row starts.
-    source : str
-        The format, in words.
-    separator : str, optional
-        Set for text files only.
-    widths : ndarray of shape (n_rows,), optional
-        How many fields each row of a text file has.
-    names : list of str, optional
-        The column names, once they are known.
-    repeated : set of str
-        The names that the header has more than once.
-    stored_numbers : set of int
-        The columns in which a workbook stores numbers rather than text.
-    stored_fractions : dict
-        For a column, the lines on which such a number was given a decimal point.
-    notes, warnings : list of str
-        What was skipped, and what may have been misread.
-    """
-
-    columns: list[Column]
-    lines: np.ndarray
-    source: str
-    separator: str | None = None
-    widths: np.ndarray | None = None
-    names: list[str] | None = None
-    repeated: set[str] = field(default_factory=set)
-    stored_numbers: set[int] = field(default_factory=set)
-    stored_fractions: dict[int, np.ndarray] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-    def rows(self, positions: np.ndarray) -> list[list[str]]:
-        """Return a few rows as lists."""
-        picked = [column.take(positions).to_pylist() for column in self.columns]
-        return [list(row) for row in zip(*picked, strict=True)]
-
-
-def trimmed(column: Column) -> Column:
-    """Remove the spaces and padding around each cell."""
-    return pc.utf8_trim(column, _PADDING)
-
-
-def as_text(column: Column) -> Column:
-    """Return a column of any type as text, with "" for nulls."""
-    if pa.types.is_floating(column.type):
-        # Whole numbers would otherwise get an exponent.
-        with suppress(pa.ArrowInvalid):
-            column = without(column, mask(pc.is_nan(column))).cast(pa.int64())
-    return trimmed(pc.fill_null(described(column).cast(pa.large_string()), ""))
-
-
-def escaped(column: Column) -> Column:
-    """Put an apostrophe before text that a spreadsheet would run as a formula.
-
-    Text that already looks escaped gets another, so `unescaped` undoes this exactly.
-    """
-    risky = matching(column, f"^(?:{_FORMULA})") & ~matching(column, _SIGNED_NUMBER)
-    if not risky.any():
-        return column
-    marks = text_array(["", "'"])
-    return pc.binary_join_element_wise(marks.take(risky.astype(int)), column, marks[0])
-
-
-def unescaped(column: Column) -> Column:
-    """Undo `escaped`."""
-    if not pc.any(pc.starts_with(column, "'")).as_py():
-        return column
-    return pc.replace_substring_regex(column, f"^'({_FORMULA})", r"\1")
+    return text_array([None if c is None else _describe_vector(c) for c in cells])

@@ -19,7 +19,7 @@ from skactiverank._tables._files._conventions import (
     Conventions,
     Draft,
     Precedent,
-    _sizes,
+    magnitudes,
     settle,
 )
 from skactiverank._tables._files._errors import FileError, shown
@@ -52,16 +52,6 @@ _KINDS = {
 _ROUNDED = r"^\d([.,]\d+)?[eE]\+\d\d$"
 _SAMPLE = 1000
 
-EXAMPLES: dict[str, Any] = {
-    "number": 0.0,
-    "date": pd.Timestamp(0),
-    "boolean": True,
-    "vector": [0.0],
-    "text": "text",
-    "empty": None,
-}
-"""A value of each kind."""
-
 
 def kind_of(values: pd.Series) -> str:
     """Return "number", "date", "boolean", "vector", "text" or "empty"."""
@@ -83,7 +73,6 @@ def typed_frame(
     pool: Mapping[str, Precedent],
 ) -> tuple[pd.DataFrame, Conventions]:
     """Type the columns, as `kinds` says for those it names; `EXACT` is raw text."""
-    assert grid.names is not None
     drafts = {
         name: _draft(grid, j, kinds.get(name), options, pool[name])
         for j, name in enumerate(grid.names)
@@ -96,7 +85,6 @@ def typed_frame(
 def _draft(
     grid: Grid, j: int, kind: str | None, options: ReadOptions, pool: Precedent
 ) -> Draft:
-    assert grid.names is not None
     text = grid.columns[j]
     if not pa.types.is_large_string(text.type):
         if kind in (None, (stored := _stored(text)).kind):
@@ -142,7 +130,6 @@ def _text_draft(
     options: ReadOptions,
     pool: Precedent,
 ) -> Draft:
-    assert grid.names is not None
     if kind in (None, "number") and options.decimal != ",":
         numbers = plain_numbers(text)
         may_be_codes = kind is None and j not in grid.stored_fractions
@@ -268,14 +255,24 @@ class Outline:
     def of(cls, values: pd.Series) -> Self:
         """Outline a column. The sizes are rounded, so that they are no row's values."""
         kind = kind_of(values)
-        if (
-            kind != "number"
-            or not (sizes := _sizes(values.dropna().to_numpy(float))).size
-        ):
+        if kind != "number":
+            return cls(kind)
+        if not (sizes := magnitudes(values.dropna().to_numpy(float))).size:
             return cls(kind)
         low, middle, high = 100 * np.quantile(sizes, [0, 0.5, 1])
         rounded = np.array([np.floor(low), np.rint(middle), np.ceil(high)]) / 100
         return cls(kind, tuple(rounded.clip(max=308).tolist()))
+
+
+EXAMPLES: dict[str, Any] = {
+    "number": 0.0,
+    "date": pd.Timestamp(0),
+    "boolean": True,
+    "vector": [0.0],
+    "text": "text",
+    "empty": None,
+}
+"""A value of each kind."""
 
 
 def stand_in(names: Sequence[str], outlines: Sequence[Outline]) -> pd.DataFrame:

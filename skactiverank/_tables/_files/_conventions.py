@@ -2,8 +2,6 @@
 
 A value such as 1,234 or 01/02/2024 can be read in two ways. Each column keeps every
 reading that fits all its cells, and what is known from elsewhere settles the rest.
-
-The names in `Conventions` are stored in campaigns, so they never change.
 """
 
 import re
@@ -26,13 +24,11 @@ decimal_mark : "." or ","
 unit : "%", or a currency as it was written
 date_order : "dmy" or "mdy"
 dotted_dates : True, if written as 31.01.2024
+
+These names are stored in campaigns, so they never change.
 """
 
 _FIELDS = {"number": "decimal_mark", "date": "date_order"}
-_DATE_NAME = re.compile(
-    r"(?i:(?<![a-z])(date|datum|fecha|dt|dob|timestamp)(?![a-z])|_(at|on)$)|Date(?![a-z])"
-)
-_FIRST_SERIAL, _LAST_SERIAL = 7306, 54_789  # the years 1920 and 2050
 _CHOICES = {"number": {".", ","}, "date": {"dmy", "mdy"}}
 _IN_WORDS = {
     ".": "a decimal point",
@@ -176,7 +172,7 @@ def _check_unit(
     """Notice another currency, or a percent sign that has come or gone."""
     ours, usual = draft.unit, pool.written.get("unit", "")
     is_known = pool.written or pool.values is not None
-    if ours == usual or not is_known or not _sizes(values).size:
+    if ours == usual or not is_known or not magnitudes(values).size:
         return
     if "%" not in (ours, usual):
         if ours and usual:
@@ -202,6 +198,12 @@ def _check_unit(
         grid.warnings.append(f"{change}. Check that both are on one scale.")
 
 
+_DATE_NAME = re.compile(
+    r"(?i:(?<![a-z])(date|datum|fecha|dt|dob|timestamp)(?![a-z])|_(at|on)$)|Date(?![a-z])"
+)
+_FIRST_SERIAL, _LAST_SERIAL = 7306, 54_789  # the years 1920 and 2050
+
+
 def _check_serial_dates(
     name: str, values: np.ndarray, pool: Precedent, grid: Grid
 ) -> None:
@@ -222,13 +224,13 @@ def _fit(values: np.ndarray, pool: pd.Series | None) -> tuple[float, float]:
     """Compare sizes with the pool's: the share in its range, and the medians' gap."""
     if pool is None:
         return 0, 0
-    ours, theirs = _sizes(values), _sizes(pool.dropna().to_numpy(float))
+    ours, theirs = magnitudes(values), magnitudes(pool.dropna().to_numpy(float))
     if not (ours.size and theirs.size):
         return 0, 0
     inside = (ours >= theirs.min() - 1e-9) & (ours <= theirs.max() + 1e-9)
     return float(inside.mean()), float(abs(np.median(ours) - np.median(theirs)))
 
 
-def _sizes(values: np.ndarray) -> np.ndarray:
+def magnitudes(values: np.ndarray) -> np.ndarray:
     """Return the orders of magnitude of the values that have one."""
     return np.log10(np.abs(values[np.isfinite(values) & (values != 0)]))

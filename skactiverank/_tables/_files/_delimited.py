@@ -1,8 +1,4 @@
-"""From a path to the cells of CSV-like text: compression, encodings and delimiters.
-
-Python's reader takes the top of the file, where titles are. Arrow's, which is ten
-times faster, takes the rest if that is regular: one line per row, all equally wide.
-"""
+"""From a path to the cells of CSV-like text: compression, encodings and delimiters."""
 
 import csv
 import gzip
@@ -26,32 +22,6 @@ from skactiverank._tables._files._errors import FileError, counted, listed
 from skactiverank._tables._files._options import SEPARATORS, ReadOptions
 
 _CHUNK = 2**22
-_UNICODE = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("utf-32", "utf-32-le", "utf-32-be"),
-)
-# What spreadsheets save in, but for the Central European and Baltic code pages. Those
-# would be taken for Western text too often, and turn Muñoz into Muńoz.
-_CODE_PAGES = (
-    *("cp1252", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"),
-    *("cp874", "cp932", "cp949", "cp950", "gb18030"),
-)
-_WORDS_SHOWN = 5
-
-_HEAD_ROWS = 200
-# Larger batches are slower, as the garbage collector keeps visiting their rows.
-_BATCH_ROWS = 2_000
-_SPARE_CELLS = 10_000
-_SPARE_COLUMNS = 100
-_DECLARATION = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
-_MARKUP = re.compile(
-    rb'\s*(<(!doctype|html|\?xml|table)|\[\s*\{|\{\s*")', re.IGNORECASE
-)
-
-Record = tuple[int, int, list[str]]
-"""A row's first line, last line and fields."""
-Block = tuple[list[Column], np.ndarray, np.ndarray]
-"""The columns, lines and widths of some rows."""
 
 
 def read_bytes(path: Path, compressed: bool) -> bytes:
@@ -80,7 +50,20 @@ def read_bytes(path: Path, compressed: bool) -> bytes:
     return b"".join(chunks)
 
 
-def to_utf8(data: bytes, stated: str | None) -> tuple[bytes, str, list[str]]:
+_UNICODE = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("utf-32", "utf-32-le", "utf-32-be"),
+)
+# What spreadsheets save in, but for the Central European and Baltic code pages. Those
+# would be taken for Western text too often, and turn Muñoz into Muńoz.
+_CODE_PAGES = (
+    *("cp1252", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp874", "cp932", "cp949", "cp950", "gb18030"),
+)
+_WORDS_SHOWN = 5
+
+
+def _to_utf8(data: bytes, stated: str | None) -> tuple[bytes, str, list[str]]:
     """Return the text as UTF-8, its encoding, and a warning if that was a guess."""
     # The library names no encoding for a header such as "BMI", which starts like a
     # picture.
@@ -130,9 +113,25 @@ def _telling_words(text: bytes) -> list[str]:
     return list(dict.fromkeys(w for w in words if not w.isascii()))[:_WORDS_SHOWN]
 
 
+_HEAD_ROWS = 200
+# Larger batches are slower, as the garbage collector keeps visiting their rows.
+_BATCH_ROWS = 2_000
+_SPARE_CELLS = 10_000
+_SPARE_COLUMNS = 100
+_DECLARATION = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_MARKUP = re.compile(
+    rb'\s*(<(!doctype|html|\?xml|table)|\[\s*\{|\{\s*")', re.IGNORECASE
+)
+
+Record = tuple[int, int, list[str]]
+"""A row's first line, last line and fields."""
+Block = tuple[list[Column], np.ndarray, np.ndarray]
+"""The columns, lines and widths of some rows."""
+
+
 def read_delimited(data: bytes, options: ReadOptions, compressed: bool) -> Grid:
     """Decode the bytes, find the separator and split every row."""
-    data, encoding, warnings = to_utf8(data, options.encoding)
+    data, encoding, warnings = _to_utf8(data, options.encoding)
     if _MARKUP.match(data):
         raise FileError(
             "This is HTML, XML or JSON, not a table. Save it as CSV or as .xlsx."
@@ -195,6 +194,11 @@ def _detect_separator(data: bytes) -> str:
 
 
 def _split(data: bytes, separator: str) -> list[Block]:
+    """Split every row.
+
+    Python's reader takes the top of the file, where titles are. Arrow's, which is ten
+    times faster, takes the rest if that is regular: one line per row, all equally wide.
+    """
     records = _records(data, separator)
     head = list(islice(records, _HEAD_ROWS))
     if not head:

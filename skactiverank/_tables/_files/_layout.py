@@ -1,7 +1,4 @@
-"""Cut the table out of a sheet or text file: drop titles, blank rows and totals.
-
-The evidence is contrast: a column of numbers or dates has words in its header.
-"""
+"""Cut the table out of a sheet or text file: drop titles, blank rows and totals."""
 
 import re
 import unicodedata
@@ -21,7 +18,7 @@ from skactiverank._tables._text import mask, text_array
 
 Row = list[str]
 
-_MOST_TITLES = 50
+_HEAD_ROWS, _MOST_TITLES = 200, 50
 _NO_UNIT = {"", "-", "--", "–", "—"}
 _VALUE = re.compile(
     r"[-+−(]?[$€£¥]? ?[-−]?[.,]?\d[\d.,:/'\s+-]*(e[-+]?\d+|T[\d:.+Z-]+| ?[AP]M)?"
@@ -30,30 +27,25 @@ _VALUE = re.compile(
 )
 _CODE = re.compile(r"[A-Z]|(?i:x|v|f|q|var|col|column|field)[ _]?\d+")
 
-_HEAD_ROWS = 200
-_MOST_FOOTERS = 10
-_TOTAL = re.compile(
-    r"((grand )?totals?|sum|summe|gesamt|totale|totaal|total général|итого|合计|合計):?",
-    re.IGNORECASE,
-)
-_REMARK = re.compile(r"```|# .*|\(?\d+ rows?( affected| selected)?[).]?")
 
-
-def is_value(cell: str) -> bool:
+def _is_value(cell: str) -> bool:
     """Tell whether a cell looks like a number, a date or a boolean."""
     return len(cell) < 50 and _VALUE.fullmatch(cell) is not None
 
 
 def _is_word(cell: str) -> bool:
-    return not (cell in MISSING or cell.lower() in PLACEHOLDERS or is_value(cell))
+    return not (cell in MISSING or cell.lower() in PLACEHOLDERS or _is_value(cell))
 
 
 def _filled(row: Row) -> int:
     return len(row) - row.count("")
 
 
-class Head:
-    """The first rows of a file that are not blank, with their lines and widths."""
+class _Head:
+    """The first rows of a file that are not blank, with their lines and widths.
+
+    The evidence is contrast: a column of numbers or dates has words in its header.
+    """
 
     def __init__(
         self, rows: list[Row], lines: Sequence[int], widths: list[int]
@@ -61,7 +53,7 @@ class Head:
         self.rows, self.lines = rows, lines
         self.value_columns = []
         for j, cells in enumerate(zip(*rows[len(rows) // 2 :], strict=True)):
-            if sum(map(is_value, cells)) > sum(map(_is_word, cells)):
+            if sum(map(_is_value, cells)) > sum(map(_is_word, cells)):
                 self.value_columns.append(j)
         # A row with too many fields must not make the header look incomplete.
         usual = max(*multimode(widths), median_low(widths[len(rows) // 2 :]))
@@ -124,7 +116,7 @@ class Head:
     def _contrast(self, i: int) -> tuple[int, int]:
         """Count the words and the values that a row has in the columns of values."""
         cells = [self.rows[i][j] for j in self.value_columns]
-        return sum(map(_is_word, cells)), sum(map(is_value, cells))
+        return sum(map(_is_word, cells)), sum(map(_is_value, cells))
 
     def _is_names(self, i: int) -> bool:
         words, values = self._contrast(i)
@@ -184,7 +176,7 @@ class Head:
 
 def _counts_up(row: Row) -> bool:
     """Tell names such as 0, 1, 2 or 2023, 2024."""
-    cells = [cell for cell in row if is_value(cell)]
+    cells = [cell for cell in row if _is_value(cell)]
     if len(cells) < 2 or not all(cell.isdecimal() for cell in cells):
         return False
     numbers = [int(cell) for cell in cells]
@@ -270,7 +262,7 @@ def _split_at_header(
         raise FileError("--header names a line on which no row starts.", line)
     sample = rows[start : start + _HEAD_ROWS]
     widths = [0] * len(sample) if grid.widths is None else grid.widths[sample].tolist()
-    head = Head(grid.rows(sample), grid.lines[sample].tolist(), widths)
+    head = _Head(grid.rows(sample), grid.lines[sample].tolist(), widths)
     found = 0 if line else head.find_header(expected)
     if found is None:
         grid.source += ", no header"
@@ -287,6 +279,14 @@ def _split_at_header(
             f"Skipped line {head.lines[found + 1]}, which holds units or descriptions."
         )
     return int(sample[found]), rows[start + found + 1 + has_units :]
+
+
+_MOST_FOOTERS = 10
+_TOTAL = re.compile(
+    r"((grand )?totals?|sum|summe|gesamt|totale|totaal|total général|итого|合计|合計):?",
+    re.IGNORECASE,
+)
+_REMARK = re.compile(r"```|# .*|\(?\d+ rows?( affected| selected)?[).]?")
 
 
 def _without_footers(grid: Grid, rows: np.ndarray) -> np.ndarray:
@@ -314,7 +314,7 @@ def _is_total(grid: Grid, rows: np.ndarray, row: int) -> bool:
         (j, cell) for j, cell in enumerate(grid.rows(np.array([row]))[0]) if cell
     )
     is_only = mask(pc.equal(grid.columns[j], word))[rows].sum() == 1
-    return bool(is_only and rest) and all(is_value(cell) for _, cell in rest)
+    return bool(is_only and rest) and all(_is_value(cell) for _, cell in rest)
 
 
 def _without_repeats(grid: Grid, rows: np.ndarray, titles: list[str]) -> np.ndarray:

@@ -38,7 +38,7 @@ def open_table(
     `expected` and `partly_filled` are those of `cut_out_table`.
     """
     grid = open_cells(Path(path), options)
-    if grid.names is not None:
+    if grid.names:
         return grid
     return cut_out_table(grid, options.header, expected, partly_filled)
 
@@ -142,7 +142,6 @@ def read_table(
     text_columns = list(text_columns)
     with naming(path):
         grid = open_table(path, options, text_columns, partly_filled=False)
-        assert grid.names is not None
         models = {} if like is None else {str(name): v for name, v in like.items()}
         written = (conventions or {}).get("columns", {})
         grid.names = _respelled(grid.names, list(models or written))
