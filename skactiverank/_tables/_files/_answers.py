@@ -246,7 +246,6 @@ def read_answers(
     options: ReadOptions = DETECT,
     *,
     id_column: str,
-    label_column: str = "label",
     ids: Sequence[Any],
     event: Any,
     other: Any,
@@ -259,8 +258,8 @@ def read_answers(
         The file, in any format that `read_table` takes.
     options : ReadOptions, optional
         What not to detect.
-    id_column, label_column : str
-        The two columns, matched as by `find_column`.
+    id_column : str
+        The column of ids. It and "label" are matched as by `find_column`.
     ids : sequence of str or int
         Every id of the pool, since a match is certain only if no other id fits.
     event, other : str, int or bool
@@ -273,8 +272,8 @@ def read_answers(
         or another answer than an earlier row gave.
     """
     with naming(path):
-        grid = open_table(path, options, [id_column, label_column], partly_filled=True)
-        id_at, label_at = (_position(grid, name) for name in (id_column, label_column))
+        grid = open_table(path, options, [id_column, "label"], partly_filled=True)
+        id_at, label_at = (_position(grid, name) for name in (id_column, "label"))
         id_cells = as_text(grid.columns[id_at])
         matcher = _IdMatcher(
             ids, id_cells, grid.separator is not None, id_at in grid.stored_numbers
