@@ -112,7 +112,7 @@ def summarise(
 
 
 @pickled_as("Unproven")
-class _Unproven(Certificate):
+class Unproven(Certificate):
     """Prints why there is no proof, in place of a bound that says nothing."""
 
     def __str__(self) -> str:
@@ -123,7 +123,7 @@ def unproven(
     goal: Goal, n_cells: int, n_skipped: int, why: str, more_labels: int | None = None
 ) -> Certificate:
     """Return the certificate of cells that no draw certifies."""
-    return _Unproven(
+    return Unproven(
         regret_bound=1.0,
         regret_estimate=1.0,
         certified=False,

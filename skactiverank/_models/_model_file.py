@@ -16,7 +16,7 @@ from scipy import sparse
 from skactiverank import __version__
 from skactiverank._base._pickling import pickled_as
 from skactiverank._base._safe_writes import written_whole
-from skactiverank._certificate._summary import Certificate, _Unproven
+from skactiverank._certificate._summary import Certificate, Unproven
 from skactiverank._models import _container, _written_ranking
 from skactiverank._models._container import MOST_COLUMNS, Entry, UnfitError, optional
 from skactiverank._models._ranking import Ranking
@@ -151,7 +151,7 @@ def _read_estimate(entry: Entry) -> Estimate:
 
 def _write_certificate(certificate: Certificate) -> dict[str, Any]:
     return {
-        "attempted": not isinstance(certificate, _Unproven),
+        "attempted": not isinstance(certificate, Unproven),
         "regret_bound": certificate.regret_bound,
         "regret_estimate": _write_figure(certificate.regret_estimate),
         "certified": certificate.certified,
@@ -167,7 +167,7 @@ def _write_certificate(certificate: Certificate) -> dict[str, Any]:
 
 
 def _read_certificate(entry: Entry) -> Certificate:
-    return (Certificate if entry["attempted"].flag() else _Unproven)(
+    return (Certificate if entry["attempted"].flag() else Unproven)(
         regret_bound=entry["regret_bound"].number(),
         regret_estimate=_read_figure(entry["regret_estimate"]),
         certified=entry["certified"].flag(),

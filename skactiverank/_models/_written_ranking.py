@@ -28,7 +28,7 @@ from skactiverank._models._written_columns import (
 from skactiverank._tables._columns import Column
 from skactiverank._tables._drift import Distribution, Histogram
 from skactiverank._tables._files._columns import EXAMPLES, Outline
-from skactiverank._tables._profile import Profile, _Usual
+from skactiverank._tables._profile import Profile, Usual
 from skactiverank.partitions._axes import Axis, Intervals, Values
 from skactiverank.partitions._product import ProductPartition
 
@@ -196,7 +196,7 @@ def read_profile(entry: Entry, listed: list[Column], n_columns: int) -> Profile:
     figures = (
         entry["missing_unseen_low_high_tiny_share"].reals(len(columns), 6).tolist()
     )
-    usual = (_Usual(c, *row) for c, row in zip(columns, figures, strict=True))
+    usual = (Usual(c, *row) for c, row in zip(columns, figures, strict=True))
     return Profile(tuple(usual), entry["follows_respelling"].flag())
 
 

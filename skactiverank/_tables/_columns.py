@@ -132,7 +132,7 @@ class Column:
         if self.kind == "words":
             values = values.astype(object).where(values.isin(self.levels))
         if self.kind in ("category", "ordered", "words"):
-            codes, names = _factorize(values)
+            codes, names = factorized(values)
             known = self._find(names)
             return np.append(np.where(known < 0, np.nan, known), np.nan)[codes]
         if self.levels:
@@ -151,7 +151,7 @@ class Column:
 
     def spells(self, values: pd.Series) -> Bools:
         """Say which values are categories of the pool, spelled exactly as there."""
-        codes, names = _factorize(values)
+        codes, names = factorized(values)
         return np.append(self._as_levels(names).isin(self.levels), False)[codes]
 
     def without_rare(self, values: pd.Series) -> "Column":
@@ -245,7 +245,7 @@ _FEW_LEVELS = 64
 _FEW_PLACEHOLDERS = 5
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
 _DATES = {"date", "datetime", "datetime64", "period"}
-_DURATIONS = {"timedelta", "timedelta64"}
+DURATIONS = {"timedelta", "timedelta64"}
 
 
 def _kind_and_levels(values: pd.Series) -> tuple[Kind, tuple[str, ...]]:
@@ -257,10 +257,10 @@ def _kind_and_levels(values: pd.Series) -> tuple[Kind, tuple[str, ...]]:
                 dict.fromkeys(map(category_name, values.dtype.categories))
             )
     else:
-        inferred = _inferred(values)
+        inferred = inferred_type(values)
         if inferred in _DATES:
             return "date", ()
-        if inferred in _NUMBERS | _DURATIONS | {"complex"}:
+        if inferred in _NUMBERS | DURATIONS | {"complex"}:
             return "number", ()
     levels = rows_by_name(values).index
     if len(levels) <= _FEW_LEVELS or (
@@ -278,19 +278,19 @@ def _kind_and_levels(values: pd.Series) -> tuple[Kind, tuple[str, ...]]:
 
 def rows_by_name(values: pd.Series) -> pd.Series:
     """Count each category's rows, the most first."""
-    codes, names = _factorize(values)
+    codes, names = factorized(values)
     counts = pd.Series(np.bincount(codes[codes >= 0], minlength=len(names)), names)
     # Sorted by name first, so that the codes do not depend on the order of the rows.
     return counts.groupby(level=0).sum().sort_values(ascending=False, kind="stable")
 
 
-def _inferred(values: pd.Series) -> str:
+def inferred_type(values: pd.Series) -> str:
     if isinstance(values.dtype, pd.ArrowDtype):
         return types.infer_dtype(values.dropna().head(100).tolist())
     return types.infer_dtype(values.dropna() if values.dtype == object else values)
 
 
-def _factorize(values: pd.Series) -> tuple[Any, pd.Index]:
+def factorized(values: pd.Series) -> tuple[Any, pd.Index]:
     """Return each row's code, -1 for missing, and the text of each code."""
     try:
         codes, uniques = pd.factorize(values)
@@ -314,7 +314,7 @@ def _as_numbers(values: pd.Series) -> Floats:
     if values.dtype.kind == "c":
         raise ValueError("Complex data not supported.")
     if values.dtype.kind not in "biuf":
-        if _inferred(values) in _DURATIONS:
+        if inferred_type(values) in DURATIONS:
             values = pd.to_timedelta(values.astype(object)) / pd.Timedelta(days=1)
         else:
             values = values.astype(object).where(values.notna(), np.nan)

@@ -30,7 +30,7 @@ _DECADE_DAYS = 3653
 
 @pickled_as("Usual")
 @dataclass(frozen=True)
-class _Usual:
+class Usual:
     """One column of the pool."""
 
     column: Column
@@ -116,7 +116,7 @@ class _Usual:
 class Profile:
     """The columns that a ranking reads, as they were in the pool."""
 
-    columns: tuple[_Usual, ...]
+    columns: tuple[Usual, ...]
     respelled: bool
     """Whether the ranking follows respelled categories. A user's own code may not."""
 
@@ -128,7 +128,7 @@ class Profile:
         sample = sample_rows(table, _POOL_ROWS)
         kinds = ("number", "date", "category", "ordered", "text", "vector")
         usual = (
-            _Usual.learn(c, sample.column(c.position), respelled)
+            Usual.learn(c, sample.column(c.position), respelled)
             for c in columns
             if c.kind in kinds
         )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from skactiverank._base._arrays import Bools, Floats
-from skactiverank._tables._columns import Column, _factorize, category_name
+from skactiverank._tables._columns import Column, category_name, factorized
 from skactiverank._tables._embeddings import stacked, vector_length
 from skactiverank._tables._source import Table
 
@@ -87,7 +87,7 @@ def cell_hashes(values: Any, precision: type = np.float64) -> Hashes:
             ),
             na_action="ignore",
         )
-    codes, names = _factorize(values)
+    codes, names = factorized(values)
     # A column of numbers turns into text when one batch holds a word.
     numbers = pd.to_numeric(names, errors="coerce").to_numpy(float)
     is_number = ~np.isnan(numbers)

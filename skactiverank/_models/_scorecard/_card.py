@@ -11,7 +11,7 @@ import pandas as pd
 
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._base._pickling import pickled_as
-from skactiverank._tables._columns import Column, _factorize
+from skactiverank._tables._columns import Column, factorized
 from skactiverank._tables._source import Table
 
 Form = Literal["plain", "flag", "text", "utc", "foreign"]
@@ -85,7 +85,7 @@ class Characteristic:
         return slots
 
     def _by_name(self, values: pd.Series, otherwise: int) -> Ints:
-        codes, names = _factorize(values)
+        codes, names = factorized(values)
         found = [self.spellings.get(name, otherwise) for name in names]
         return np.array([*found, MISSING])[codes] % self.n_slots
 

@@ -20,7 +20,7 @@ from skactiverank._models._scorecard._card import Card, points_table
 from skactiverank._models._scorecard._fit import fit_card
 from skactiverank._models._scorecard._layout import Layout
 from skactiverank._models._scorecard._sql import select
-from skactiverank._tables._columns import Column, _factorize, find_levels
+from skactiverank._tables._columns import Column, factorized, find_levels
 from skactiverank._tables._source import Table, as_table, refuse_other_order
 from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import Classes, plain
@@ -311,7 +311,7 @@ def _checked_labels(y: Any, table: Table) -> NDArray[Any]:
 def _warn_of_respelling(card: Card, table: Table) -> None:
     for part in (part for part in card.characteristics if not part.n_bins):
         column = part.column
-        names = _factorize(table.column(column.position))[1]
+        names = factorized(table.column(column.position))[1]
         names = names[~names.isin(part.spellings)]
         if names.size and (found := find_levels(column.levels, names)).max() >= 0:
             warnings.warn(

@@ -16,7 +16,7 @@ from scipy.special import ndtri
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._models._blend._codes import Kind
 from skactiverank._models._scorecard._card import Characteristic, Form
-from skactiverank._tables._columns import _DURATIONS, RARE, Column, _inferred
+from skactiverank._tables._columns import DURATIONS, RARE, Column, inferred_type
 from skactiverank._tables._rounding import FEWEST_ROWS, blurred
 from skactiverank._tables._schema import THIN_SCALE, Schema
 from skactiverank._tables._source import Table, sample_rows
@@ -328,14 +328,14 @@ def _common_levels(column: Column, values: pd.Series) -> tuple[str, ...]:
 
 def _form(column: Column, values: pd.Series) -> Form:
     held = values.dropna().head(1000).astype(object)
-    inferred = _inferred(held)
+    inferred = inferred_type(held)
     if column.kind == "date":
         written = held.map(str).astype(str)
         if inferred != "period" and written.str.fullmatch(_PLAIN_DATE).all():
             return "text" if inferred == "string" else "plain"
         in_utc = all(str(getattr(moment, "tzinfo", None)) == "UTC" for moment in held)
         return "utc" if in_utc else "foreign"
-    if inferred in _DURATIONS:
+    if inferred in DURATIONS:
         return "foreign"
     if inferred == "boolean":
         return "flag"
