@@ -2,7 +2,8 @@
 
 from skactiverank._campaign._assignments import Agreement, Screen, is_disputed
 from skactiverank._campaign._campaign import Campaign
-from skactiverank._campaign._create import CarryOver, Plan, label_word
+from skactiverank._campaign._carry_over import label_word
+from skactiverank._campaign._create import Plan
 from skactiverank._campaign._status import CampaignStatus, status_of
 from skactiverank._campaign._steps import (
     CHANGE_HINT,
@@ -38,7 +39,6 @@ __all__ = [
     "Campaign",
     "CampaignStatus",
     "CampaignView",
-    "CarryOver",
     "Plan",
     "Screen",
     "Sheet",

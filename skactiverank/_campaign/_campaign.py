@@ -16,9 +16,10 @@ from skactiverank._base._arguments import (
     check_positive,
 )
 from skactiverank._campaign import _steps
-from skactiverank._campaign._create import Plan, carry_over, create_file
+from skactiverank._campaign._append import append_rows
+from skactiverank._campaign._carry_over import carry_over
+from skactiverank._campaign._create import Plan, create_file
 from skactiverank._campaign._status import CampaignStatus, status_of
-from skactiverank._campaign._steps import append_rows, log_table, rows_by_id
 from skactiverank._campaign._storage._campaign_file import CampaignFile
 from skactiverank._rankers._active import ActiveBipartiteRanker, ranker_of
 from skactiverank._rankers._evaluation import Evaluation, evaluation_of
@@ -204,7 +205,7 @@ class Campaign:
         """
         n = check_optional_count("n", n)
         rows, note = _steps.hand_out(self._file, n, _checked(labeller))
-        frame = rows_by_id(self._file.stored, rows)
+        frame = self._file.stored.rows_by_id(rows)
         frame.attrs["note"] = note
         return frame
 
@@ -239,7 +240,7 @@ class Campaign:
             Indexed by id.
         """
         ledger = self._file.read_stored().ledger
-        return rows_by_id(self._file.stored, ledger.row[ledger.label == PENDING])
+        return self._file.stored.rows_by_id(ledger.row[ledger.label == PENDING])
 
     def tell(
         self,
@@ -285,14 +286,8 @@ class Campaign:
         check_flag("allow_changes", allow_changes)
         check_flag("unasked", unasked)
         with self._file.step() as draft:
-            return _steps.tell(
-                draft,
-                self._file.stored.ids,
-                mapping,
-                allow_changes,
-                unasked,
-                _checked(labeller),
-            )
+            ids, name = self._file.stored.ids, _checked(labeller)
+            return _steps.tell(draft, ids, mapping, allow_changes, unasked, name)
 
     def labels(self) -> pd.Series:
         """Return every label that the campaign holds: owned, bought or unasked.
@@ -412,7 +407,7 @@ class Campaign:
             and "append", and with labellers "lend", "release", "later", "undo", "second",
             "settle", "unused" and "instruct".
         """
-        return log_table(self._file.log())
+        return self._file.log()
 
 
 def file_of(campaign: Campaign) -> CampaignFile:

@@ -9,10 +9,11 @@ from skactiverank._rankers._evaluation import (
     Evaluation,
     advice_on,
     evaluation_of,
-    is_evaluation,
+    first_estimate,
 )
 from skactiverank._study._ledger import PENDING
 from skactiverank._study._sampler import Review
+from skactiverank._study._samplers._given_scores import JudgeScores
 from skactiverank._study._study import Study
 
 _STOPS = {
@@ -118,22 +119,19 @@ class CampaignStatus:
                 "flatter it, so the AUC comes later, from random draws.",
                 79,
             )
-        figures, whole = (
-            as_text(self.estimate),
-            self.estimate.whole_pool or self.estimate,
-        )
+        figures = as_text(self.estimate)
+        whole = self.estimate.whole_pool or self.estimate
         return figures if whole.reason else f"{figures}\n{_in_words(whole)}"
 
 
 def status_of(study: Study, goal: str) -> CampaignStatus:
     """Describe a study."""
     study, ledger = study.advanced(), study.ledger
-    evaluation = evaluation_of(study) if is_evaluation(study) else None
-    if evaluation is None:
-        review = study.sampler.review(study.pool, ledger)
+    if isinstance(study.sampler, JudgeScores):
+        evaluation = evaluation_of(study)
+        review = Review(first_estimate(evaluation), None, advice_on(evaluation))
     else:
-        first = next(iter(evaluation.estimates.values()))
-        review = Review(first, None, advice_on(evaluation))
+        evaluation, review = None, study.sampler.review(study.pool, ledger)
     return CampaignStatus(
         n_labels=int(ledger.bought.sum()),
         n_events=int(ledger.label[ledger.bought].sum()),

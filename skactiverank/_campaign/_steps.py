@@ -1,34 +1,20 @@
-"""The steps that change a campaign: asking, telling, extending and appending."""
+"""The steps that change a campaign: asking, lending, telling and extending."""
 
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from skactiverank._base._arrays import Ints
 from skactiverank._campaign._assignments import Assignments
 from skactiverank._campaign._status import note_on_batch
 from skactiverank._campaign._storage._campaign_file import CampaignFile, Draft
-from skactiverank._campaign._storage._contents import Part, StoredPool
 from skactiverank._campaign._storage._database import LogEntry
 from skactiverank._campaign._storage._format import Work
-from skactiverank._models._pool import Pool
-from skactiverank._rankers._labels import check_costs, check_groups, check_ids
 from skactiverank._study._ledger import NO_LABEL, PENDING, SKIPPED, Ledger
-from skactiverank._tables._drift import drifted
-from skactiverank._tables._profile import Profile
-from skactiverank._tables._same_rows import Hashes, row_hashes
-from skactiverank._tables._source import (
-    Table,
-    as_table,
-    refuse_other_order,
-    with_columns_of,
-)
 from skactiverank.exceptions import CampaignError
 from skactiverank.oracles._classes import LabelError, plain
 from skactiverank.oracles._store import to_json
@@ -39,11 +25,6 @@ _LONGEST_NAME = 60
 _OWNED_HINT = (
     "A label that the campaign began with cannot change: start a new campaign."
 )
-
-_MOST_LISTED = 10
-_NEW = -1
-
-_LOG_COLUMNS = ["time", "action", "id", "label", "note"]
 
 
 class AnswerError(CampaignError):
@@ -76,14 +57,6 @@ def signed(labeller: str | None, note: str = "", fact: str = "") -> str:
     return "; ".join(filter(None, parts))
 
 
-def ask(draft: Draft, ids: pd.Index, n: int | None) -> Ints:
-    """Reserve up to n new rows, and return them."""
-    tickets, ledger = draft.study.ask(n), draft.study.ledger
-    rows, note = ledger.row[tickets], f"round {ledger.n_rounds}"
-    draft.entries += [("ask", to_json(key), None, note) for key in ids[rows]]
-    return rows
-
-
 def tell(
     draft: Draft,
     ids: pd.Index,
@@ -95,7 +68,7 @@ def tell(
 ) -> int:
     """Take answers by id, and return how many were new or changed."""
     keys, study, ledger = list(answers), draft.study, draft.study.ledger
-    rows = rows_of(keys, ids)
+    rows = _rows_of(keys, ids)
     tickets = pd.Index(ledger.row).get_indexer(rows)
     asked, held = tickets >= 0, ledger.by_row()
     if not unasked and not asked.all():
@@ -134,14 +107,8 @@ def tell(
         fact = (
             f"was {shown(before[i])}" if changed[i] else "" if asked[i] else "unasked"
         )
-        draft.entries.append(
-            (
-                action,
-                to_json(keys[i]),
-                to_json(answers[keys[i]]),
-                signed(labeller, note, fact),
-            )
-        )
+        key, value = to_json(keys[i]), to_json(answers[keys[i]])
+        draft.entries.append((action, key, value, signed(labeller, note, fact)))
         if labeller is not None:
             is_withdrawn = not asked[i] and label == SKIPPED
             draft.work.append(
@@ -204,7 +171,7 @@ def extend(draft: Draft, n_labels: int, n_rounds: int, money: float | None) -> N
     draft.entries.append(("extend", None, None, note))
 
 
-def rows_of(keys: list[Any], ids: pd.Index) -> Ints:
+def _rows_of(keys: list[Any], ids: pd.Index) -> Ints:
     """Return the rows with these ids."""
     rows = ids.get_indexer(pd.Index(keys, tupleize_cols=False))
     if (rows < 0).any():
@@ -269,7 +236,7 @@ def release(file: CampaignFile, keys: Sequence[Any]) -> int:
     """Offer open rows to whoever asks next; see `Campaign.release`."""
     with file.step() as draft:
         ledger, ids = draft.study.ledger, file.stored.ids
-        rows = rows_of(list(keys), ids)
+        rows = _rows_of(list(keys), ids)
         if not (asked := np.isin(rows, ledger.row)).all():
             raise CampaignError(
                 f"Id {keys[int(asked.argmin())]!r} was never handed out, so it cannot be "
@@ -290,11 +257,17 @@ def open_round(
     """
 
     def ask_and_lend(draft: Draft) -> Ints:
-        rows = ask(draft, file.stored.ids, n)
+        tickets, ledger = draft.study.ask(n), draft.study.ledger
+        rows, note, ids = (
+            ledger.row[tickets],
+            f"round {ledger.n_rounds}",
+            file.stored.ids,
+        )
+        draft.entries += [("ask", to_json(key), None, note) for key in ids[rows]]
         lent = rows[:n_lent].tolist()
         if labeller is not None:
             draft.work += [Work("lend", row, labeller) for row in lent]
-            draft.entries += _loans(file.stored.ids[lent], labeller)
+            draft.entries += _loans(ids[lent], labeller)
         draft.work += [Work("offer", row) for row in rows[len(lent) :].tolist()]
         return rows
 
@@ -302,164 +275,10 @@ def open_round(
     ledger = draft.study.ledger
     # A row may have been told meanwhile.
     is_open = np.isin(rows, ledger.row[ledger.label == PENDING])
-    return (
-        rows[:n_lent][is_open[:n_lent]],
-        rows.size,
-        note_on_batch(draft.study, rows.size, n),
-    )
+    note = note_on_batch(draft.study, rows.size, n)
+    return rows[:n_lent][is_open[:n_lent]], rows.size, note
 
 
 def _loans(keys: pd.Index, labeller: str | None) -> list[LogEntry]:
     note = "" if labeller is None else f"to {labeller}"
     return [("lend", to_json(key), None, note) for key in keys]
-
-
-def append_rows(
-    file: CampaignFile,
-    X: Any,
-    sample_ids: Any,
-    groups: Any,
-    extra: pd.DataFrame | None = None,
-    costs: Any = None,
-) -> tuple[pd.Index, int]:
-    """Add rows, and return their ids and how many were new; see `Campaign.append`.
-
-    `extra` holds the columns of the campaign's sheet that are shown but not scored.
-    """
-    with file.step() as draft:
-        stored, ledger = file.stored, draft.study.ledger
-        table = _checked_rows(
-            stored.pool, X, sample_ids=sample_ids, groups=groups, costs=costs
-        )
-        n = table.n_rows
-        if stored.sheet is None:
-            extra = None
-        elif extra is None:
-            extra = stored.sheet.extra[:0].reindex(range(n))
-        owned = np.full(n, NO_LABEL, dtype=np.int8)
-        part = Part(
-            table,
-            _checked_ids(stored, sample_ids, n),
-            check_groups(_if_used(groups, stored.pool.groups, "groups"), n),
-            owned,
-            np.full(n, ledger.n_rounds),
-            extra,
-            check_costs(_if_used(costs, stored.prices, "costs"), owned),
-        )
-        rows = (
-            _same_batch(stored, part) if sample_ids is None else _same_ids(stored, part)
-        )
-        if (new := np.flatnonzero(rows == _NEW)).size:
-            part = part if new.size == n else part.take(new)
-            rows[new] = stored.pool.n_rows + np.arange(new.size)
-            ours = draft.settings.estimator is None
-            if changes := _changes(stored.pool, part.table, ours):
-                draft.warnings.append(
-                    "The new rows were added, but they are unlike the old ones, so their "
-                    "scores are in doubt until some are labelled: "
-                    f"{'; '.join(changes[:_MOST_LISTED])}."
-                )
-            stored = draft.add(stored, part)
-            draft.entries.append(("append", None, None, f"{new.size} rows"))
-    return stored.ids[rows], new.size
-
-
-def _same_batch(stored: StoredPool, part: Part) -> Ints:
-    """Return where the rows are, if they once came as a whole batch, in any order."""
-    n = part.table.n_rows
-    for start, end in pairwise([*stored.starts, stored.pool.n_rows]):
-        if end - start == n:
-            old, new = _hashes(stored.whole.take(np.arange(start, end)), part)
-            if np.array_equal(np.sort(old), np.sort(new)):
-                place = np.argsort(np.argsort(new, kind="stable"))
-                return start + np.argsort(old, kind="stable")[place]
-    return np.full(n, _NEW)
-
-
-def _same_ids(stored: StoredPool, part: Part) -> Ints:
-    """Return the pool's row for each id that it has, and refuse one with other values."""
-    ids, known = pd.Index(part.sample_ids), stored.ids
-    if ids.inferred_type != known.inferred_type:
-        # In a file, 7 and "7" could not be told apart.
-        ids, known = ids.astype(str), known.astype(str)
-    rows = np.array(known.get_indexer(ids))
-    if (there := np.flatnonzero(rows != _NEW)).size:
-        old, new = _hashes(stored.whole.take(rows[there]), part.take(there))
-        if (changed := there[old != new]).size:
-            raise CampaignError(
-                f"{changed.size:,} of the new ids are already in the pool with other "
-                f"values, such as {ids[changed].tolist()[0]!r}. Give new rows new ids, or "
-                "leave those out. No row was added."
-            )
-    return rows
-
-
-def _hashes(old: Part, new: Part) -> list[Hashes]:
-    """Hash the rows of two parts of one size, on all that is known of both."""
-    if (old.owned != NO_LABEL).any():
-        # The price of an owned label is not kept.
-        old, new = replace(old, prices=None), replace(new, prices=None)
-    shown = [] if new.extra is None else list(new.extra.dropna(axis=1, how="all"))
-    return [
-        row_hashes(
-            part.table,
-            *(values for values in (part.groups, part.prices) if values is not None),
-            *(part.extra[name] for name in shown if part.extra is not None),
-        )
-        for part in (old, new)
-    ]
-
-
-def _checked_rows(pool: Pool, X: Any, **by_row: Any) -> Table:
-    try:
-        given = as_table(X)
-        table = with_columns_of(pool.table, given)
-        for chunk in table.chunks():
-            pool.schema.encode(chunk)
-    except ValueError as error:
-        raise CampaignError(f"{error} No row was added.") from None
-    refuse_other_order(given, **by_row)
-    return table
-
-
-def _checked_ids(stored: StoredPool, sample_ids: Any, n: int) -> Any:
-    if sample_ids is not None:
-        return check_ids(sample_ids, n)
-    if not stored.is_numbered:
-        raise CampaignError("This campaign's rows have ids, so give sample_ids too.")
-    return None if stored.pool.sample_ids is None else stored.pool.n_rows + np.arange(n)
-
-
-def _if_used(values: Any, before: Any, argument: str) -> Any:
-    """Return the new rows' groups or costs, which they have if the old rows do."""
-    if (values is None) != (before is None):
-        raise CampaignError(
-            f"This campaign's rows have {argument}, so give {argument} too."
-            if values is None
-            else f"This campaign was created without {argument}, so new rows can have none."
-        )
-    return values
-
-
-def _changes(pool: Pool, new: Table, respelled: bool) -> list[str]:
-    columns = pool.schema.columns
-    misfits = Profile.learn(pool.table, columns, respelled).misfits(new)
-    return misfits + drifted(columns, pool.table, new)
-
-
-def rows_by_id(stored: StoredPool, rows: Ints) -> pd.DataFrame:
-    """Return some rows of a campaign's pool, indexed by id."""
-    data = stored.pool.table.data
-    if isinstance(data, pd.DataFrame):
-        frame = data.iloc[rows]
-    else:
-        frame = pd.DataFrame(
-            data[rows].toarray() if sparse.issparse(data) else data[rows]
-        )
-    return frame.set_axis(stored.ids[rows])
-
-
-def log_table(entries: list[tuple[Any, ...]]) -> pd.DataFrame:
-    """Return a file's log as `Campaign.log` does."""
-    log = pd.DataFrame(entries, columns=_LOG_COLUMNS, dtype=object)
-    return log.assign(time=pd.to_datetime(log["time"]))

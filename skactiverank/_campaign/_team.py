@@ -12,7 +12,7 @@ from typing import Any
 from skactiverank._campaign import _steps
 from skactiverank._campaign._assignments import Assignments, Case, Screen
 from skactiverank._campaign._campaign import Campaign, file_of
-from skactiverank._campaign._steps import open_round, refuse_overspending, signed
+from skactiverank._campaign._steps import AnswerError, signed
 from skactiverank._campaign._storage._campaign_file import Draft
 from skactiverank._campaign._storage._format import Work
 from skactiverank._campaign._storage._quick_step import QuickStep
@@ -29,7 +29,6 @@ _MOST_PUT_OFF = 50
 # One of a limited number of rounds is opened once the open rows are this share of the last.
 _STRAGGLING_SHARE = 0.1
 LONGEST_INSTRUCTIONS = 5_000
-
 HOLD_MINUTES = 30.0
 
 
@@ -254,7 +253,7 @@ class TeamStep:
             raise Refusal("This label was given unasked. Change it in the queue.")
         self._file.add_answer(case.ticket, case.row, label, labeller)
         if case.label == SKIPPED != label:  # its budget may have gone to another row
-            refuse_overspending(self._file.ledger())
+            _steps.refuse_overspending(self._file.ledger())
         told = self._file.fact("told_spellings")
         if label >= 0 and self.spellings[label] not in told:
             self._file.set_fact("told_spellings", [*told, self.spellings[label]])
@@ -320,13 +319,13 @@ class Team:
                     n_new = _steps.tell(
                         draft, ids, {key: value}, bool(replaces), True, by, note
                     )
-                except _steps.AnswerError:
+                except AnswerError:
                     raise Refusal(
                         "This row already has another answer, which stands."
                     ) from None
                 if replaces and not n_new:  # only the note is new
                     draft.work.append(Work("answer", row, by, label, note))
-                    entry = to_json(key), to_json(value), _steps.signed(by, note)
+                    entry = to_json(key), to_json(value), signed(by, note)
                     draft.entries.append(("change", *entry))
 
     def extend(
@@ -348,4 +347,4 @@ class Team:
 
 def offer_round(campaign: Campaign) -> tuple[int, str]:
     """Open a round for whoever comes, and return its size and a note on it."""
-    return open_round(file_of(campaign), None, None, n_lent=0)[1:]
+    return _steps.open_round(file_of(campaign), None, None, n_lent=0)[1:]

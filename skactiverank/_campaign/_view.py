@@ -6,20 +6,16 @@ from typing import Any
 import pandas as pd
 
 from skactiverank._base._arrays import Ints
+from skactiverank._campaign._append import append_rows
 from skactiverank._campaign._campaign import Campaign, file_of
-from skactiverank._campaign._create import (
+from skactiverank._campaign._carry_over import (
     CarryOver,
     Match,
-    Plan,
     carry_over,
-    create_file,
+    column_names,
 )
-from skactiverank._campaign._steps import (
-    append_rows,
-    log_table,
-    rows_by_id,
-    rows_for_sheet,
-)
+from skactiverank._campaign._create import Plan, create_file
+from skactiverank._campaign._steps import rows_for_sheet
 from skactiverank._campaign._storage._campaign_file import CampaignFile
 from skactiverank._campaign._storage._contents import Sheet, StoredPool
 from skactiverank._study._ledger import Ledger
@@ -46,8 +42,7 @@ class CampaignView:
         """How the rows are shown: as in their file or, from Python, as they are scored."""
         if self.stored.sheet is not None:
             return self.stored.sheet
-        table = self.stored.pool.table
-        names = [table.name(j) for j in range(table.n_columns)]
+        names = column_names(self.stored.pool.table)
         return Sheet(free_id_name(names), names, pd.DataFrame())
 
     def ledger(self) -> Ledger:
@@ -76,9 +71,8 @@ class CampaignView:
 
     def source_rows(self, rows: Ints) -> pd.DataFrame:
         """Return some rows by id, with all the columns of the sheet."""
-        stored, table = self.stored, self.stored.pool.table
-        names = [table.name(j) for j in range(table.n_columns)]
-        frame = rows_by_id(stored, rows).set_axis(names, axis=1)
+        stored, names = self.stored, column_names(self.stored.pool.table)
+        frame = stored.rows_by_id(rows).set_axis(names, axis=1)
         if stored.sheet is None:
             return frame
         extra = stored.sheet.extra.reindex(rows).set_axis(frame.index)
@@ -101,7 +95,7 @@ class CampaignView:
     def study_with_log(self) -> tuple[Study, Settings, pd.DataFrame]:
         """Return the study, and the log as of the same moment."""
         draft, log = self._file.read_with_log()
-        return draft.study, draft.settings, log_table(log)
+        return draft.study, draft.settings, log
 
 
 def create_campaign(path: Path, plan: Plan) -> Campaign:
@@ -125,7 +119,7 @@ def ask_again(campaign: Campaign, n: int | None) -> pd.DataFrame:
     """Return up to n open rows as `Campaign.ask` does, but none that a labeller has."""
     file = file_of(campaign)
     rows = rows_for_sheet(file, n)
-    return rows_by_id(file.stored, rows)
+    return file.stored.rows_by_id(rows)
 
 
 def free_id_name(names: list[str]) -> str:

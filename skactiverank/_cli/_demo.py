@@ -80,9 +80,8 @@ def demo(
     fitted = campaign.ranker()
     auc = fitted.score(X[_N_POOL:], y[_N_POOL:])
     say(f"As a check, the AUC on {_N_TEST:,} other simulated loans is {auc:.3f}.\n")
-    curve = fitted.history_[["n_labels", "auc", "auc_low", "auc_high"]].dropna()[::-2][
-        ::-1
-    ]
+    history = fitted.history_[["n_labels", "auc", "auc_low", "auc_high"]].dropna()
+    curve = history[::-2][::-1]
     say(f"Learning curve:\n{curve.round(3).to_string(index=False)}\n")
     grades, cuts = fitted.grades(), fitted.cutoffs([0.05, 0.1, 0.2])
     say(f"Grades:\n{_percents(grades)}\n\nCut-offs:\n{_percents(cuts[_CUT_COLUMNS])}\n")

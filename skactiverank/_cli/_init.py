@@ -10,263 +10,37 @@ from typer import BadParameter, Option
 
 from skactiverank._base._safe_writes import made_from
 from skactiverank._campaign import (
-    AnswerError,
     CampaignView,
     Plan,
+    Sheet,
     create_campaign,
-    label_word,
     open_for_labels,
     refuse_existing,
 )
 from skactiverank._cli import _inputs as shared
+from skactiverank._cli._carrying import carry_into, columns_left_out, spellings
 from skactiverank._cli._inputs import (
-    Cost,
-    MaxCost,
+    RANKING_COLUMNS,
     feature_columns,
+    is_label_name,
     read_groups,
     read_ids,
     read_labels,
     read_prices,
     read_with_ids,
-    refuse_outcomes_as_features,
-    sheet_for,
 )
 from skactiverank._cli._terminal import say, working
 from skactiverank._models._scorecard._estimator import Scorecard
 from skactiverank._rankers._active import ActiveBipartiteRanker
-from skactiverank._study._ledger import NO_LABEL
 from skactiverank._tables._files._errors import FileError, counted
 from skactiverank._tables._files._options import ReadOptions, find_column, matches
 from skactiverank._tables._files._read import LoadedTable
-from skactiverank.exceptions import CampaignError
-
-# If more columns differ, the ids were simply given to other rows.
-_FEW_DIFFERING = 3
-_FLAGS = {
-    "sample_ids": "id",
-    "groups": "group",
-    "costs": "cost",
-    "prior_score": "score",
-}
-
-Evaluate = Annotated[
-    list[str] | None,
-    Option(
-        metavar="COL",
-        help="Judge this score as given, and train nothing; higher means more likely an "
-        "event. Repeat it to compare scores on the same labels.",
-    ),
-]
-
-UseScorecard = Annotated[
-    bool | None,
-    Option(
-        "--scorecard/--no-scorecard",
-        help="Score with a table of points. Default: no, or as in --from.",
-        show_default=False,
-    ),
-]
-Increasing = Annotated[
-    list[str] | None,
-    Option(
-        metavar="COL", help="A scorecard whose risk never falls as this column rises."
-    ),
-]
-Decreasing = Annotated[
-    list[str] | None,
-    Option(
-        metavar="COL", help="A scorecard whose risk never rises as this column rises."
-    ),
-]
 
 _BUDGET = 1000
 
 
-def columns_left_out(
-    earlier: CampaignView,
-    table: LoadedTable,
-    label: str | None,
-    drop: list[str] | None,
-    *roles: str | None,
-) -> tuple[str | None, list[str]]:
-    """Return `--label` and `--drop`, so that no outcome that was kept out now gets in."""
-    sheet, names, drop = earlier.stored.sheet, list(table.frame), list(drop or ())
-    source = earlier.campaign.path.name
-    if sheet is None:
-        return label, drop
-
-    def present(*wanted: str | None) -> list[str]:
-        return [
-            found for name in filter(None, wanted) for found in matches(names, name)
-        ]
-
-    label = label or next(iter(present(sheet.label_column)), None)
-    given = present(label, *drop, *roles)
-    dropped = [
-        name
-        for name in dict.fromkeys(
-            present(*sheet.extra, sheet.label_column, sheet.id_column)
-        )
-        if name not in given
-    ]
-    if dropped:
-        say(f"Not scored on, as in {source}: {', '.join(map(repr, dropped))}.")
-    unknown = [
-        n for n in names if n not in (*given, *dropped, *present(*sheet.columns))
-    ]
-    had_labels = sheet.label_column is None and (earlier.stored.owned != NO_LABEL).any()
-    if (
-        had_labels
-        and unknown
-        and label is None
-        and not set(present(*drop)) - set(present(*sheet.columns))
-    ):
-        raise FileError(
-            f"{source} took its first labels from a column that may be among "
-            f"{', '.join(map(repr, unknown[:10]))}. Name it with --label or --drop."
-        )
-    return label, [*drop, *dropped]
-
-
-def spellings(
-    earlier: CampaignView, positive: str | None, negative: str | None
-) -> tuple[str, str]:
-    """Return the earlier campaign's two labels, the event first unless told otherwise."""
-    pair = [label_word(value) for value in earlier.label_values()]
-    for order in (pair, pair[::-1]):
-        given = zip((positive, negative), order, strict=True)
-        if all(
-            word is None or word.strip().casefold() == own.casefold()
-            for word, own in given
-        ):
-            return order[0], order[1]
-    raise FileError(
-        f"The labels in {earlier.campaign.path.name} are {pair[0]} and {pair[1]}. Give "
-        "one of them as --positive, or leave --positive and --negative out."
-    )
-
-
-def carry_into(
-    plan: Plan, earlier: CampaignView, settings: dict[str, Any], table: LoadedTable
-) -> Plan:
-    """Return the plan with the earlier labels and settings, and say what they are."""
-    try:
-        carry = earlier.carry_over(plan, settings)
-    except AnswerError as error:
-        ids = (
-            table.frame.index if plan.sample_ids is None else pd.Index(plan.sample_ids)
-        )
-        line = table.lines[ids.get_loc(error.row_id)]
-        raise FileError(str(error), line, table.path) from None
-    except CampaignError as error:
-        raise FileError(_with_flags(str(error)), path=table.path) from None
-    plan, match, name = carry.plan, carry.match, earlier.campaign.path.name
-    n_labels = (match.labels != NO_LABEL).sum()
-    say(
-        f"{match.n_matched:,} of {match.labels.size:,} rows match {name} in id and "
-        f"values, and bring {n_labels:,} labels."
-    )
-    if 0 < len(match.differing) <= _FEW_DIFFERING:
-        say(
-            f"Rows of one id differ in {', '.join(map(repr, match.differing))}. "
-            "To match without a column, give it to --drop."
-        )
-    if plan.carried is not None:
-        say(
-            "The pool is the same, so they keep their chances and the estimate goes on."
-            + " No new certificate is begun." * plan.carried.was_certifying
-        )
-    elif n_labels:
-        say(
-            "They count as owned: they train the scorer, and the estimate starts afresh."
-        )
-    if plan.earlier is not None:
-        say(
-            f"{len(plan.earlier[1]):,} labelled rows of {name} are not in this table. They "
-            "train the scorer, and count in no rank or estimate."
-        )
-    for loss in carry.losses:
-        say(_with_flags(loss))
-    if carry.namesakes:
-        say(f"Warning: {carry.namesakes} Use labels, then tell --unasked.", error=True)
-    return plan
-
-
-def _with_flags(message: str) -> str:
-    for argument, flag in _FLAGS.items():
-        message = message.replace(f"`{argument}`", f"--{flag}")
-    return message
-
-
-def refuse_beside_evaluate(given: dict[str, Any]) -> None:
-    """Refuse the flags that do not apply. None and False mean not given."""
-    flags = [
-        k for k, value in given.items() if value is not None and value is not False
-    ]
-    if "--from" in flags:
-        raise FileError(
-            "--from cannot be used with --evaluate: a score may have been trained on those "
-            "labels. To use them, write them out with `labels`, join them to the table "
-            "and name their column with --label."
-        )
-    if flags:
-        raise FileError(
-            f"{', '.join(flags)} cannot be used with --evaluate, which only judges the "
-            "given scores, within a budget of labels."
-        )
-
-
-def judged_columns(table: LoadedTable, names: list[str], kept: list[str]) -> list[str]:
-    """Find the scores among the `kept` columns, and name the line of any bad value."""
-    frame = table.frame
-    columns = [find_column(frame, name) for name in names]
-    # What `rank` wrote is a fair thing to judge, but a column of outcomes is not to show.
-    refuse_outcomes_as_features(frame[[]], kept, Path(table.path))
-    for column in columns:
-        if column not in kept:
-            raise FileError(
-                f"Column {column!r} cannot be judged, since it is dropped or holds the "
-                "ids, labels or groups."
-            )
-        values = frame[column]
-        for row in np.flatnonzero(pd.to_numeric(values, errors="coerce").isna())[:1]:
-            value = values.iloc[row]
-            held = (
-                "no score" if pd.isna(value) else f"{value!r}, which is not a number,"
-            )
-            raise FileError(
-                f"{table.path}, line {table.lines[row]} has {held} in column {column!r}. "
-                "Every row needs a number for each score, higher meaning riskier. Fill it "
-                "in, or remove the row."
-            )
-    return columns
-
-
-def scorecard_for(
-    scored: pd.DataFrame,
-    wanted: bool | None,
-    increasing: list[str] | None,
-    decreasing: list[str] | None,
-    before: object,
-) -> Scorecard | None:
-    """Return the scorecard that the flags ask for; with none, the scorer used `before`."""
-    if not (increasing or decreasing):
-        if wanted is not False and isinstance(before, Scorecard):
-            return before
-        return Scorecard() if wanted else None
-    if wanted is False:
-        raise FileError(
-            "--increasing and --decreasing need a scorecard: leave out --no-scorecard."
-        )
-    rising, falling = (
-        [find_column(scored, name) for name in names or ()]
-        for names in (increasing, decreasing)
-    )
-    for name in set(rising) & set(falling):
-        raise FileError(
-            f"Column {name!r} is both --increasing and --decreasing. Choose one."
-        )
-    return Scorecard(dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1))
+def _column(meaning: str) -> Any:
+    return Option(metavar="COL", help=meaning)
 
 
 def _holdout(text: str) -> int | str:
@@ -304,10 +78,7 @@ def init(
     ] = None,
     label: Annotated[
         str | None,
-        Option(
-            metavar="COL",
-            help="A column of labels you already have; blank where you have none.",
-        ),
+        _column("A column of labels you already have; blank where you have none."),
     ] = None,
     positive: shared.Positive = None,
     negative: Annotated[
@@ -316,16 +87,11 @@ def init(
     ] = None,
     score: Annotated[
         str | None,
-        Option(
-            metavar="COL",
-            help="A score you already have; higher means more likely an event.",
-        ),
+        _column("A score you already have; higher means more likely an event."),
     ] = None,
     group: Annotated[
         str | None,
-        Option(
-            metavar="COL", help="The column that says which rows are one customer's."
-        ),
+        _column("The column that says which rows are one customer's."),
     ] = None,
     source: Annotated[
         Path | None,
@@ -352,12 +118,39 @@ def init(
             "finding events. Default: rank.",
         ),
     ] = None,
-    evaluate: Evaluate = None,
-    cost: Cost = None,
-    max_cost: MaxCost = None,
-    scorecard: UseScorecard = None,
-    increasing: Increasing = None,
-    decreasing: Decreasing = None,
+    evaluate: Annotated[
+        list[str] | None,
+        _column(
+            "Judge this score as given, and train nothing; higher means more "
+            "likely an event. Repeat it to compare scores on the same labels."
+        ),
+    ] = None,
+    cost: Annotated[
+        str | None,
+        _column(
+            "The price of each row's label, such as the loan amount; inf for never ask."
+        ),
+    ] = None,
+    max_cost: Annotated[
+        float | None,
+        Option(metavar="X", help="The most money to spend, in the unit of --cost."),
+    ] = None,
+    scorecard: Annotated[
+        bool | None,
+        Option(
+            "--scorecard/--no-scorecard",
+            help="Score with a table of points. Default: no, or as in --from.",
+            show_default=False,
+        ),
+    ] = None,
+    increasing: Annotated[
+        list[str] | None,
+        _column("A scorecard whose risk never falls as this column rises."),
+    ] = None,
+    decreasing: Annotated[
+        list[str] | None,
+        _column("A scorecard whose risk never rises as this column rises."),
+    ] = None,
     epsilon: Annotated[
         float | None,
         Option(help="The regret that --goal certify proves. Default: 0.05."),
@@ -374,7 +167,7 @@ def init(
     """
     refuse_existing(campaign)
     if evaluate:
-        refuse_beside_evaluate(
+        _refuse_beside_evaluate(
             {
                 "--from": source,
                 "--score": score,
@@ -394,10 +187,8 @@ def init(
             if before.id_column != "id":
                 id_name = id_name or before.id_column
             group, cost = group or before.group_column, cost or before.cost_column
-            unscored, conventions = (
-                matches(list(before.extra), "id"),
-                before.conventions,
-            )
+            unscored = matches(list(before.extra), "id")
+            conventions = before.conventions
         loaded, id_column = read_with_ids(
             table, options, id_name, [*(drop or ()), *unscored], conventions, group
         )
@@ -413,9 +204,9 @@ def init(
     )
     groups = None if group_column is None else read_groups(loaded, group_column)
     features = feature_columns(frame, drop, id_column, label_column, group_column)
-    judged = judged_columns(loaded, evaluate, features) if evaluate else None
+    judged = _judged_columns(loaded, evaluate, features) if evaluate else None
     if judged is None:
-        refuse_outcomes_as_features(frame, features, table)
+        _refuse_outcomes_as_features(frame, features, table)
     X, labels = frame[features], read_labels(loaded, label_column, positive, negative)
     options_given = {
         "budget": budget,
@@ -435,8 +226,8 @@ def init(
     )
     if scorecard is not None or increasing or decreasing:
         used = None if earlier is None else earlier.settings().estimator
-        given["estimator"] = scorecard_for(X, scorecard, increasing, decreasing, used)
-    sheet = sheet_for(
+        given["estimator"] = _scorecard_for(X, scorecard, increasing, decreasing, used)
+    sheet = _sheet_for(
         loaded, id_column, features, group_column, label_column, cost_column
     )
     costs = None if cost_column is None else frame[cost_column]
@@ -498,3 +289,112 @@ def _say_created(
         say(f"The budget is spent. Next: skactiverank status {name}, or extend it.")
     else:
         say(f"Next: skactiverank ask {name} --out batch.xlsx")
+
+
+def _sheet_for(
+    table: LoadedTable,
+    id_column: str | None,
+    features: list[str],
+    group_column: str | None,
+    label_column: str | None,
+    cost_column: str | None,
+) -> Sheet:
+    """Keep the columns that are shown with each question but not scored."""
+    frame, id_name = table.frame, id_column or "id"
+    shown = [
+        n for n in frame if n not in (id_name, label_column) and not is_label_name(n)
+    ]
+    extra = [name for name in shown if name not in features]
+    if id_column is None and "id" in frame:
+        # Kept, so that `append` and `--from` do not take a dropped column for the ids.
+        extra.append("id")
+    roles = group_column, label_column, cost_column
+    return Sheet(id_name, shown, frame[extra], table.conventions, *roles)
+
+
+def _refuse_outcomes_as_features(
+    frame: pd.DataFrame, features: list[str], path: Path
+) -> None:
+    """Refuse columns that hold the answer, or an earlier ranking of these rows."""
+    if set(RANKING_COLUMNS) <= set(frame) and set(RANKING_COLUMNS) & set(features):
+        raise FileError(
+            f"{path} is a ranking that `rank` wrote, so a campaign would learn from its "
+            "score, rank and cell. To use its labels, give init the original table and "
+            "add --from with the earlier campaign."
+        )
+    for name in filter(is_label_name, features):
+        raise FileError(
+            f"{path} has a column named {name!r}. If it holds outcomes that you already "
+            f"know, add --label {name}. To leave it out, add --drop {name}."
+        )
+
+
+def _refuse_beside_evaluate(given: dict[str, Any]) -> None:
+    """Refuse the flags that do not apply. None and False mean not given."""
+    flags = [
+        k for k, value in given.items() if value is not None and value is not False
+    ]
+    if "--from" in flags:
+        raise FileError(
+            "--from cannot be used with --evaluate: a score may have been trained on those "
+            "labels. To use them, write them out with `labels`, join them to the table "
+            "and name their column with --label."
+        )
+    if flags:
+        raise FileError(
+            f"{', '.join(flags)} cannot be used with --evaluate, which only judges the "
+            "given scores, within a budget of labels."
+        )
+
+
+def _judged_columns(table: LoadedTable, names: list[str], kept: list[str]) -> list[str]:
+    """Find the scores among the `kept` columns, and name the line of any bad value."""
+    frame = table.frame
+    columns = [find_column(frame, name) for name in names]
+    # What `rank` wrote is a fair thing to judge, but a column of outcomes is not to show.
+    _refuse_outcomes_as_features(frame[[]], kept, Path(table.path))
+    for column in columns:
+        if column not in kept:
+            raise FileError(
+                f"Column {column!r} cannot be judged, since it is dropped or holds the "
+                "ids, labels or groups."
+            )
+        values = frame[column]
+        for row in np.flatnonzero(pd.to_numeric(values, errors="coerce").isna())[:1]:
+            value = values.iloc[row]
+            held = (
+                "no score" if pd.isna(value) else f"{value!r}, which is not a number,"
+            )
+            raise FileError(
+                f"{table.path}, line {table.lines[row]} has {held} in column {column!r}. "
+                "Every row needs a number for each score, higher meaning riskier. Fill it "
+                "in, or remove the row."
+            )
+    return columns
+
+
+def _scorecard_for(
+    scored: pd.DataFrame,
+    wanted: bool | None,
+    increasing: list[str] | None,
+    decreasing: list[str] | None,
+    before: object,
+) -> Scorecard | None:
+    """Return the scorecard that the flags ask for; with none, the scorer used `before`."""
+    if not (increasing or decreasing):
+        if wanted is not False and isinstance(before, Scorecard):
+            return before
+        return Scorecard() if wanted else None
+    if wanted is False:
+        raise FileError(
+            "--increasing and --decreasing need a scorecard: leave out --no-scorecard."
+        )
+    rising, falling = (
+        [find_column(scored, name) for name in names or ()]
+        for names in (increasing, decreasing)
+    )
+    for name in set(rising) & set(falling):
+        raise FileError(
+            f"Column {name!r} is both --increasing and --decreasing. Choose one."
+        )
+    return Scorecard(dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1))

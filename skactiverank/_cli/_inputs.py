@@ -13,7 +13,7 @@ import pandas as pd
 from typer import Argument, Option
 
 from skactiverank._base._arrays import Floats
-from skactiverank._campaign import CampaignView, Sheet
+from skactiverank._campaign import CampaignView
 from skactiverank._cli._terminal import say
 from skactiverank._tables._columns import category_name
 from skactiverank._tables._files._answers import parse_answer
@@ -55,18 +55,6 @@ LABEL = "label"
 RANKING_COLUMNS = ("score", "probability", "rank", "cell")
 _OPPOSITES = {"1": "0", "0": "1", "yes": "no", "true": "false"}
 
-Cost = Annotated[
-    str | None,
-    Option(
-        metavar="COL",
-        help="The price of each row's label, such as the loan amount; inf for never ask.",
-    ),
-]
-MaxCost = Annotated[
-    float | None,
-    Option(metavar="X", help="The most money to spend, in the unit of --cost."),
-]
-
 
 def reads_table(command: Command, has_dates: bool = True) -> Command:
     """Give a command a flag for each field of its last argument, `options`."""
@@ -83,16 +71,11 @@ def reads_table(command: Command, has_dates: bool = True) -> Command:
 
 
 def _flag(name: str) -> Parameter:
-    panel, least = (
-        "Reading the file (detected unless given)",
-        0 if name == "header" else None,
+    is_count, panel = name == "header", "Reading the file (detected unless given)"
+    option = Option(
+        min=0 if is_count else None, help=_READING[name], rich_help_panel=panel
     )
-    option = Option(min=least, help=_READING[name], rich_help_panel=panel)
-    kind = (
-        Annotated[str | None, option]
-        if least is None
-        else Annotated[int | None, option]
-    )
+    kind = Annotated[int | None, option] if is_count else Annotated[str | None, option]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind)
 
 
@@ -182,44 +165,6 @@ def feature_columns(
     if not features:
         raise FileError("No column is left to score on. Drop fewer columns.")
     return features
-
-
-def sheet_for(
-    table: LoadedTable,
-    id_column: str | None,
-    features: list[str],
-    group_column: str | None,
-    label_column: str | None,
-    cost_column: str | None,
-) -> Sheet:
-    """Keep the columns that are shown with each question but not scored."""
-    frame, id_name = table.frame, id_column or "id"
-    shown = [
-        n for n in frame if n not in (id_name, label_column) and not is_label_name(n)
-    ]
-    extra = [name for name in shown if name not in features]
-    if id_column is None and "id" in frame:
-        # Kept, so that `append` and `--from` do not take a dropped column for the ids.
-        extra.append("id")
-    roles = group_column, label_column, cost_column
-    return Sheet(id_name, shown, frame[extra], table.conventions, *roles)
-
-
-def refuse_outcomes_as_features(
-    frame: pd.DataFrame, features: list[str], path: Path
-) -> None:
-    """Refuse columns that hold the answer, or an earlier ranking of these rows."""
-    if set(RANKING_COLUMNS) <= set(frame) and set(RANKING_COLUMNS) & set(features):
-        raise FileError(
-            f"{path} is a ranking that `rank` wrote, so a campaign would learn from its "
-            "score, rank and cell. To use its labels, give init the original table and "
-            "add --from with the earlier campaign."
-        )
-    for name in filter(is_label_name, features):
-        raise FileError(
-            f"{path} has a column named {name!r}. If it holds outcomes that you already "
-            f"know, add --label {name}. To leave it out, add --drop {name}."
-        )
 
 
 def is_label_name(name: str) -> bool:

@@ -7,18 +7,19 @@ from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 from typer import Argument, Option
 
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._base._safe_writes import made_from
 from skactiverank._campaign import Campaign, CampaignView, free_id_name
 from skactiverank._cli import _inputs as shared
-from skactiverank._cli._inputs import LABEL, read_like, read_like_pool
+from skactiverank._cli._inputs import LABEL, RANKING_COLUMNS, read_like, read_like_pool
 from skactiverank._cli._sheets import (
-    beside_source,
     check_output,
     question_table,
-    ranking_table,
+    refuse_to_replace,
+    save_table,
 )
 from skactiverank._cli._terminal import one_line, say, working
 from skactiverank._models._container import is_model_file
@@ -37,14 +38,13 @@ from skactiverank._tables._files._columns import Outline, stand_in
 from skactiverank._tables._files._errors import FileError, counted
 from skactiverank._tables._files._options import ReadOptions, find_column
 from skactiverank._tables._files._read import LoadedTable
-from skactiverank._tables._files._write import write_table
 from skactiverank._tables._source import Table
 
 _LONGEST_VALUE, _MOST_LISTED = 60, 15
 
 
 @dataclass(frozen=True)
-class RowsToRank:
+class _RowsToRank:
     """Rows to rank, with their ids and any labels that they have."""
 
     ranker: Predictor
@@ -62,16 +62,16 @@ class RowsToRank:
         return question_table(self.source, rows).iloc[:, 1:-1]
 
 
-def from_campaign(
+def _from_campaign(
     path: Path, table: Path | None, options: ReadOptions, id_name: str | None
-) -> RowsToRank:
+) -> _RowsToRank:
     """Return a campaign's pool, or a new table, with the campaign's labels."""
     view = CampaignView(Campaign.open(path))
     stored, name = view.stored, view.sheet.id_column
     read = None if table is None else read_like_pool(view, table, options, id_name)
-    held, ranker = view.ledger().by_row(), ranker_so_far(view)
+    held, ranker = view.ledger().by_row(), _ranker_so_far(view)
     if read is None:
-        rows = RowsToRank(ranker, stored.pool.table, name, stored.ids, view)
+        rows = _RowsToRank(ranker, stored.pool.table, name, stored.ids, view)
     else:
         rows = _of_new_rows(ranker, id_name, name, *read)
         held = _labels_of(rows, view)
@@ -79,9 +79,9 @@ def from_campaign(
     return replace(rows, labels=np.array([other, event, None], dtype=object)[held])
 
 
-def from_model(
+def _from_model(
     path: Path, table: Path | None, options: ReadOptions, id_name: str | None
-) -> RowsToRank:
+) -> _RowsToRank:
     """Return a new table, read as the model's campaign would read it."""
     model = read_model(path)
     if table is None:
@@ -102,7 +102,7 @@ def from_model(
     return _of_new_rows(ranker_from(model), id_name, name, *read)
 
 
-def ranker_so_far(view: CampaignView) -> Predictor:
+def _ranker_so_far(view: CampaignView) -> Predictor:
     """Return a campaign's ranker, unless its labels cannot rank anything yet."""
     held = view.ledger().by_row()
     held = held[held != NO_LABEL]
@@ -116,7 +116,7 @@ def ranker_so_far(view: CampaignView) -> Predictor:
         return view.campaign.ranker()
 
 
-def unfinished_note(ranker: Predictor) -> str:
+def _unfinished_note(ranker: Predictor) -> str:
     """Return a further sentence for a ranker that was taken midway."""
     note = " The campaign is not finished, so the order may change."
     return note if ranker.stop_reason_ is None else ""
@@ -128,7 +128,7 @@ def _of_new_rows(
     usual: str,
     loaded: LoadedTable,
     X: pd.DataFrame,
-) -> RowsToRank:
+) -> _RowsToRank:
     frame = loaded.frame
     name = usual if given is None else find_column(frame, given)
     try:
@@ -138,13 +138,13 @@ def _of_new_rows(
             f"It has no column {name!r}, so the ids are its row numbers from 0. "
             "Name others with --id."
         )
-        return RowsToRank(ranker, X, name, frame.index, frame)
-    return RowsToRank(
+        return _RowsToRank(ranker, X, name, frame.index, frame)
+    return _RowsToRank(
         ranker, X, name, pd.Index(frame[column]), frame.drop(columns=column)
     )
 
 
-def _labels_of(rows: RowsToRank, view: CampaignView) -> Ints:
+def _labels_of(rows: _RowsToRank, view: CampaignView) -> Ints:
     """Return the labels of new rows that are rows of the pool, in id and in values."""
     if view.stored.is_numbered:  # row numbers name no row elsewhere
         return np.full(len(rows.ids), NO_LABEL)
@@ -156,7 +156,33 @@ def _labels_of(rows: RowsToRank, view: CampaignView) -> Ints:
     return match.labels
 
 
-def reason_columns(ranking: Ranking, rows: Table, top: int) -> pd.DataFrame:
+def _ranking_table(
+    scores: Floats, ranks: Ints, cells: Ints, ids: pd.Index, labels: Any, id_name: str
+) -> pd.DataFrame:
+    """Return the rows and their `labels`, from most to least likely to be the event."""
+    values = (scores.round(6), expit(scores).round(6), ranks, cells)
+    table = pd.DataFrame(
+        dict(zip(RANKING_COLUMNS, values, strict=True)) | {LABEL: labels}
+    )
+    table.insert(0, f"{id_name} (id)" if id_name in table else id_name, ids)
+    return table.iloc[np.argsort(-scores, kind="stable")]
+
+
+def _beside_source(ranking: pd.DataFrame, source: pd.DataFrame) -> pd.DataFrame:
+    """Put each ranked row's own columns before its label. `source` is in the same order."""
+    taken = {name.casefold() for name in ranking}
+    own = source.rename(
+        columns=lambda n: f"{n} (source)" if n.strip().casefold() in taken else n
+    )
+    return _before_label(ranking, own)
+
+
+def _before_label(ranking: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
+    parts = ranking.drop(columns=LABEL), more.set_axis(ranking.index), ranking[[LABEL]]
+    return pd.concat(parts, axis=1)
+
+
+def _reason_columns(ranking: Ranking, rows: Table, top: int) -> pd.DataFrame:
     """Return `reason_1` and so on, as text such as "income = 1200 (+0.42)".
 
     A column that lowers the risk is no reason to decline, and leaves a blank.
@@ -173,7 +199,7 @@ def reason_columns(ranking: Ranking, rows: Table, top: int) -> pd.DataFrame:
     )
 
 
-def say_what_moved(ranking: Ranking, rows: Table, log_odds: Floats) -> None:
+def _say_what_moved(ranking: Ranking, rows: Table, log_odds: Floats) -> None:
     """Print the lines of the stability table that call for a look."""
     if ranking.reference is None:
         return
@@ -289,17 +315,16 @@ def rank(
         raise FileError(
             "--id is for a new table. The pool has the ids that init gave it."
         )
-    given = (from_model if is_model else from_campaign)(
-        campaign, table, options, id_name
-    )
+    read = _from_model if is_model else _from_campaign
+    given = read(campaign, table, options, id_name)
     ranker, model = given.ranker, ranking_of(given.ranker)
     with working("Ranking"):
         scores, cells = model.with_cells(rows := checked_table(ranker, given.X))
-        ranking = ranking_table(
+        ranking = _ranking_table(
             scores, model.rank(scores), cells, given.ids, given.labels, given.id_name
         )
     if table is not None:
-        say_what_moved(model, rows, scores)
+        _say_what_moved(model, rows, scores)
     if unlabelled:
         ranking = ranking[ranking[LABEL].isna()]
         say(f"Left out {counted(rows.n_rows - len(ranking), 'labelled row')}.")
@@ -307,16 +332,12 @@ def rank(
     kept = ranking.index.to_numpy()
     if reasons is not None and kept.size:
         with working("Finding the reasons"):
-            texts = reason_columns(model, rows.take(kept), reasons)
-        parts = ranking.drop(columns=LABEL), texts.set_axis(kept), ranking[[LABEL]]
-        ranking = pd.concat(parts, axis=1)
+            texts = _reason_columns(model, rows.take(kept), reasons)
+        ranking = _before_label(ranking, texts)
     if with_columns:
-        ranking = beside_source(ranking, given.own_columns(kept))
-    with made_from(campaign, table):
-        write_table(
-            ranking, out, text_columns=[ranking.columns[0]], overwrite=overwrite
-        )
-    midway = "" if is_model else unfinished_note(ranker)
+        ranking = _beside_source(ranking, given.own_columns(kept))
+    save_table(ranking, out, overwrite, campaign, table)
+    midway = "" if is_model else _unfinished_note(ranker)
     say(
         f"Wrote {counted(len(ranking), 'row')} to {out}, most likely events first.{midway}"
     )
@@ -336,11 +357,8 @@ def export(
     Example: skactiverank export loans.campaign --out loans.model
     """
     view = CampaignView(Campaign.open(campaign))
-    if out.exists() and not overwrite:
-        raise FileError(
-            f"{out} already exists. Choose another name, or add --overwrite."
-        )
-    ranker, sheet = ranker_so_far(view), view.sheet
+    refuse_to_replace(out, overwrite)
+    ranker, sheet = _ranker_so_far(view), view.sheet
     model = replace(
         saved_form(ranker),
         id_column=sheet.id_column,
@@ -351,6 +369,6 @@ def export(
         write_model(model, out, overwrite)
     say(
         f"Wrote the model from {ranker.n_labels_:,} labels to {out} "
-        f"({out.stat().st_size / 1000:,.0f} kB).{unfinished_note(ranker)}"
+        f"({out.stat().st_size / 1000:,.0f} kB).{_unfinished_note(ranker)}"
     )
     say(f"Next: skactiverank rank {out} TABLE --out ranking.csv")

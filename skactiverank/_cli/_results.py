@@ -11,12 +11,11 @@ from skactiverank._base._safe_writes import made_from
 from skactiverank._campaign import Campaign, CampaignView, open_for_labels
 from skactiverank._cli import _inputs as shared
 from skactiverank._cli._inputs import LABEL
-from skactiverank._cli._sheets import check_output
+from skactiverank._cli._sheets import check_output, save_table
 from skactiverank._cli._terminal import say, say_json, working
 from skactiverank._rankers._active import ranker_of
 from skactiverank._rankers._evaluation import evaluation_of
 from skactiverank._tables._files._errors import counted
-from skactiverank._tables._files._write import write_table
 
 
 def status(campaign: shared.CampaignPath, as_json: shared.AsJson = False) -> None:
@@ -57,8 +56,7 @@ def labels(
     check_output(out, overwrite)
     name = CampaignView(opened).sheet.id_column
     held = opened.labels().rename_axis(name).reset_index(name=LABEL)
-    with made_from(campaign):
-        write_table(held, out, text_columns=[name], overwrite=overwrite)
+    save_table(held, out, overwrite, campaign)
     say(f"Wrote {counted(len(held), 'label')} to {out}.")
 
 

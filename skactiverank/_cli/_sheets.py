@@ -1,22 +1,20 @@
 """A campaign's rows as the tables that people read and fill in."""
 
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy.special import expit
 
-from skactiverank._base._arrays import Floats, Ints
+from skactiverank._base._arrays import Ints
+from skactiverank._base._safe_writes import made_from
 from skactiverank._campaign import CampaignView
-from skactiverank._cli._inputs import LABEL, RANKING_COLUMNS, is_label_name
+from skactiverank._cli._inputs import LABEL, is_label_name
 from skactiverank._models._container import is_database
 from skactiverank._study._ledger import SKIPPED
 from skactiverank._tables._files._answers import Answers, read_answers
 from skactiverank._tables._files._batch import holds_only
 from skactiverank._tables._files._errors import FileError
 from skactiverank._tables._files._options import ReadOptions
-from skactiverank._tables._files._write import check_writable
+from skactiverank._tables._files._write import check_writable, write_table
 
 
 def question_table(view: CampaignView, rows: Ints) -> pd.DataFrame:
@@ -74,29 +72,21 @@ def check_output(out: Path, overwrite: bool, suffixes: tuple[str, ...] = ()) -> 
         raise FileError(f"The name {out} must end in {' or '.join(suffixes)}.")
     elif not out.parent.is_dir():
         raise FileError(f"The folder {out.parent} does not exist. Create it first.")
-    elif out.exists() and not overwrite:
+    else:
+        refuse_to_replace(out, overwrite)
+
+
+def refuse_to_replace(out: Path, overwrite: bool) -> None:
+    """Refuse a path that is taken, unless told to overwrite it."""
+    if out.exists() and not overwrite:
         raise FileError(
             f"{out} already exists. Choose another name, or add --overwrite."
         )
 
 
-def ranking_table(
-    scores: Floats, ranks: Ints, cells: Ints, ids: pd.Index, labels: Any, id_name: str
-) -> pd.DataFrame:
-    """Return the rows and their `labels`, from most to least likely to be the event."""
-    values = (scores.round(6), expit(scores).round(6), ranks, cells)
-    table = pd.DataFrame(
-        dict(zip(RANKING_COLUMNS, values, strict=True)) | {LABEL: labels}
-    )
-    table.insert(0, f"{id_name} (id)" if id_name in table else id_name, ids)
-    return table.iloc[np.argsort(-scores, kind="stable")]
-
-
-def beside_source(ranking: pd.DataFrame, source: pd.DataFrame) -> pd.DataFrame:
-    """Put each ranked row's own columns before its label. `source` is in the same order."""
-    taken = {name.casefold() for name in ranking}
-    own = source.rename(
-        columns=lambda n: f"{n} (source)" if n.strip().casefold() in taken else n
-    )
-    parts = ranking.drop(columns=LABEL), own.set_axis(ranking.index), ranking[[LABEL]]
-    return pd.concat(parts, axis=1)
+def save_table(
+    table: pd.DataFrame, out: Path, overwrite: bool, *sources: Path | None
+) -> None:
+    """Write a table whose first column holds ids, as privately as its sources are kept."""
+    with made_from(*sources):
+        write_table(table, out, text_columns=[table.columns[0]], overwrite=overwrite)

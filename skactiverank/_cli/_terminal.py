@@ -24,12 +24,8 @@ def say(text: Any = "", error: bool = False, end: str = "\n") -> None:
     stream = sys.stderr if error else sys.stdout
     safe = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
     encoding = stream.encoding or "utf-8"
-    print(
-        safe.encode(encoding, "backslashreplace").decode(encoding),
-        end=end,
-        file=stream,
-        flush=True,
-    )
+    encodable = safe.encode(encoding, "backslashreplace").decode(encoding)
+    print(encodable, end=end, file=stream, flush=True)
 
 
 def say_json(value: Any) -> None:

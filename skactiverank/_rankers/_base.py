@@ -15,6 +15,7 @@ from skactiverank._models._pool import Pool
 from skactiverank._models._rules import LearnedCells
 from skactiverank._rankers._dask import working_sample
 from skactiverank._rankers._labels import (
+    COMMON_SHARE,
     LabelSource,
     check_costs,
     check_groups,
@@ -32,8 +33,17 @@ from skactiverank.oracles._answers import Oracle
 from skactiverank.oracles._purchases import resumable_seed
 from skactiverank.policies._cell_loop import warn_if_one_cell
 
-# With more of the pool than this in the class 1, the class -1 is the rare one.
-_COMMON = 2 / 3
+
+def check_verbose(verbose: Any) -> None:
+    """Refuse anything but a flag or a count."""
+    if not isinstance(verbose, bool):
+        check_count("verbose", verbose, 0)
+
+
+def seed_for(random_state: Any, oracle: Any) -> int:
+    """Return a run's seed. With none given, a cached oracle resumes its last one."""
+    seed = check_seed(random_state)
+    return resumable_seed(oracle, seed) if random_state is None else seed
 
 
 def buy(study: Study, source: LabelSource, verbose: bool) -> None:
@@ -76,12 +86,11 @@ def keeping_paid_labels(source: LabelSource) -> Iterator[None]:
 
 
 def warn_of_doubts(study: Study, result: Result) -> None:
-    """Warn of each."""
+    """Warn of each way in which a finished ranking could mislead."""
     cells = result.findings.ranking.cells
-    learned = cells is not None and isinstance(cells.partition, LearnedCells)
     if (
         cells is not None
-        and learned
+        and isinstance(cells.partition, LearnedCells)
         and study.pool.can_train(study.ledger.labelled().y)
     ):
         warn_if_one_cell(cells.keys.size)
@@ -98,7 +107,10 @@ def _doubts(study: Study, result: Result) -> Iterator[str]:
             "score and nothing is certified. Check pos_label, raise the budget, or "
             "give ActiveBipartiteRanker a prior_score to start from."
         )
-    elif study.classes.minus_one_was_passed_over and ranking.mean_probability > _COMMON:
+    elif (
+        study.classes.minus_one_was_passed_over
+        and ranking.mean_probability > COMMON_SHARE
+    ):
         yield (
             f"The label 1 was taken for the event, but about "
             f"{ranking.mean_probability:.0%} of the pool has it. If -1 marks the outliers, "
@@ -184,9 +196,7 @@ class BaseRanker(Predictor):
         """
         self._forget_fit()
         self._check_running_options()
-        seed = check_seed(self.random_state)
-        if self.random_state is None:
-            seed = resumable_seed(oracle, seed)
+        seed = seed_for(self.random_state, oracle)
         if is_dask(X):
             X, y, sample_ids, groups, costs = working_sample(
                 X, y, sample_ids, groups, costs, oracle is not None, self.budget, seed
@@ -219,8 +229,7 @@ class BaseRanker(Predictor):
                 delattr(self, name)
 
     def _check_running_options(self) -> None:
-        if not isinstance(self.verbose, bool):
-            check_count("verbose", self.verbose, 0)
+        check_verbose(self.verbose)
         n_jobs = self.n_jobs
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or not n_jobs):
             raise ValueError(

@@ -18,6 +18,7 @@ from skactiverank._tables._source import Table, as_table, is_dask, refuse_other_
 # The sample leaves the scorer a wide choice of rows, and every cell enough to draw.
 _SAMPLE_ROWS = 200_000
 _ROWS_PER_LABEL = 20
+_NO_ROWS = "X needs at least one row; this Dask DataFrame has none."
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -41,11 +42,9 @@ def working_sample(
     columns = {"y": y, "sample_ids": sample_ids, "groups": groups, "costs": costs}
     pool = Partitioned.scan(X, columns, by_position=has_oracle and sample_ids is None)
     if not pool.n_rows:
-        raise ValueError("X needs at least one row; this Dask DataFrame has none.")
-    size = max(
-        _SAMPLE_ROWS,
-        _ROWS_PER_LABEL * int(budget) if isinstance(budget, Integral) else 0,
-    )
+        raise ValueError(_NO_ROWS)
+    n_labels = int(budget) if isinstance(budget, Integral) else 0
+    size = max(_SAMPLE_ROWS, _ROWS_PER_LABEL * n_labels)
     rng = Stream.DASK_SAMPLE.generator(seed)
     drawn = rng.choice(pool.n_rows, min(size, pool.n_rows), replace=False)
     rows, taken = pool.take(np.sort(drawn), labelled=has_oracle)
@@ -108,7 +107,7 @@ def on_partitions(function: Callable[[Any], Any], X: Any) -> list[Any]:
     shared = delayed(partial(_unless_empty, function), traverse=False)
     results = compute(*(delayed(call)(shared, part) for part in X.to_delayed()))
     if not (found := [result for result in results if result is not None]):
-        raise ValueError("X needs at least one row; this Dask DataFrame has none.")
+        raise ValueError(_NO_ROWS)
     return found
 
 

@@ -9,8 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skactiverank._base._arguments import check_count, check_seed
-from skactiverank._rankers._base import buy, keeping_paid_labels
+from skactiverank._rankers._base import (
+    buy,
+    check_verbose,
+    keeping_paid_labels,
+    seed_for,
+)
 from skactiverank._rankers._evaluation import Evaluation, evaluation_of
 from skactiverank._rankers._labels import check_groups, read_labels
 from skactiverank._study._ledger import Budget
@@ -18,12 +22,11 @@ from skactiverank._study._samplers._given_scores import start_judging
 from skactiverank._tables._source import Table, as_table, is_dask, refuse_other_order
 from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._answers import Oracle
-from skactiverank.oracles._purchases import resumable_seed
 
 _ONLY_SCORE = "score"
 
 
-def score_table(scores: Any) -> Table:
+def _score_table(scores: Any) -> Table:
     """Wrap the scores. A lone one without a name is called "score"."""
     if any(map(is_dask, scores.values() if isinstance(scores, Mapping) else [scores])):
         raise TypeError("evaluate needs the scores in memory. Pass scores.compute().")
@@ -148,12 +151,9 @@ def evaluate(
             "evaluate needs an oracle to buy labels from, or every row's label as y to "
             "simulate one."
         )
-    if not isinstance(verbose, bool):
-        check_count("verbose", verbose, 0)
+    check_verbose(verbose)
     limits = Budget(budget, n_rounds, batch_size, repeat=False)
-    table, seed = score_table(scores), check_seed(random_state)
-    if random_state is None:
-        seed = resumable_seed(oracle, seed)
+    table, seed = _score_table(scores), seed_for(random_state, oracle)
     refuse_other_order(table, y=y, sample_ids=sample_ids, groups=groups)
     source = read_labels(table, y, oracle, sample_ids, classes, pos_label)
     study = start_judging(

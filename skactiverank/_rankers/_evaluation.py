@@ -13,6 +13,7 @@ from skactiverank._base._arrays import Ints
 from skactiverank._quality._estimate import Estimate
 from skactiverank._quality._score_draws import Sample
 from skactiverank._quality._score_measures import Figure, judge
+from skactiverank._rankers._labels import COMMON_SHARE
 from skactiverank._study._ledger import NO_LABEL, PENDING, SKIPPED
 from skactiverank._study._samplers._given_scores import JudgeScores, score_name
 from skactiverank._study._study import Study
@@ -24,9 +25,6 @@ _MEASURES = ("auc", "gini", "ks", "average_precision")
 _MOST_PAIRED = 5
 _NOTABLE_SKIPS = 0.05
 _CLEARLY_REVERSED = 0.45
-
-# With more of the pool than this in the class 1, the class -1 is the rare one.
-_COMMON = 2 / 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -158,7 +156,7 @@ class Evaluation:
         )
 
     def __repr__(self) -> str:
-        first = next(iter(self.estimates.values()))
+        first = first_estimate(self)
         if first.reason is not None:
             return str(first)
         scores = [["", "AUC", "KS", "Average precision"]] + [
@@ -186,6 +184,11 @@ class Evaluation:
         return "\n\n".join([*tables, textwrap.fill(" ".join(notes), 79)])
 
 
+def first_estimate(evaluation: Evaluation) -> Estimate:
+    """Return the first score's estimate, whose counts and event rate all share."""
+    return next(iter(evaluation.estimates.values()))
+
+
 def in_words(low: float, high: float) -> str:
     """Say what the interval of a difference shows."""
     if low == high == 0:
@@ -195,10 +198,7 @@ def in_words(low: float, high: float) -> str:
 
 def caveats(evaluation: Evaluation) -> list[str]:
     """Return what a reader of the estimates should know."""
-    first, status = (
-        next(iter(evaluation.estimates.values())),
-        evaluation.queries["status"],
-    )
+    first, status = first_estimate(evaluation), evaluation.queries["status"]
     notes = []
     if first.n_labels == evaluation.n_rows:
         notes.append("Every row has a label, so the figures are exact for these rows.")
@@ -230,7 +230,7 @@ def _aligned(rows: list[list[str]]) -> str:
 
 def advice_on(evaluation: Evaluation) -> str:
     """Say what to do next in a campaign."""
-    first = next(iter(evaluation.estimates.values()))
+    first = first_estimate(evaluation)
     if n_open := int((evaluation.queries["status"] == "pending").sum()):
         return f"Answer the {n_open:,} open rows: a round counts once it is answered."
     n_left = evaluation.n_rows - len(evaluation.queries)
@@ -252,11 +252,6 @@ def advice_on(evaluation: Evaluation) -> str:
         f"Forecast: with {n_then:,} labels the intervals should be at most {fall:.0%} "
         "narrower. Only more groups reduce the doubt about new ones."
     )
-
-
-def is_evaluation(study: Study) -> bool:
-    """Say whether a study judges given scores."""
-    return isinstance(study.sampler, JudgeScores)
 
 
 def evaluation_of(study: Study) -> Evaluation:
@@ -328,7 +323,7 @@ def _queries(study: Study, rows: Ints, sample: Sample) -> pd.DataFrame:
 def _doubts(study: Study, estimate: Estimate) -> Iterator[str]:
     if estimate.reason is not None and study.stop_reason is not None:
         yield f"No score could be judged: {estimate.reason} Check pos_label too."
-    if study.classes.minus_one_was_passed_over and estimate.event_rate > _COMMON:
+    if study.classes.minus_one_was_passed_over and estimate.event_rate > COMMON_SHARE:
         yield (
             f"The label 1 was taken for the event, but about {estimate.event_rate:.0%} of "
             "the pool has it. If -1 marks the outliers, as in scikit-learn's detectors, "

@@ -131,9 +131,8 @@ def calibration_check(
     ranker: GradedRanker, edges: ArrayLike | None
 ) -> pd.DataFrame | None:
     """Test a fitted ranker's probabilities on its labels, if they can be tested."""
-    table = (
-        None if ranker._assessment is None else ranker._assessment.check(_closed(edges))
-    )
+    assessment = ranker._assessment
+    table = None if assessment is None else assessment.check(_closed(edges))
     return None if table is None else table[table["n_rows"] > 0]
 
 

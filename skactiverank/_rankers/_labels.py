@@ -1,4 +1,4 @@
-"""Reading `y`, `oracle` and `sample_ids` into owned labels and a source of new ones."""
+"""Reading the arguments of a fit: owned labels, an oracle, ids, groups and prices."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +19,9 @@ from skactiverank._tables._source import (
 )
 from skactiverank.oracles._classes import Classes, LabelError
 from skactiverank.oracles._purchases import Purchases
+
+# With more of the pool than this in the class 1, the class -1 is the rare one.
+COMMON_SHARE = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -48,12 +51,8 @@ def read_labels(
     ids = check_ids(sample_ids, n_rows)
     if oracle is not None:
         owned, coder = read_owned(y, n_rows, classes, pos_label)
-        return LabelSource(
-            ids,
-            owned,
-            coder,
-            Purchases(oracle, coder, owned == NO_LABEL, ids, table),
-        )
+        purchases = Purchases(oracle, coder, owned == NO_LABEL, ids, table)
+        return LabelSource(ids, owned, coder, purchases)
 
     values = _check_y(y, n_rows)
     if (n_missing := pd.isna(values).sum()) > 0:
@@ -68,9 +67,8 @@ def read_labels(
         return values[asked if index is None else index.get_indexer(asked)]
 
     owned = np.full(n_rows, NO_LABEL, dtype=np.int8)
-    return LabelSource(
-        ids, owned, coder, Purchases(look_up, coder, owned == NO_LABEL, ids, None)
-    )
+    purchases = Purchases(look_up, coder, owned == NO_LABEL, ids, None)
+    return LabelSource(ids, owned, coder, purchases)
 
 
 def read_owned(
@@ -94,13 +92,12 @@ def _coded(
             classes = distinct.astype(np.int64)  # the gaps made them floats
     coder = Classes(classes, pos_label, guess_event=complete)
     try:
-        return np.array([*map(coder.code, distinct), NO_LABEL], dtype=np.int8)[
-            where
-        ], coder
+        codes = np.array([*map(coder.code, distinct), NO_LABEL], dtype=np.int8)
     except LabelError as error:
         raise ValueError(
             f"y cannot be used as the labels of two classes. {error}"
         ) from None
+    return codes[where], coder
 
 
 def _check_y(y: Any, n_rows: int) -> NDArray[Any]:

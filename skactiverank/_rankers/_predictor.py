@@ -60,11 +60,8 @@ class Predictor(PlainState, ClassifierMixin, BaseEstimator):
         self._note_columns(table, reset=False)
         profile = self._ranking.profile
         if misfits := [] if profile is None else profile.misfits(table):
-            more = (
-                f"; and {len(misfits) - _MOST_LISTED} more"
-                if misfits[_MOST_LISTED:]
-                else ""
-            )
+            n_more = len(misfits) - _MOST_LISTED
+            more = f"; and {n_more} more" if n_more > 0 else ""
             warnings.warn(
                 "These rows are unlike the pool, so their scores may be wrong. Check how "
                 f"they were saved: {'; '.join(misfits[:_MOST_LISTED])}{more}.",
@@ -249,20 +246,15 @@ class Predictor(PlainState, ClassifierMixin, BaseEstimator):
     def _saved(self) -> SavedModel:
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", None)
+        optional = ("goal_", "estimate_", "certificate_", "cells_")
+        results = (getattr(self, name, None) for name in optional)
         return SavedModel(
             self._ranking,
             self.classes_,
             self._event_is_second,
             self.n_features_in_,
             None if names is None else names.tolist(),
-            Record(
-                self.n_labels_,
-                self.stop_reason_,
-                *(
-                    getattr(self, a, None)
-                    for a in ("goal_", "estimate_", "certificate_", "cells_")
-                ),
-            ),
+            Record(self.n_labels_, self.stop_reason_, *results),
         )
 
     def _tally(self, X: Any) -> list[Tally]:
@@ -294,11 +286,8 @@ class Predictor(PlainState, ClassifierMixin, BaseEstimator):
         log_odds, y, sample_weight = scores_beside(
             self._event_log_odds, X, y=y, sample_weight=sample_weight
         )
-        return float(
-            metrics.roc_auc_score(
-                self._is_event(y), log_odds, sample_weight=sample_weight
-            )
-        )
+        y = self._is_event(y)
+        return float(metrics.roc_auc_score(y, log_odds, sample_weight=sample_weight))
 
     def roc_curve(self, X: Any, y: ArrayLike) -> tuple[Floats, Floats, Floats]:
         """Return the ROC curve for the event, on labelled rows as for `score`.
@@ -335,9 +324,8 @@ class Predictor(PlainState, ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
-        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = (
-            True
-        )
+        inputs = tags.input_tags
+        inputs.allow_nan = inputs.sparse = inputs.string = True
         return tags
 
 

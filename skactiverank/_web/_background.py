@@ -40,10 +40,12 @@ from skactiverank._tables._source import Table
 from skactiverank._web._rows import as_text
 
 T = TypeVar("T")
+Writer = Callable[[Path, Path], None]
+"""Writes something of the campaign at the first path to the second."""
 
-QUEUE_LENGTH = 500
+
+_QUEUE_LENGTH = 500
 _N_REASONS = 3
-
 _LEAST_REST_SECONDS = 2
 
 # The labellers' pace is measured over this time.
@@ -110,7 +112,7 @@ class Worker:
             pipe.close()
 
 
-def no_job(campaign: Campaign) -> None:
+def _no_job(campaign: Campaign) -> None:
     """Do nothing, once the process has read the pool."""
 
 
@@ -158,7 +160,7 @@ class Results:
     cautions: list[str] = field(default_factory=list)
 
 
-def results_of(campaign: Campaign) -> Results:
+def _results_of(campaign: Campaign) -> Results:
     """Fit on the labels as they stand now, whatever is answered meanwhile."""
     study, settings = CampaignView(campaign).study()
     ledger, history, queue = study.ledger, None, None
@@ -176,9 +178,7 @@ def results_of(campaign: Campaign) -> Results:
     return Results(status, history, queue, distinct)
 
 
-def written(
-    campaign: Campaign, writer: Callable[[Path, Path], None], name: str
-) -> bytes:
+def _written(campaign: Campaign, writer: Writer, name: str) -> bytes:
     """Return the file that a command writes."""
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -195,7 +195,7 @@ def _queue(
     ranking = ranking_of(ranker)
     scores = ranking.log_odds(table)
     order = np.argsort(-scores, kind="stable")
-    rows = order[is_unlabelled[order]][:QUEUE_LENGTH]
+    rows = order[is_unlabelled[order]][:_QUEUE_LENGTH]
     queue = [QueuedRow(row, float(expit(scores[row])), []) for row in rows.tolist()]
     if rows.size and ranking.baseline is not None:
         reasons = ranking.explain(table.take(rows), _N_REASONS)
@@ -228,11 +228,11 @@ class LatestResults:
     def warm_up(self) -> None:
         """Read the pool now, when no answer can be kept waiting by that."""
         with suppress(WorkerError):  # it is reported when results are asked for
-            self._worker.run(no_job)
+            self._worker.run(_no_job)
 
-    def download(self, writer: Callable[[Path, Path], None], name: str) -> bytes:
+    def download(self, writer: Writer, name: str) -> bytes:
         """Return the file that a command writes."""
-        return self._worker.run(written, writer, name)
+        return self._worker.run(_written, writer, name)
 
     def close(self) -> None:
         """Stop working."""
@@ -241,7 +241,7 @@ class LatestResults:
     def _work_out(self, mark: Any) -> None:
         start = time.monotonic()
         try:
-            self.results, self.error = self._worker.run(results_of), None
+            self.results, self.error = self._worker.run(_results_of), None
             self._mark = mark
         except WorkerError as error:
             self.error = str(error)
@@ -317,7 +317,7 @@ class RoundOpener:
 
     def _open(self, only_if_due: bool) -> None:
         try:
-            self._worker.run(no_job)
+            self._worker.run(_no_job)
             # Another round may have come in since this one was called for.
             with self._team.step(write=False) as step:
                 mark, is_due = step.progress_mark(), self._is_due(step)

@@ -6,7 +6,8 @@ from flask import Blueprint, abort, request
 
 from skactiverank._base._arguments import check_positive
 from skactiverank._campaign import LONGEST_INSTRUCTIONS
-from skactiverank._web._site import Message, number, page, site, text, welcome
+from skactiverank._web._access import welcome
+from skactiverank._web._site import Message, number, page, site, text
 
 pages = Blueprint("manage", __name__, url_prefix="/<folder>/owner")
 

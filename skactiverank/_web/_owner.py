@@ -43,7 +43,7 @@ class Curve:
     y_ticks: list[tuple[float, str]]
 
 
-def curves_of(history: pd.DataFrame | None, any_owned: bool) -> list[Curve]:
+def _curves_of(history: pd.DataFrame | None, any_owned: bool) -> list[Curve]:
     """Return the learning curve and the events found, as far as they have points."""
     if history is None or history.empty:
         return []
@@ -126,7 +126,7 @@ def overview() -> Any:
     return page(
         "overview",
         results=results,
-        curves=curves_of(
+        curves=_curves_of(
             results and results.history, bool(estimate and estimate.whole_pool)
         ),
         is_fresh=is_fresh,
@@ -171,10 +171,8 @@ def row(row: int) -> Any:
     row = pool_row(row)
     message = _tell(row) if request.method == "POST" else None
     with site().team.step(write=False) as step:
-        case, owned = (
-            step.assignments.cases.get(row),
-            int(site().team.view.stored.owned[row]),
-        )
+        case = step.assignments.cases.get(row)
+        owned = int(site().team.view.stored.owned[row])
         instructions = step.instructions
     results = site().latest.results
     queued = [q for q in (results and results.queue) or [] if q.row == row]

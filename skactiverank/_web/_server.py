@@ -13,12 +13,13 @@ from flask import Flask, render_template
 from werkzeug.exceptions import HTTPException
 
 from skactiverank._campaign import LONGEST_INSTRUCTIONS
-from skactiverank._web import _labelling, _managing, _owner, _reviewing, _site
+from skactiverank._web import _access, _labelling, _managing, _owner, _reviewing
 from skactiverank._web._site import LONGEST_NOTE, Address, Site
 from skactiverank.exceptions import CampaignError
 
 _SPARE_THREADS = 8
 _CONNECTIONS = 500
+_LARGEST_REQUEST = 2**17
 
 
 class Server:
@@ -51,7 +52,7 @@ class Server:
             sockets=[self._socket],
             threads=_SPARE_THREADS + len(site.links.people),
             connection_limit=_CONNECTIONS,
-            max_request_body_size=_site.LARGEST_REQUEST,
+            max_request_body_size=_LARGEST_REQUEST,
             url_prefix=urlsplit(site.address.url).path,
             ident="skactiverank",
         ).run()
@@ -65,9 +66,9 @@ def create_app(site: Site) -> Flask:
         static_folder="_static",
         static_url_path="/static",
     )
-    app.config["MAX_CONTENT_LENGTH"] = _site.LARGEST_REQUEST
+    app.config["MAX_CONTENT_LENGTH"] = _LARGEST_REQUEST
     app.extensions["site"] = site
-    for module in (_site, _labelling, _owner, _reviewing, _managing):
+    for module in (_access, _labelling, _owner, _reviewing, _managing):
         app.register_blueprint(module.pages)
     app.register_error_handler(HTTPException, _refusal)
     for kind in (OSError, CampaignError):
@@ -93,9 +94,8 @@ def create_app(site: Site) -> Flask:
 
 
 def _refusal(error: HTTPException) -> Any:
-    return render_template("refusal.html", title=error.name, why=error.description), (
-        error.code
-    )
+    page = render_template("refusal.html", title=error.name, why=error.description)
+    return page, error.code
 
 
 def _failure(error: Exception) -> Any:

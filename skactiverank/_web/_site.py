@@ -1,59 +1,26 @@
-"""What every page of one server shares: its state, its forms, and who gets in."""
+"""What every page of one server shares: its state, its forms and its lists."""
 
 import ipaddress
 import socket
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from flask import (
-    Blueprint,
-    abort,
-    current_app,
-    g,
-    redirect,
-    render_template,
-    request,
-    url_for,
-)
-from werkzeug import Response
+from flask import abort, current_app, render_template, request
 
 from skactiverank._campaign import Team
 from skactiverank._study._ledger import SKIPPED
-from skactiverank._web._background import LatestResults, RoundOpener
-from skactiverank._web._links import Links, Person, is_same
+from skactiverank._web._background import LatestResults, RoundOpener, Writer
+from skactiverank._web._links import Links, Person
 from skactiverank._web._rows import RowCards
 
 LONGEST_NOTE = 2_000
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
-Writer = Callable[[Path, Path], None]
-"""Writes something of the campaign at the first path to the second."""
-
-LABELS = {"event": 1, "other": 0, "skip": SKIPPED}
+_LABELS = {"event": 1, "other": 0, "skip": SKIPPED}
 _LARGEST_NUMBER = 10**9
-
-LARGEST_REQUEST = 2**17
-_COOKIE, _COOKIE_SECONDS = "skactiverank", 30 * 24 * 3600
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
-    "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
-    "frame-ancestors 'none'",
-    "Cache-Control": "no-store",
-    "Cross-Origin-Opener-Policy": "same-origin",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-}
-_NO_LINK = (
-    "These pages open only with your personal link, so open that again. If it leads "
-    "here, it has been renewed: ask the campaign's owner for the new one."
-)
-
-pages = Blueprint("access", __name__)
 
 
 @dataclass
@@ -181,7 +148,7 @@ def pool_row(row: int | None = None) -> int:
 
 def chosen_label() -> int:
     """Return the code of the label whose button was pressed."""
-    if (label := LABELS.get(request.form.get("do", ""))) is None:
+    if (label := _LABELS.get(request.form.get("do", ""))) is None:
         abort(400, "The form names no label.")
     return label
 
@@ -211,81 +178,3 @@ class Paged:
         shown = min(max(number("page", 1), 1), n_pages)
         start = (shown - 1) * size
         return cls(items[start : start + size], shown, n_pages, start, len(items))
-
-
-@pages.get("/")
-def front_door() -> Response:
-    """Show nothing."""
-    abort(403, _NO_LINK)
-
-
-@pages.get("/join/<secret>")
-def join(secret: str) -> Response:
-    """Move a link's secret into a cookie, and out of the address bar."""
-    if (person := site().links.holder_of(secret)) is None:
-        abort(403, _NO_LINK)
-    return welcome(person, "owner.overview" if person.is_owner else "labelling.label")
-
-
-def welcome(person: Person, endpoint: str) -> Response:
-    """Send someone to one of their pages, with their cookie."""
-    response = redirect(url_for(endpoint, folder=person.folder), 303)
-    response.set_cookie(
-        _COOKIE,
-        person.secret,
-        max_age=_COOKIE_SECONDS,
-        path=f"{request.script_root}/{person.folder}/",
-        secure=site().address.url.startswith("https:"),
-        httponly=True,
-        samesite="Lax",  # Strict would drop it when the link is opened from webmail
-    )
-    return response
-
-
-@pages.before_app_request
-def guard() -> None:
-    """Refuse a request unless its host, its cookie and its form are all ours."""
-    if not site().address.answers_to(_host_name(request.headers.get("Host", ""))):
-        abort(400, "This server does not answer to that name. Its owner can add --url.")
-    if request.blueprint in (None, "access"):  # a link, a static file or no page at all
-        return
-    assert request.view_args is not None
-    person = site().links.holder_of(request.cookies.get(_COOKIE, ""))
-    if person is None or person.folder != request.view_args.pop("folder"):
-        abort(403, _NO_LINK)
-    g.person = person
-    if request.blueprint != "labelling" and not person.is_owner:
-        abort(403, "This page is for the campaign's owner.")
-    if request.method == "POST" and not (
-        _is_same_origin() and is_same(person.form_token, request.form.get("token", ""))
-    ):
-        abort(403, "This form did not come from the campaign's own pages.")
-
-
-@pages.app_url_defaults
-def in_own_folder(endpoint: str, values: dict[str, str]) -> None:
-    """Keep links within the pages of whoever reads them."""
-    if "person" in g and endpoint.partition(".")[0] not in ("static", "access"):
-        values.setdefault("folder", g.person.folder)
-
-
-@pages.after_app_request
-def restrict(response: Response) -> Response:
-    """Let a page load, run and send nothing but what this server has."""
-    response.headers.update(_HEADERS)
-    return response
-
-
-def _host_name(header: str) -> str:
-    try:
-        return urlsplit(f"//{header}").hostname or ""
-    except ValueError:
-        return ""
-
-
-def _is_same_origin() -> bool:
-    if (source := request.headers.get("Sec-Fetch-Site")) is not None:
-        return source == "same-origin"
-    ours = request.headers["Host"], urlsplit(site().address.url).netloc
-    origin = request.headers.get("Origin")
-    return origin is None or origin.partition("://")[2] in ours

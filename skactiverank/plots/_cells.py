@@ -16,6 +16,9 @@ from skactiverank._rankers._active import ActiveBipartiteRanker
 from skactiverank.plots import _display
 from skactiverank.plots._display import Display, check_ranker
 
+_MOST_NAMED_CELLS, _MOST_BARS = 20, 60
+_LONGEST_DESCRIPTION = 44
+
 
 class CellRatesDisplay(Display):
     """Each cell's event rate within its guaranteed range, or else its 95% interval.
@@ -99,19 +102,19 @@ class CellRatesDisplay(Display):
             # Only draws within frozen cells give a band a rate of its own.
             observed_rate=cells["observed_rate"] * (1 if guaranteed else np.nan),
             event_rate=informed_rates(cells),
-            descriptions=descriptions_of(cells, describe),
+            descriptions=_descriptions_of(cells, describe),
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         cell = np.arange(self.event_rate.size)
         unobserved = np.isnan(self.observed_rate).all()
-        many = cell.size > _display.MOST_BARS
+        many = cell.size > _MOST_BARS
         band: dict[str, Any] = {
             "color": _display.PALE_BLUE,
             "linewidth": 0,
             "label": "Guaranteed range" if self.guaranteed else "95% interval",
         }
-        size = 2 if many else 6 if cell.size <= _display.MOST_NAMED_CELLS else 3
+        size = 2 if many else 6 if cell.size <= _MOST_NAMED_CELLS else 3
         ax.plot(
             self.event_rate,
             cell,
@@ -141,22 +144,10 @@ class CellRatesDisplay(Display):
         widest = float(np.fmax.reduce(np.append(self.upper, self.event_rate)))
         ax.set(xlabel="Event rate", xlim=(-0.02 * widest, 1.02 * widest))
         ax.xaxis.set_major_formatter(_display.as_percent)
-        _display.cells_down_the_side(ax, cell.size, self.descriptions)
+        _cells_down_the_side(ax, cell.size, self.descriptions)
         _display.legend_above(ax, 3)
         if unobserved and self.guaranteed:
             ax.set_xlabel("Event rate: no random draws")
-
-
-def informed_rates(cells: pd.DataFrame) -> pd.Series:
-    """Return the smoothed rates, or NaN if they only repeat a flat prior."""
-    rates = cells["event_rate"]
-    informed = cells["n_labels"].any() or not np.allclose(rates, rates.iloc[0])
-    return rates if informed else rates * np.nan
-
-
-def descriptions_of(cells: pd.DataFrame, describe: bool) -> list[str] | None:
-    """Return the cells' descriptions, if they are wanted."""
-    return list(cells["description"]) if check_flag("describe", describe) else None
 
 
 class AllocationDisplay(Display):
@@ -237,19 +228,19 @@ class AllocationDisplay(Display):
             n_training=n_training,
             n_draws=n_draws,
             n_rows=cells["n_rows"],
-            descriptions=descriptions_of(cells, describe),
+            descriptions=_descriptions_of(cells, describe),
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         n_cells = self.n_rows.size
-        run = math.ceil(n_cells / _display.MOST_BARS)
+        run = math.ceil(n_cells / _MOST_BARS)
         starts = np.arange(0, n_cells, run)
         sizes = np.diff(starts, append=n_cells)
 
         def means(values: ArrayLike) -> Floats:
             return np.add.reduceat(values, starts) / sizes
 
-        _display.cells_down_the_side(ax, n_cells, self.descriptions)
+        _cells_down_the_side(ax, n_cells, self.descriptions)
         ax.set_xlabel(
             "Labels bought"
             if run == 1
@@ -274,7 +265,7 @@ class AllocationDisplay(Display):
             middles,
             "D",
             color=_display.ORANGE,
-            markersize=5 if n_cells <= _display.MOST_NAMED_CELLS else 2,
+            markersize=5 if n_cells <= _MOST_NAMED_CELLS else 2,
             label="If proportional",
         )
         ax.xaxis.set_major_locator(
@@ -287,3 +278,37 @@ class AllocationDisplay(Display):
 def was_drawn(queries: pd.DataFrame) -> pd.Series:
     """Return which questions were random draws, and not chosen."""
     return (queries["phase"] == "certify") | (queries["chance"] < 1)
+
+
+def informed_rates(cells: pd.DataFrame) -> pd.Series:
+    """Return the smoothed rates, or NaN if they only repeat a flat prior."""
+    rates = cells["event_rate"]
+    informed = cells["n_labels"].any() or not np.allclose(rates, rates.iloc[0])
+    return rates if informed else rates * np.nan
+
+
+def _descriptions_of(cells: pd.DataFrame, describe: bool) -> list[str] | None:
+    """Return the cells' descriptions, if they are wanted."""
+    return list(cells["description"]) if check_flag("describe", describe) else None
+
+
+def _cells_down_the_side(
+    ax: Axes, n_cells: int, descriptions: Sequence[str] | None
+) -> None:
+    """Lay the cells along the y axis in the order of `cells_`."""
+    ax.set_ylim(n_cells - 0.5, -0.5)
+    ax.grid(axis="x", color=_display.PALE_GREY)
+    # A description cut short could read as that of another cell, so long ones give way.
+    if (
+        descriptions is not None
+        and n_cells <= _MOST_NAMED_CELLS
+        and max(map(len, descriptions)) <= _LONGEST_DESCRIPTION
+    ):
+        names = [_display.one_line(text, _LONGEST_DESCRIPTION) for text in descriptions]
+        ax.set_yticks(range(n_cells), names, fontsize="small", **_display.LITERAL)
+        return
+    ax.set_ylabel("Cell, highest event rate first")
+    ax.yaxis.set_major_locator(
+        MaxNLocator(10, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
+    )
+    ax.yaxis.set_major_formatter("{x:,.0f}")

@@ -1,10 +1,10 @@
 """What every display does apart from drawing its own data, and the look they share."""
 
 import textwrap
-from collections.abc import Sequence
 from typing import Any, Self
 
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,9 +17,6 @@ GREY, PALE_GREY = "#66707c", "#e6e9ed"
 
 # Without these, "$5 to $9" is set as a formula and "$\\x$" raises.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-THOUSANDS = "{x:,.0f}"
-MOST_NAMED_CELLS, MOST_BARS = 20, 60
-_LONGEST_DESCRIPTION = 44
 
 
 def one_line(value: object, width: int) -> str:
@@ -70,33 +67,16 @@ def legend_above(ax: Axes, n_columns: int) -> None:
     )
 
 
+def as_counts(axis: Axis) -> None:
+    """Tick an axis at round whole numbers."""
+    axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter("{x:,.0f}")
+
+
 def labels_along_the_bottom(ax: Axes, n_labels: Ints) -> None:
     """Lay the labels bought along the x axis."""
     ax.set(xlabel="Labels bought", xlim=(0, 1.02 * n_labels.max(initial=1)))
-    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    ax.xaxis.set_major_formatter(THOUSANDS)
-
-
-def cells_down_the_side(
-    ax: Axes, n_cells: int, descriptions: Sequence[str] | None
-) -> None:
-    """Lay the cells along the y axis in the order of `cells_`."""
-    ax.set_ylim(n_cells - 0.5, -0.5)
-    ax.grid(axis="x", color=PALE_GREY)
-    # A description cut short could read as that of another cell, so long ones give way.
-    if (
-        descriptions is not None
-        and n_cells <= MOST_NAMED_CELLS
-        and max(map(len, descriptions)) <= _LONGEST_DESCRIPTION
-    ):
-        names = [one_line(text, _LONGEST_DESCRIPTION) for text in descriptions]
-        ax.set_yticks(range(n_cells), names, fontsize="small", **LITERAL)
-        return
-    ax.set_ylabel("Cell, highest event rate first")
-    ax.yaxis.set_major_locator(
-        MaxNLocator(10, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
-    )
-    ax.yaxis.set_major_formatter(THOUSANDS)
+    as_counts(ax.xaxis)
 
 
 class Display:

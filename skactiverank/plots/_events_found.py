@@ -4,7 +4,6 @@ from typing import Self
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from skactiverank._quality._estimate import has_useful_middle
@@ -127,7 +126,6 @@ class EventsFoundDisplay(Display):
                 band.set_label(f"With those left: {ends}")
             top = max(top, min(high, _ABOVE_TOTAL * total))
         ax.set(ylabel="Events", ylim=(0, 1.05 * top))
-        ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-        ax.yaxis.set_major_formatter(_display.THOUSANDS)
+        _display.as_counts(ax.yaxis)
         ax.grid(axis="y", color=_display.PALE_GREY)
         _display.legend_above(ax, 1)

@@ -18,15 +18,9 @@ from skactiverank._tables._columns import RARE
 from skactiverank.partitions import QuantileGrid, UniformGrid
 from skactiverank.partitions._axes import Axis, Intervals
 from skactiverank.partitions._product import coordinates
+from skactiverank.plots import _display
 from skactiverank.plots._cells import informed_rates
-from skactiverank.plots._display import (
-    LITERAL,
-    Display,
-    as_percent,
-    check_ranker,
-    one_line,
-    say,
-)
+from skactiverank.plots._display import LITERAL, Display, check_ranker, one_line
 
 _VALUES = {"event_rate": "Estimated event rate", "n_labels": "Random draws"}
 _MOST_TICKS = 10
@@ -143,17 +137,13 @@ class GridMapDisplay(Display):
         ax.set_ylabel(one_line(self.y_name, _LONGEST_NAME), **LITERAL)
         places, names = _thinned(self.x_ticks)
         crowded = len(names) * max(map(len, names), default=0) > 24
-        slant: dict[str, Any] = {
-            "rotation": 40,
-            "ha": "right",
-            "rotation_mode": "anchor",
-        }
+        slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
         ax.set_xticks(
             places, names, size="small", **LITERAL | (slant if crowded else {})
         )
         ax.set_yticks(*_thinned(self.y_ticks), size="small", **LITERAL)
         if np.isnan(self.values).all():
-            say(ax, "There are no random draws.")
+            _display.say(ax, "There are no random draws.")
             return
         ax.fill_between(
             [0, width], height, fc="none", ec="0.75", hatch="////", zorder=0
@@ -167,7 +157,7 @@ class GridMapDisplay(Display):
         )
         bar = ax.figure.colorbar(tiles, ax=ax, label=_VALUES[self.value])
         if self.value == "event_rate":
-            bar.ax.yaxis.set_major_formatter(as_percent)
+            bar.ax.yaxis.set_major_formatter(_display.as_percent)
         else:
             bar.locator = MaxNLocator(6, integer=True)
 

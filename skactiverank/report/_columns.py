@@ -18,7 +18,7 @@ from skactiverank._tables._embeddings import is_free_text, vector_length, words_
 from skactiverank._tables._schema import shuffled_cells
 from skactiverank._tables._source import Table, as_table
 
-_MOST_LISTED = 15
+_MOST_DRIVERS = 15
 _MOST_SINGLE_COLUMNS = 64
 _GROUPS_KEPT = 8
 _ROWS_SCORED, _FEWEST_SHUFFLED, _MOST_SHUFFLED = 24_000, 400, 2000
@@ -26,16 +26,6 @@ _END_SHARE = 0.2
 _NOTABLY_MISSING = 0.05
 _FEW_LEVELS = 64
 _WORDS_SHOWN = 3
-
-_MOST_COLUMNS, _MOST_CATEGORIES = 12, 8
-_BAND_ENDS = (0.05, 0.25, 0.5, 0.75, 0.95)
-# The reasons of a sample hold about this many values.
-_VALUES, _FEWEST_ROWS, _MOST_ROWS = 200_000, 300, 4000
-_SAMPLE_PLACES = (0.001, 0.01, 0.05, 0.2, 0.5)
-_N_REASONS = 3
-# A smaller part would print as nothing.
-_LEAST_PART = 0.005
-_SCALE = {"pdo": 20, "base_points": 600, "base_odds": 50}
 
 
 @dataclass(frozen=True)
@@ -84,7 +74,7 @@ def find_drivers(score: Callable[[Table], Floats], pool: Table) -> Drivers:
     bottom &= ~top
     screened = pool.n_columns > _MOST_SINGLE_COLUMNS
     # After screening, the weaker half are there only as neighbours of the stronger.
-    most = _GROUPS_KEPT if screened else _MOST_LISTED
+    most = _GROUPS_KEPT if screened else _MOST_DRIVERS
     listed = [
         Driver(pool.name(j), distance, *_typical(sample, j, top, bottom))
         for j, distance in _strongest(move, pool.n_columns)[:most]
@@ -178,6 +168,17 @@ def _typical_words(values: pd.Series, *ends: Bools) -> list[str]:
     return typical
 
 
+_MOST_EFFECTS, _MOST_CATEGORIES = 12, 8
+_BAND_ENDS = (0.05, 0.25, 0.5, 0.75, 0.95)
+# The reasons of a sample hold about this many values.
+_VALUES, _FEWEST_EXPLAINED, _MOST_EXPLAINED = 200_000, 300, 4000
+_SAMPLE_PLACES = (0.001, 0.01, 0.05, 0.2, 0.5)
+_N_REASONS = 3
+# A smaller part would print as nothing.
+_LEAST_PART = 0.005
+_SCALE = {"pdo": 20, "base_points": 600, "base_odds": 50}
+
+
 @dataclass(frozen=True)
 class Effects:
     """Bands of each column: their `bin`, their `share` of the rows and their `amount`."""
@@ -221,7 +222,8 @@ def points_of(scorecard: Scorecard) -> Effects:
 def sample_of(pool: Table) -> Table:
     """Return a seeded sample that is quick to explain."""
     size = min(
-        np.clip(_VALUES // pool.n_columns, _FEWEST_ROWS, _MOST_ROWS), pool.n_rows
+        np.clip(_VALUES // pool.n_columns, _FEWEST_EXPLAINED, _MOST_EXPLAINED),
+        pool.n_rows,
     )
     return pool.take(np.random.default_rng(0).choice(pool.n_rows, size, replace=False))
 
@@ -234,7 +236,7 @@ def mean_effects(ranking: Ranking, sample: Table) -> Effects:
     positions = {sample.name(j): j for j in range(sample.n_columns)}
     strong = [name for name in spread.index[spread >= _LEAST_PART] if name in positions]
     by_column = {}
-    for name in strong[:_MOST_COLUMNS]:
+    for name in strong[:_MOST_EFFECTS]:
         if (bands := _bands(sample.column(positions[name]))) is not None:
             table = parts[name].groupby(bands, observed=True).agg(["size", "mean"])
             by_column[name] = [

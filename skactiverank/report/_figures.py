@@ -1,10 +1,9 @@
-"""The report's plots, as SVG images that can sit inside the page."""
+"""The reports' plots, as SVG images that can sit inside a page."""
 
 import base64
 import io
 import warnings
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,16 @@ from matplotlib.figure import Figure
 
 from skactiverank import plots
 from skactiverank._rankers._active import ActiveBipartiteRanker
-from skactiverank.plots._display import BLUE, ORANGE, as_percent
+from skactiverank._rankers._evaluation import Evaluation
+from skactiverank.plots._display import (
+    BLUE,
+    GREY,
+    LITERAL,
+    ORANGE,
+    PALE_GREY,
+    as_percent,
+    one_line,
+)
 from skactiverank.plots._grid_map import has_map
 from skactiverank.plots._roc import draw_curve
 from skactiverank.report._summary import Summary
@@ -37,46 +45,66 @@ _STYLE = {
         ["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], _INK
     ),
 }
+# One for each judged score. Each has a dash of its own too, for grey print.
+_LOOKS = [
+    (BLUE, "-"),
+    (ORANGE, "--"),
+    ("#2e7d5b", "-."),
+    ("#8a4fa3", ":"),
+    (_INK, (0, (6, 1, 1, 1, 1, 1))),
+]
+MOST_CURVES = len(_LOOKS)
+_MOST_BANDS = 3
+_LONGEST_NAME = 22
 
 
 def draw_figures(ranker: ActiveBipartiteRanker, summary: Summary) -> dict[str, str]:
     """Return a data URL for each plot that has something to show."""
-    drawings: dict[str, Callable[..., Any]] = {}
+
+    def shown(display: Any, **options: Any) -> str:
+        return _data_url(display.from_estimator, ranker, **options)
+
+    urls = {}
     if summary.estimate.reason is None:
-        drawings["roc"] = partial(plots.RocBandDisplay.from_estimator, ranker)
+        urls["roc"] = shown(plots.RocBandDisplay)
     if ranker.goal == "find" and ranker.n_labels_:
-        drawings["found"] = partial(plots.EventsFoundDisplay.from_estimator, ranker)
+        urls["found"] = shown(plots.EventsFoundDisplay)
     elif ranker.history_["auc"].count() > 1:
-        drawings["learning"] = partial(
-            plots.LearningCurveDisplay.from_estimator, ranker
-        )
+        urls["learning"] = shown(plots.LearningCurveDisplay)
     if summary.gains is not None:
-        drawings["gains"] = partial(_draw_gains, summary.gains)
+        urls["gains"] = _data_url(_draw_gains, summary.gains)
     if summary.check is not None:
         tested = summary.check[:-1].query("verdict != ''")
         if len(tested):
-            drawings["calibration"] = partial(_draw_calibration, tested)
+            urls["calibration"] = _data_url(_draw_calibration, tested)
     if ranker.cells_["n_labels"].any():
-        rates = plots.CellRatesDisplay.from_estimator
-        drawings["rates"] = partial(rates, ranker, describe=False)
+        urls["rates"] = shown(plots.CellRatesDisplay, describe=False)
         if has_map(ranker):
             for value in ("event_rate", "n_labels"):
-                grid = plots.GridMapDisplay.from_estimator
-                drawings[f"map_{value}"] = partial(grid, ranker, value=value)
+                urls[f"map_{value}"] = shown(plots.GridMapDisplay, value=value)
     if ranker.certificate_.n_labels:
-        drawings["progress"] = partial(plots.ProgressDisplay.from_estimator, ranker)
+        urls["progress"] = shown(plots.ProgressDisplay)
     if ranker.n_labels_:
-        allocation = plots.AllocationDisplay.from_estimator
-        drawings["allocation"] = partial(allocation, ranker, describe=False)
-    return as_data_urls(drawings)
+        urls["allocation"] = shown(plots.AllocationDisplay, describe=False)
+    return urls
 
 
-def as_data_urls(drawings: dict[str, Callable[..., Any]]) -> dict[str, str]:
-    """Call each drawing with axes in the report's style."""
+def draw_score_figures(evaluation: Evaluation) -> dict[str, str]:
+    """Return a data URL for each plot of an evaluation that has estimates."""
+    drawings = {"roc": _draw_roc_curves, "aucs": _draw_aucs}
+    return {name: _data_url(draw, evaluation) for name, draw in drawings.items()}
+
+
+def _data_url(draw: Callable[..., Any], *data: Any, **options: Any) -> str:
+    """Call a drawing with axes in the report's style."""
     # "default" sets aside the user's own style, which may be dark or need LaTeX.
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently")
-        return {name: _data_url(draw) for name, draw in drawings.items()}
+        figure, svg = Figure(_INCHES, layout="constrained"), io.BytesIO()
+        draw(*data, ax=figure.subplots(), **options)
+        unsigned = {"Date": None, "Creator": None}
+        figure.savefig(svg, format="svg", dpi=200, metadata=unsigned)
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 
 
 def _draw_gains(gains: pd.DataFrame, ax: Axes) -> None:
@@ -116,9 +144,39 @@ def _draw_calibration(bands: pd.DataFrame, ax: Axes) -> None:
     ax.legend(frameon=False, loc="lower right")
 
 
-def _data_url(draw: Callable[..., Any]) -> str:
-    figure = Figure(_INCHES, layout="constrained")
-    draw(ax=figure.subplots())
-    svg = io.BytesIO()
-    figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+def _draw_roc_curves(evaluation: Evaluation, ax: Axes) -> None:
+    """Draw the first few scores' ROC curves, with bands while those can be told apart."""
+    lines, names = [], []
+    for (name, estimate), (colour, dash) in zip(
+        evaluation.estimates.items(), _LOOKS, strict=False
+    ):
+        band = estimate.roc_band
+        lines += ax.plot(
+            [0, *band["fpr"]], [0, *band["tpr"]], color=colour, linestyle=dash
+        )
+        names.append(one_line(name, _LONGEST_NAME))
+        if len(evaluation.estimates) <= _MOST_BANDS:
+            ends = band["lower"], band["upper"]
+            ax.fill_between(band["fpr"], *ends, color=colour, alpha=0.16, linewidth=0)
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.7)
+    ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
+    ax.set(xlabel="False-positive rate", ylabel="True-positive rate")
+    ax.grid(color=PALE_GREY)
+    # The names go in afterwards: Matplotlib gives "_" and "$" meanings of its own.
+    legend = ax.legend(lines, [" "] * len(lines), fontsize="small", edgecolor="none")
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name, **LITERAL)
+
+
+def _draw_aucs(evaluation: Evaluation, ax: Axes) -> None:
+    """Draw the AUC and interval of the scores whose curves are drawn."""
+    table = evaluation.summary().head(MOST_CURVES)
+    for place, (row, (colour, _)) in enumerate(
+        zip(table.itertuples(), _LOOKS, strict=False)
+    ):
+        ax.plot([row.auc_low, row.auc_high], [place, place], color=colour, linewidth=2)
+        ax.plot(row.auc, place, "o", color=colour, markersize=7)
+    names = [one_line(name, _LONGEST_NAME) for name in table.index]
+    ax.set_yticks(range(len(names)), names, fontsize="small", **LITERAL)
+    ax.set(ylim=(len(names) - 0.5, -0.5), xlabel="AUC")
+    ax.grid(axis="x", color=PALE_GREY)

@@ -19,21 +19,11 @@ from skactiverank._rankers._graded import calibration_check, doubts_of, events_f
 from skactiverank._rankers._predictor import event_of, ranking_of
 from skactiverank._tables._source import Table
 from skactiverank.plots._cells import informed_rates, was_drawn
-from skactiverank.report._columns import (
-    Drivers,
-    Effects,
-    SampleRow,
-    find_drivers,
-    mean_effects,
-    points_of,
-    sample_of,
-    sample_reasons,
-)
+from skactiverank.report import _columns
+from skactiverank.report._columns import Drivers, Effects, SampleRow
 
 LOG_COLUMNS = ["time", "action", "id", "label", "note"]
-_MOST_ROUNDS, _MOST_ENTRIES = 40, 2000
-
-_MOST_CELLS = 100
+_MOST_ROUNDS, _MOST_ENTRIES, _MOST_CELLS = 40, 2000, 100
 _PACKAGES = ["skactiverank", "scikit-learn", "numpy", "scipy", "pandas"]
 
 
@@ -161,20 +151,19 @@ def summarise(
     event = event_of(ranker)
     learned = isinstance(ranker.partition_, LearnedCells)
     recut = isinstance(cut := ranker.partition_, LearnedCells) and cut.is_calibrated
+    is_midway = ranker.stop_reason_ is None
     n_unlabelled = int(cells["n_rows"].sum())
     cells = cells.assign(
         share=cells["n_rows"] / n_unlabelled, event_rate=informed_rates(cells)
     )
-    ranking, sample = ranking_of(ranker), sample_of(pool)
+    ranking, sample = ranking_of(ranker), _columns.sample_of(pool)
     effects = samples = None
     if ranking.baseline is not None:
-        samples = sample_reasons(ranking, sample)
-        scorer = ranker.estimator_
-        effects = (
-            points_of(scorer)
-            if isinstance(scorer, Scorecard)
-            else mean_effects(ranking, sample)
-        )
+        samples = _columns.sample_reasons(ranking, sample)
+        if isinstance(ranker.estimator_, Scorecard):
+            effects = _columns.points_of(ranker.estimator_)
+        else:
+            effects = _columns.mean_effects(ranking, sample)
     tables = _tables(ranker, estimate, edges, "all")
     gains = ranker.cutoffs(np.linspace(0.01, 1, 100)) if tables else None
     n_barred = pool.n_rows - int(tables.grades["n_rows"].sum()) if tables else 0
@@ -192,9 +181,7 @@ def summarise(
         stop_reason=ranker.stop_reason_,
         learned=learned,
         recut=recut,
-        provisional=learned
-        and ranker.stop_reason_ is None
-        and not ranker.certificate_.n_labels,
+        provisional=learned and is_midway and not ranker.certificate_.n_labels,
         model=_model_in_words(ranker, learned, recut),
         estimate=estimate,
         unowned=unowned,
@@ -206,7 +193,7 @@ def summarise(
         unowned_tables=_tables(ranker, unowned, edges, "unowned"),
         check=calibration_check(ranker, edges),
         gains=gains,
-        drivers=find_drivers(ranking.log_odds, pool),
+        drivers=_columns.find_drivers(ranking.log_odds, pool),
         effects=effects,
         samples=samples,
         n_explained=sample.n_rows,

@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +15,17 @@ from skactiverank._base._arguments import check_flag
 from skactiverank._base._safe_writes import written_whole
 from skactiverank._quality._estimate import has_useful_middle
 from skactiverank._rankers._active import ActiveBipartiteRanker
-from skactiverank._rankers._evaluation import Evaluation, caveats, in_words
+from skactiverank._rankers._evaluation import (
+    Evaluation,
+    caveats,
+    first_estimate,
+    in_words,
+)
 from skactiverank._rankers._predictor import checked_table, ranking_of
 from skactiverank._tables._files._errors import counted
 from skactiverank.plots._display import check_ranker, one_line
-from skactiverank.plots._roc import MOST_CURVES, draw_aucs, draw_roc_curves
-from skactiverank.report._figures import as_data_urls, draw_figures
-from skactiverank.report._summary import (
-    LOG_COLUMNS,
-    Summary,
-    audit_trail,
-    summarise,
-    versions,
-)
+from skactiverank.report._figures import MOST_CURVES, draw_figures, draw_score_figures
+from skactiverank.report._summary import LOG_COLUMNS, audit_trail, summarise, versions
 
 _NOTHING = "–"
 _LONGEST_TEXT = 200
@@ -37,79 +34,6 @@ _ROUNDING: dict[str, Callable[[float], int]] = {
     "down": math.floor,
     "up": math.ceil,
 }
-
-
-def render(title: str, summary: Summary, figures: dict[str, str]) -> str:
-    """Fill in the template of a ranking's report."""
-    return fill("report.html.jinja", **vars(summary), title=title, figures=figures)
-
-
-def fill(template: str, **values: Any) -> str:
-    """Fill in any of our templates."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("skactiverank.report", "_templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        text=text,
-        value=value,
-        number=number,
-        percent=percent,
-        outward=outward,
-        counted=counted,
-    )
-    environment.globals.update(has_useful_middle=has_useful_middle)
-    return environment.get_template(template).render(values)
-
-
-def text(value: Any, width: int = _LONGEST_TEXT) -> str:
-    """Write one of the user's values, at a bounded length."""
-    if pd.api.types.is_scalar(value) and pd.isna(value):
-        return ""
-    if isinstance(value, datetime):
-        value = f"{value:%Y-%m-%d %H:%M:%S %Z}".strip()
-    elif isinstance(value, float) and value.is_integer():
-        value = int(value)  # a gap in a column turns its ids and labels into floats
-    return one_line(value, width)
-
-
-def value(cell: Any) -> str:
-    """Write one cell of the user's table, short enough for a line of reasons."""
-    if not pd.api.types.is_scalar(cell):
-        return "a vector"
-    if isinstance(cell, float) and not cell.is_integer() and not math.isnan(cell):
-        return f"{cell:.0f}" if abs(cell) >= 10_000 else f"{cell:.4g}"
-    return text(cell, 60).removesuffix(" 00:00:00") or "missing"
-
-
-def number(value: float, digits: int = 0, rounding: str = "nearest") -> str:
-    """Write a figure. A guarantee is rounded outward, so that it stays true."""
-    if pd.isna(value):
-        return _NOTHING
-    # The inner rounding keeps 0.07 from going up to 0.071 on a float's last bit.
-    rounded = _ROUNDING[rounding](round(value * 10**digits, 9)) / 10**digits
-    return f"{rounded:,.{digits}f}".replace("-", "−")
-
-
-def percent(share: float, digits: int | None = None, rounding: str = "nearest") -> str:
-    """Write a share, by default with enough digits that a rare event is not 0.0%."""
-    if pd.isna(share):
-        return _NOTHING
-    digits = _digits(share) if digits is None else digits
-    return f"{number(100 * share, digits, rounding)}%"
-
-
-def outward(lower: float, upper: float) -> str:
-    """Write a guaranteed range of shares."""
-    digits = _digits(upper)
-    return f"{percent(lower, digits, 'down')} to {percent(upper, digits, 'up')}"
-
-
-def _digits(share: float) -> int:
-    return 1 + (0 < share < 0.01) + (0 < share < 0.001)
 
 
 def write_report(
@@ -169,7 +93,7 @@ def write_report(
     'loans.html'
     """
     check_ranker(ranker)
-    path = checked_target(path, overwrite, log)
+    path = _checked_target(path, overwrite, log)
     table = checked_table(ranker, X)
     if table.n_rows != (n_pool := ranking_of(ranker).n_pool_rows):
         raise ValueError(
@@ -177,47 +101,11 @@ def write_report(
             f"rows; got {table.n_rows:,}."
         )
     summary = summarise(ranker, table, log, edges)
-    page = render(title or "Ranking report", summary, draw_figures(ranker, summary))
-    return save_page(page, path, overwrite)
-
-
-def checked_target(path: str | os.PathLike[str], overwrite: bool, log: Any) -> Path:
-    """Check the arguments that every report has, and return the path."""
-    _check_path(Path(path), check_flag("overwrite", overwrite))
-    _check_log(log)
-    return Path(path)
-
-
-def save_page(page: str, path: Path, overwrite: bool) -> Path:
-    """Write a finished report."""
-    # A full disk must not leave half a report, least of all in place of a whole one.
-    with written_whole(path, overwrite) as draft:
-        draft.write_text(page, encoding="utf-8", newline="\n")
-        _check_path(path, overwrite)
-    return path
-
-
-def _check_path(path: Path, overwrite: bool) -> None:
-    if not path.parent.is_dir():
-        raise FileNotFoundError(
-            f"The folder {path.parent} does not exist. Create it, or write the report "
-            "elsewhere."
-        )
-    if path.exists() and not path.is_file():
-        raise ValueError(f"path must name a file, such as report.html; got {path}.")
-    if path.exists() and not overwrite:
-        raise FileExistsError(
-            f"{path} already exists. Choose another name, or pass overwrite=True."
-        )
-
-
-def _check_log(log: Any) -> None:
-    is_frame = isinstance(log, pd.DataFrame)
-    if log is not None and not (is_frame and set(LOG_COLUMNS) <= set(log.columns)):
-        raise ValueError(
-            f"log must be a pandas DataFrame with the columns {LOG_COLUMNS}; got "
-            f"{list(log.columns) if is_frame else type(log).__name__}."
-        )
+    shown = {
+        "title": title or "Ranking report",
+        "figures": draw_figures(ranker, summary),
+    }
+    return _write("report.html.jinja", path, overwrite, **vars(summary), **shown)
 
 
 def write_evaluation_report(
@@ -273,35 +161,126 @@ def write_evaluation_report(
             "evaluation must come from evaluate or Campaign.evaluation; got "
             f"{type(evaluation).__name__}. For a ranker, use write_report."
         )
-    path = checked_target(path, overwrite, log)
-    first = next(iter(evaluation.estimates.values()))
-    drawings = (
-        {"roc": draw_roc_curves, "aucs": draw_aucs} if first.reason is None else {}
-    )
-    queries = evaluation.queries.assign(
-        phase="train",
-        scores=evaluation.scores.iloc[:, :MOST_CURVES]
-        .astype(object)
-        .to_numpy()
-        .tolist(),
-    )
-    page = fill(
+    path = _checked_target(path, overwrite, log)
+    first, queries = first_estimate(evaluation), evaluation.queries
+    is_judged = first.reason is None
+    scores = evaluation.scores.iloc[:, :MOST_CURVES].astype(object).to_numpy()
+    queries = queries.assign(phase="train", scores=scores.tolist())
+    return _write(
         "evaluation.html.jinja",
+        path,
+        overwrite,
         title=title or "Score evaluation",
         written=datetime.now(UTC),
         result=evaluation,
         first=first,
-        notices=[*evaluation.doubts, *caveats(evaluation)]
-        if first.reason is None
-        else [],
+        notices=[*evaluation.doubts, *caveats(evaluation)] if is_judged else [],
         differences=[
             row | {"verdict": in_words(row["low"], row["high"])}
             for row in evaluation.differences().to_dict("records")
         ],
-        figures=as_data_urls({k: partial(f, evaluation) for k, f in drawings.items()}),
+        figures=draw_score_figures(evaluation) if is_judged else {},
         most_shown=MOST_CURVES,
         n_given=int((queries["round"] == 0).sum()),
         trail=audit_trail(queries[queries["round"] > 0], evaluation.pos_label, log),
         versions=versions(),
     )
-    return save_page(page, path, overwrite)
+
+
+def _checked_target(path: str | os.PathLike[str], overwrite: bool, log: Any) -> Path:
+    """Check the arguments that every report has, and return the path."""
+    _check_path(Path(path), check_flag("overwrite", overwrite))
+    is_frame = isinstance(log, pd.DataFrame)
+    if log is not None and not (is_frame and set(LOG_COLUMNS) <= set(log.columns)):
+        raise ValueError(
+            f"log must be a pandas DataFrame with the columns {LOG_COLUMNS}; got "
+            f"{list(log.columns) if is_frame else type(log).__name__}."
+        )
+    return Path(path)
+
+
+def _check_path(path: Path, overwrite: bool) -> None:
+    if not path.parent.is_dir():
+        raise FileNotFoundError(
+            f"The folder {path.parent} does not exist. Create it, or write the report "
+            "elsewhere."
+        )
+    if path.exists() and not path.is_file():
+        raise ValueError(f"path must name a file, such as report.html; got {path}.")
+    if path.exists() and not overwrite:
+        raise FileExistsError(
+            f"{path} already exists. Choose another name, or pass overwrite=True."
+        )
+
+
+def _write(template: str, path: Path, overwrite: bool, **values: Any) -> Path:
+    """Fill in a template, and save the page."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("skactiverank.report", "_templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        text=text,
+        value=value,
+        number=number,
+        percent=percent,
+        outward=outward,
+        counted=counted,
+    )
+    environment.globals.update(has_useful_middle=has_useful_middle)
+    page = environment.get_template(template).render(values)
+    # A full disk must not leave half a report, least of all in place of a whole one.
+    with written_whole(path, overwrite) as draft:
+        draft.write_text(page, encoding="utf-8", newline="\n")
+        _check_path(path, overwrite)
+    return path
+
+
+def text(value: Any, width: int = _LONGEST_TEXT) -> str:
+    """Write one of the user's values, at a bounded length."""
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    if isinstance(value, datetime):
+        value = f"{value:%Y-%m-%d %H:%M:%S %Z}".strip()
+    elif isinstance(value, float) and value.is_integer():
+        value = int(value)  # a gap in a column turns its ids and labels into floats
+    return one_line(value, width)
+
+
+def value(cell: Any) -> str:
+    """Write one cell of the user's table, short enough for a line of reasons."""
+    if not pd.api.types.is_scalar(cell):
+        return "a vector"
+    if isinstance(cell, float) and not cell.is_integer() and not math.isnan(cell):
+        return f"{cell:.0f}" if abs(cell) >= 10_000 else f"{cell:.4g}"
+    return text(cell, 60).removesuffix(" 00:00:00") or "missing"
+
+
+def number(value: float, digits: int = 0, rounding: str = "nearest") -> str:
+    """Write a figure. A guarantee is rounded outward, so that it stays true."""
+    if pd.isna(value):
+        return _NOTHING
+    # The inner rounding keeps 0.07 from going up to 0.071 on a float's last bit.
+    rounded = _ROUNDING[rounding](round(value * 10**digits, 9)) / 10**digits
+    return f"{rounded:,.{digits}f}".replace("-", "−")
+
+
+def percent(share: float, digits: int | None = None, rounding: str = "nearest") -> str:
+    """Write a share, by default with enough digits that a rare event is not 0.0%."""
+    if pd.isna(share):
+        return _NOTHING
+    digits = _digits(share) if digits is None else digits
+    return f"{number(100 * share, digits, rounding)}%"
+
+
+def outward(lower: float, upper: float) -> str:
+    """Write a guaranteed range of shares."""
+    digits = _digits(upper)
+    return f"{percent(lower, digits, 'down')} to {percent(upper, digits, 'up')}"
+
+
+def _digits(share: float) -> int:
+    return 1 + (0 < share < 0.01) + (0 < share < 0.001)

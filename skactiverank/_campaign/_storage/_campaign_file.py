@@ -8,16 +8,18 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from skactiverank._campaign._storage import _codec, _format, _format_1, _format_2
 from skactiverank._campaign._storage._contents import Part, StoredPool, StoredStudy
 from skactiverank._campaign._storage._database import (
     LogEntry,
+    Row,
     Transaction,
     new_file,
     transaction,
 )
-from skactiverank._campaign._storage._format import Work
+from skactiverank._campaign._storage._format import WORK, Work
 from skactiverank._campaign._storage._quick_step import QuickStep
 from skactiverank._models._own_scorer import another_scorer, trial_scores
 from skactiverank._models._scorers import kind_for
@@ -30,44 +32,6 @@ from skactiverank.oracles._classes import Classes
 _READERS = {1: _format_1, 2: _format_2, _format.FORMAT_VERSION: _format}
 _SAME_SCORE = 1e-6
 T = TypeVar("T")
-
-
-def joined_with(
-    before: StoredStudy, asked: StoredStudy, now: StoredStudy
-) -> StoredStudy | None:
-    """Return `asked`, which is `before` and a round, with the answers given since.
-
-    The result is what those answers would have led to just after the round, so its
-    chances hold. None means that there is no such order of events.
-    """
-    if _frame(before) != _frame(now):
-        return None
-    n_old, ledger = before.ledger.row.size, asked.ledger
-    label = np.append(now.ledger.label, ledger.label[n_old:])
-    unasked = dict(now.ledger.unasked)
-    for ticket, row in enumerate(ledger.row[n_old:].tolist(), n_old):
-        if row in before.ledger.unasked:
-            if unasked.get(row) != before.ledger.unasked[row]:
-                return None
-        elif row in unasked:
-            label[ticket] = unasked.pop(row)
-    is_same = np.array_equal(label, ledger.label) and unasked == ledger.unasked
-    ledger = replace(ledger, label=label, unasked=unasked)
-    if not is_same and ledger.is_overspent:  # a skip has become a label
-        return None
-    return replace(
-        asked,
-        ledger=ledger,
-        told_spellings=now.told_spellings,
-        is_history_behind=not is_same,
-    )
-
-
-def _frame(study: StoredStudy) -> tuple[Any, ...]:
-    """Return what no answer changes."""
-    ledger = study.ledger
-    sizes = ledger.row.size, ledger.owned.size, ledger.n_before_extension
-    return study.sampler, ledger.budget, *sizes
 
 
 @dataclass
@@ -188,11 +152,8 @@ class CampaignFile:
             yield draft
             for number, part in enumerate(draft.new_parts, self.stored.n_parts):
                 _format.write_part(file, number, part)
-            _format.write_study(
-                file,
-                _as_stored(draft, stored.settings["estimator"], stored.trial_scores),
-                draft.work,
-            )
+            kept = _as_stored(draft, stored.settings["estimator"], stored.trial_scores)
+            _format.write_study(file, kept, draft.work)
             file.log(draft.entries)
         for warning in draft.warnings:
             warnings.warn(warning, RankingWarning, stacklevel=4)
@@ -210,7 +171,7 @@ class CampaignFile:
             result = ask(draft)
             asked = _as_stored(draft, before.settings["estimator"], before.trial_scores)
             with _transaction(self.path, write=True) as file:
-                both = joined_with(before, asked, self._upgraded_study(file))
+                both = _joined_with(before, asked, self._upgraded_study(file))
                 if both is not None:
                     _format.write_study(file, both, draft.work)
                     file.log(draft.entries)
@@ -227,22 +188,19 @@ class CampaignFile:
     def has_work(self) -> bool:
         """Say whether any row was ever offered, lent to a labeller or answered by one."""
         with _transaction(self.path, write=False) as file:
-            return (
-                file.has_table(_format.TABLE)
-                and file.last_key(_format.TABLE) is not None
-            )
+            return file.has_table(WORK) and file.last_key(WORK) is not None
 
-    def log(self) -> list[tuple[Any, ...]]:
+    def log(self) -> pd.DataFrame:
         """Return the time, action, id, label and note of everything ever done."""
         with _transaction(self.path, write=False) as file:
             entries = file.read_log()
-        return _decoded(entries)
+        return _log_table(entries)
 
-    def read_with_log(self) -> tuple[Draft, list[tuple[Any, ...]]]:
+    def read_with_log(self) -> tuple[Draft, pd.DataFrame]:
         """Return what `read` and `log` do, as of the same moment."""
         with _transaction(self.path, write=False) as file:
             stored, entries = self._read_study(file), file.read_log()
-        return self._as_draft(stored), _decoded(entries)
+        return self._as_draft(stored), _log_table(entries)
 
     def _read_study(self, file: Transaction) -> StoredStudy:
         reader = _READERS[file.version]
@@ -271,6 +229,44 @@ class CampaignFile:
         return Draft(study, settings, stored.owned_spellings, stored.told_spellings)
 
 
+def _joined_with(
+    before: StoredStudy, asked: StoredStudy, now: StoredStudy
+) -> StoredStudy | None:
+    """Return `asked`, which is `before` and a round, with the answers given since.
+
+    The result is what those answers would have led to just after the round, so its
+    chances hold. None means that there is no such order of events.
+    """
+    if _frame(before) != _frame(now):
+        return None
+    n_old, ledger = before.ledger.row.size, asked.ledger
+    label = np.append(now.ledger.label, ledger.label[n_old:])
+    unasked = dict(now.ledger.unasked)
+    for ticket, row in enumerate(ledger.row[n_old:].tolist(), n_old):
+        if row in before.ledger.unasked:
+            if unasked.get(row) != before.ledger.unasked[row]:
+                return None
+        elif row in unasked:
+            label[ticket] = unasked.pop(row)
+    is_same = np.array_equal(label, ledger.label) and unasked == ledger.unasked
+    ledger = replace(ledger, label=label, unasked=unasked)
+    if not is_same and ledger.is_overspent:  # a skip has become a label
+        return None
+    return replace(
+        asked,
+        ledger=ledger,
+        told_spellings=now.told_spellings,
+        is_history_behind=not is_same,
+    )
+
+
+def _frame(study: StoredStudy) -> tuple[Any, ...]:
+    """Return what no answer changes."""
+    ledger = study.ledger
+    sizes = ledger.row.size, ledger.owned.size, ledger.n_before_extension
+    return study.sampler, ledger.budget, *sizes
+
+
 @contextmanager
 def _transaction(path: Path, write: bool) -> Iterator[Transaction]:
     with transaction(path, write) as file:
@@ -283,17 +279,19 @@ def _transaction(path: Path, write: bool) -> Iterator[Transaction]:
         yield file
 
 
-def _decoded(log: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-    return [
+def _log_table(entries: list[Row]) -> pd.DataFrame:
+    decoded = [
         (time, action, _codec.to_json(key or "null"), _codec.to_json(y or "null"), note)
-        for time, action, key, y, note in log
+        for time, action, key, y, note in entries
     ]
+    columns = ["time", "action", "id", "label", "note"]
+    log = pd.DataFrame(decoded, columns=columns, dtype=object)
+    return log.assign(time=pd.to_datetime(log["time"]))
 
 
 def _is_same(given: Any, stored: Any) -> bool:
-    return type(given) is type(stored) and _codec.as_text(given) == _codec.as_text(
-        stored
-    )
+    as_text = _codec.as_text
+    return type(given) is type(stored) and as_text(given) == as_text(stored)
 
 
 def _as_stored(draft: Draft, estimator: Any, tried: list[float] | None) -> StoredStudy:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._models._pool import Pool
@@ -51,11 +52,9 @@ class Part:
         arrays = {
             n: v[rows] for n, v in vars(self).items() if isinstance(v, np.ndarray)
         }
-        extra = (
-            None
-            if self.extra is None
-            else self.extra.reindex(rows).reset_index(drop=True)
-        )
+        extra = self.extra
+        if extra is not None:
+            extra = extra.reindex(rows).reset_index(drop=True)
         return replace(self, table=self.table.take(rows), extra=extra, **arrays)
 
 
@@ -101,13 +100,12 @@ class StoredPool:
             for part, start, end in zip(parts, starts, starts[1:], strict=False)
         ]
         by_position = all(part.sample_ids is None for part in parts)
+        groups = [part.groups for part in parts]
         pool = replace(
             self.pool,
             table=joined([part.table for part in parts]),
             sample_ids=None if by_position else _end_to_end(ids),
-            groups=None
-            if self.pool.groups is None
-            else _end_to_end([p.groups for p in parts]),
+            groups=None if self.pool.groups is None else _end_to_end(groups),
         )
         if sheet is not None and sheet.extra.shape[1]:
             sheet = replace(sheet, extra=joined_frames([part.extra for part in parts]))
@@ -119,6 +117,14 @@ class StoredPool:
         prices = np.concatenate(priced) if priced else None
         firsts = (*self.starts, *starts[1:-1].tolist())
         return StoredPool(pool, owned, sheet, np.concatenate(rounds), firsts, prices)
+
+    def rows_by_id(self, rows: Ints) -> pd.DataFrame:
+        """Return some of the rows, indexed by id."""
+        data = self.pool.table.data
+        taken = data.iloc[rows] if isinstance(data, pd.DataFrame) else data[rows]
+        if not isinstance(taken, pd.DataFrame):
+            taken = pd.DataFrame(taken.toarray() if sparse.issparse(taken) else taken)
+        return taken.set_axis(self.ids[rows])
 
     @cached_property
     def ids(self) -> pd.Index:

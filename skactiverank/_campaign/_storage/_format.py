@@ -23,11 +23,37 @@ from skactiverank._tables._columns import Column
 from skactiverank._tables._schema import Schema, embedding_arrays, embeddings_from
 from skactiverank._tables._source import as_table
 
-TABLE = "work"
-_COLUMNS = (
+FORMAT_VERSION = 3
+
+# A pool that grows gains a part. Costs and labellers are NULL unless they were given,
+# and so is the question of an answer that nobody asked for.
+_TABLES = {
+    "settings": "name TEXT PRIMARY KEY, value TEXT",
+    "facts": "name TEXT PRIMARY KEY, value TEXT",
+    "columns": "number INTEGER PRIMARY KEY, position INTEGER, name TEXT, kind TEXT, "
+    "levels TEXT",
+    "parts": "part INTEGER PRIMARY KEY, n_rows INTEGER",
+    "questions": "question INTEGER PRIMARY KEY, pool_row INTEGER, round INTEGER, "
+    "purpose TEXT, chance REAL, cost REAL, labeller TEXT",
+    "answers": "answer INTEGER PRIMARY KEY, question INTEGER, pool_row INTEGER, "
+    "outcome TEXT, labeller TEXT",
+    "rounds": "round INTEGER PRIMARY KEY, figures TEXT",
+}
+# Who had which row, and what they said. An earlier file gains it at its next step.
+WORK = "work"
+_WORK_COLUMNS = (
     "entry INTEGER PRIMARY KEY, time REAL, action TEXT, pool_row INTEGER, "
     "labeller TEXT, outcome TEXT, note TEXT, seat TEXT, until REAL"
 )
+_LAYOUT, ENCODING, _SAMPLER = "sheet/", "encoding/", "sampler/"
+_EARLIER = "earlier/"
+_PURPOSES = {
+    "chosen": Purpose.CHOSEN,
+    "certifying": Purpose.CERTIFYING,
+    "drawn": Purpose.DRAWN,
+}
+_LEFT_OUT = "left_out_from"
+HISTORY_IS_BEHIND = "history_is_behind"
 OUTCOMES = {"event": 1, "other": 0, "skip": SKIPPED, "open": PENDING}
 """An answer that was taken back leaves its question open."""
 OUTCOME_NAMES = {code: name for name, code in OUTCOMES.items()}
@@ -45,36 +71,10 @@ Action = Literal[
     "settle",
 ]
 
-FORMAT_VERSION = 3
-
-# A pool that grows gains a part. Costs and labellers are NULL unless they were given,
-# and so is the question of an answer that nobody asked for.
-_TABLES = {
-    "settings": "name TEXT PRIMARY KEY, value TEXT",
-    "facts": "name TEXT PRIMARY KEY, value TEXT",
-    "columns": "number INTEGER PRIMARY KEY, position INTEGER, name TEXT, kind TEXT, "
-    "levels TEXT",
-    "parts": "part INTEGER PRIMARY KEY, n_rows INTEGER",
-    "questions": "question INTEGER PRIMARY KEY, pool_row INTEGER, round INTEGER, "
-    "purpose TEXT, chance REAL, cost REAL, labeller TEXT",
-    "answers": "answer INTEGER PRIMARY KEY, question INTEGER, pool_row INTEGER, "
-    "outcome TEXT, labeller TEXT",
-    "rounds": "round INTEGER PRIMARY KEY, figures TEXT",
-}
-_LAYOUT, ENCODING, _SAMPLER = "sheet/", "encoding/", "sampler/"
-_EARLIER = "earlier/"
-_PURPOSES = {
-    "chosen": Purpose.CHOSEN,
-    "certifying": Purpose.CERTIFYING,
-    "drawn": Purpose.DRAWN,
-}
-_LEFT_OUT = "left_out_from"
-HISTORY_IS_BEHIND = "history_is_behind"
-
 
 @dataclass(frozen=True)
 class Work:
-    """One entry. An open question that has none is out in a spreadsheet."""
+    """One entry of the table `WORK`. An open question that has none is in a spreadsheet."""
 
     action: Action
     row: int
@@ -97,32 +97,14 @@ class Work:
         return cls(action, row, labeller, label, note or "", seat, until, time, entry)
 
 
-def add_table(file: Transaction) -> None:
-    """Give a file the table, unless it has it."""
-    if not file.has_table(TABLE):
-        file.create_table(TABLE, _COLUMNS)
-        file.execute(*append_only(TABLE))
-
-
 def write_work(file: Transaction, entries: Sequence[Work]) -> None:
-    """Add entries to the table."""
-    file.append(
-        TABLE,
-        [
-            (
-                None,
-                w.time,
-                w.action,
-                w.row,
-                w.labeller,
-                None if w.label is None else OUTCOME_NAMES[w.label],
-                w.note or None,
-                w.seat,
-                w.until,
-            )
-            for w in entries
-        ],
-    )
+    """Add entries to the table `WORK`."""
+    rows = []
+    for w in entries:
+        outcome = None if w.label is None else OUTCOME_NAMES[w.label]
+        what = w.action, w.row, w.labeller, outcome, w.note or None
+        rows.append((None, w.time, *what, w.seat, w.until))
+    file.append(WORK, rows)
 
 
 def create(file: Transaction, stored: StoredPool, study: StoredStudy) -> None:
@@ -272,22 +254,12 @@ def write_study(
     purposes = {int(code): name for name, code in _PURPOSES.items()}
     by = {entry.row: entry.labeller for entry in work}
     rows_of, rounds = ledger.row.tolist(), ledger.round.tolist()
-    file.append(
-        "questions",
-        # SQLite stores NaN as NULL.
-        (
-            (
-                t,
-                rows_of[t],
-                rounds[t],
-                purposes[ledger.purpose[t]],
-                ledger.chance[t],
-                None if ledger.prices is None else ledger.prices[rows_of[t]],
-                by.get(rows_of[t]),
-            )
-            for t in range(n_stored, len(rows_of))
-        ),
-    )
+    questions = []
+    for t, row in enumerate(rows_of[n_stored:], n_stored):
+        cost = None if ledger.prices is None else ledger.prices[row]
+        purpose, chance = purposes[ledger.purpose[t]], ledger.chance[t]
+        questions.append((t, row, rounds[t], purpose, chance, cost, by.get(row)))
+    file.append("questions", questions)  # SQLite stores NaN as NULL
     labels, unasked = _answers(file, len(rows_of))
     changed = np.flatnonzero(ledger.label != labels).tolist()
     answers: list[tuple[int | None, int, int]] = [
@@ -300,15 +272,16 @@ def write_study(
         "answers",
         ((None, t, row, OUTCOME_NAMES[y], by.get(row)) for t, row, y in answers),
     )
-    add_table(file)
+    if not file.has_table(WORK):
+        file.create_table(WORK, _WORK_COLUMNS)
+        file.execute(*append_only(WORK))
     write_work(file, work)
 
 
 def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
     """Read everything but the pool."""
     settings, facts, history = (
-        {name: _codec.to_json(value) for name, value in file.rows(table)}
-        for table in ("settings", "facts", "rounds")
+        named_values(file, table) for table in ("settings", "facts", "rounds")
     )
     questions = file.rows("questions")
     labels, unasked = _answers(file, len(questions))
@@ -339,6 +312,11 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
         facts["trial_scores"],
         facts.get(HISTORY_IS_BEHIND, False),
     )
+
+
+def named_values(file: Transaction, table: str) -> dict[Any, Any]:
+    """Read a table of keys and JSON."""
+    return {name: _codec.to_json(value) for name, value in file.rows(table)}
 
 
 def budget_of(settings: dict[str, Any]) -> Budget:

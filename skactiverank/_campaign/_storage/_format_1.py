@@ -72,7 +72,7 @@ _RENAMED = {
 }
 
 
-def learn_schema(table: Table, keep: int | None) -> Schema:
+def _learn_schema(table: Table, keep: int | None) -> Schema:
     """Return the encoding of a pool whose prior score is at `keep`."""
     if not sparse.issparse(table.data):
         columns = tuple(_scored_column(table, j) for j in range(table.n_columns))
@@ -91,7 +91,7 @@ def learn_schema(table: Table, keep: int | None) -> Schema:
     return Schema(columns, projection, _MAX_LEVELS)
 
 
-def learn_column(position: int, name: str, values: pd.Series) -> Column:
+def _learn_column(position: int, name: str, values: pd.Series) -> Column:
     """Return how a partition read a column."""
     if values.isna().all():
         return Column(position, name, "empty")
@@ -133,7 +133,7 @@ def _scored_column(table: Table, position: int) -> Column:
     if values.dtype.kind not in "biufmM" and len(values) > _TEXT_SAMPLE:
         parts.insert(0, values.sample(_TEXT_SAMPLE, random_state=0))
     for part in parts:
-        column = learn_column(position, name, part)
+        column = _learn_column(position, name, part)
         n_levels = len(column.levels) if column.kind == "category" else 0
         if n_levels > _MAX_LEVELS and n_levels >= _UNIQUE_SHARE * part.count():
             return Column(position, name, "unique")
@@ -174,7 +174,9 @@ def read_pool(file: Transaction) -> StoredPool:
     prior = settings["prior_score"]
     prior = None if prior is None else table.position(prior, "prior_score")
     ids = pd.Index(_codec.to_json(records["ids"])).to_numpy()
-    pool = Pool(table, ids, learn_schema(table, prior), prior, settings["random_state"])
+    pool = Pool(
+        table, ids, _learn_schema(table, prior), prior, settings["random_state"]
+    )
     if "sheet" in facts:
         id_column, columns, extra = facts["sheet"]
         sheet = Sheet(id_column, columns, _codec.to_frame(records["extra"], extra))
@@ -211,7 +213,7 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
         sampler = "certifying" if "cell_keys" in state else "training"
     else:
         sampler, partition = "fixed cells", clone(settings["partition"])
-        partition._fit_apply(stored.pool.table, learn_column)
+        partition._fit_apply(stored.pool.table, _learn_column)
         state |= {f"partition/{n}": v for n, v in fitted_facts(partition).items()}
     history = {row.pop("round"): row for row in facts["history"]}
     spellings = setup["known_classes"], facts["told_classes"]

@@ -47,7 +47,7 @@ class QuickStep:
         """
         questions = self._file.rows_after("questions", read.questions)
         answers = self._file.rows_after("answers", read.answers)
-        work = self._file.rows_after(_format.TABLE, read.work)
+        work = self._file.rows_after(_format.WORK, read.work)
         if questions is None or answers is None or work is None:
             return None
         return News(
@@ -56,13 +56,9 @@ class QuickStep:
             [Work.of(entry) for entry in work],
         )
 
-    def settings(self) -> dict[str, Any]:
-        """Return the ranker's parameters."""
-        return {name: _codec.to_json(v) for name, v in self._file.rows("settings")}
-
     def budget(self) -> Budget:
         """Return the limits as they now stand."""
-        return _format.budget_of(self.settings())
+        return _format.budget_of(_format.named_values(self._file, "settings"))
 
     def ledger(self) -> Ledger:
         """Return the whole ledger, which is not quick."""
