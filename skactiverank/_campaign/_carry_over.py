@@ -17,10 +17,7 @@ from skactiverank._campaign._storage._campaign_file import CampaignFile
 from skactiverank._campaign._storage._contents import StoredPool
 from skactiverank._models._scorers import kind_for
 from skactiverank._rankers._active import ActiveBipartiteRanker
-from skactiverank._rankers._labels import (
-    check_ids,
-    read_owned,
-)
+from skactiverank._rankers._labels import check_ids, read_owned
 from skactiverank._study._ledger import NO_LABEL, Ledger
 from skactiverank._study._samplers._cell_draws import with_known_chances
 from skactiverank._study._samplers._start import (

@@ -22,15 +22,9 @@ from skactiverank._rankers._labels import (
 )
 from skactiverank._study._ledger import PENDING, SKIPPED, Ledger
 from skactiverank._study._samplers._given_scores import score_positions, start_judging
-from skactiverank._study._samplers._start import (
-    NO_PROOF,
-    start_study,
-)
+from skactiverank._study._samplers._start import NO_PROOF, start_study
 from skactiverank._study._settings import Settings
-from skactiverank._tables._source import (
-    as_table,
-    refuse_other_order,
-)
+from skactiverank._tables._source import as_table, refuse_other_order
 from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import plain
 from skactiverank.oracles._store import to_json
