@@ -34,7 +34,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Card:
+class ShownRow:
     """A row, ready to show."""
 
     row: int
@@ -92,7 +92,7 @@ class RowCards:
         self.judges_scores = view.settings().goal == "evaluate"
         self._read()
 
-    def card(self, row: int) -> Card:
+    def card(self, row: int) -> ShownRow:
         """Return one row."""
         if self._view.stored.n_parts != self._stored.n_parts:
             self._read()
@@ -111,7 +111,7 @@ class RowCards:
             cells, n_columns = [c.cell(row) for c in self._columns], self._n_columns
         if n_columns > _MOST_COLUMNS:
             remark += f"These are the first {_MOST_COLUMNS:,} of {n_columns:,} columns."
-        return Card(row, self.id_of(row), cells[:_MOST_COLUMNS], remark)
+        return ShownRow(row, self.id_of(row), cells[:_MOST_COLUMNS], remark)
 
     def id_of(self, row: int) -> str:
         """Return a row's id."""

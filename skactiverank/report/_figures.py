@@ -67,7 +67,7 @@ def draw_figures(ranker: ActiveBipartiteRanker, summary: Summary) -> dict[str, s
     urls = {}
     if summary.estimate.reason is None:
         urls["roc"] = shown(plots.RocBandDisplay)
-    if ranker.goal == "find" and ranker.n_labels_:
+    if ranker.goal_ == "find" and ranker.n_labels_:
         urls["found"] = shown(plots.EventsFoundDisplay)
     elif ranker.history_["auc"].count() > 1:
         urls["learning"] = shown(plots.LearningCurveDisplay)
