@@ -53,6 +53,10 @@ class CampaignView:
         """Return the settings. A scorer of the user's own is there as text."""
         return Settings(**self._file.read_stored().settings)
 
+    def goal(self) -> str:
+        """Return what runs, which other settings may have made a proof."""
+        return self._file.read().study.sampler.goal
+
     def label_values(self) -> tuple[Any, Any]:
         """Return the event's label and the other one."""
         classes = self._file.read_classes()

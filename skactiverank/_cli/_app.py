@@ -71,7 +71,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the command. A mistake gives a message and exit code 1, or 2 for bad usage."""
 
     def show_warning(message: Any, *_: Any) -> None:
-        say(f"Warning: {message}", error=True)
+        spelled = str(message).replace('goal="certify"', "--goal certify")
+        say(f"Warning: {spelled}", error=True)
 
     words = sys.argv[1:] if arguments is None else arguments
     app = app_with([word for word in words if not word.startswith("-")][:1])

@@ -30,7 +30,7 @@ _TYPES = {"float64": "<f8", "float32": "<f4", "int64": "<i8"}
 _CAMPAIGN = b"SQLite format 3"
 _OTHER_FILES = {
     _CAMPAIGN: " If it is a campaign, `skactiverank export` writes its model.",
-    b"\x80": " If it is a pickled ranker that you trust, unpickle it and call its save.",
+    b"\x80": " If it is a pickled ranker that you trust, read it with upgrade_pickle.",
 }
 
 T = TypeVar("T")

@@ -370,7 +370,10 @@ def _rehearse(ranking: Ranking, width: int) -> None:
         np.full((1, width), np.nan) if width < 2**16 else sparse.csr_array((1, width))
     )
     with np.errstate(divide="raise", over="raise", invalid="raise"):
-        Entry(None).must(np.isfinite(ranking.log_odds(row)).all(), "give finite scores")
+        Entry(None).must(
+            np.isfinite(ranking.log_odds(row)).all(),
+            "give a row of missing values a finite score",
+        )
         if ranking.cells is not None:
             ranking.cells.apply(row)
         if ranking.baseline is not None:

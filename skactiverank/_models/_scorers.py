@@ -94,7 +94,7 @@ class Scorer:
         raise NotImplementedError
 
     def decision_function(self, X: Any) -> Floats:
-        """Return each row's log-odds of the event, whatever rows are scored with it."""
+        """Return each row's finite log-odds, whatever its gaps and the other rows."""
         raise NotImplementedError
 
     def splitter(self, positions: Ints, background: Any) -> Splitter:

@@ -10,6 +10,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import stdtrit
 
 from skactiverank._base._arrays import Floats, Ints
+from skactiverank._base._pickling import pickled_as
 from skactiverank._quality import _levels
 from skactiverank._quality._estimate import (
     _FEWEST_OF_A_CLASS,
@@ -28,6 +29,7 @@ Slopes = Callable[[Ints | slice], tuple[Floats, Floats]]
 _LEAST_CORRECTION = 0.5
 
 
+@pickled_as("Figure")
 @dataclass(frozen=True, eq=False)
 class Figure:
     """Figures from the same labels subtract term by term, which pairs them.

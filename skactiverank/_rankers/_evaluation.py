@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._base._arrays import Ints
+from skactiverank._base._pickling import PlainState, public
 from skactiverank._quality._estimate import Estimate
 from skactiverank._quality._score_draws import Sample
 from skactiverank._quality._score_measures import Figure, judge
@@ -27,8 +28,9 @@ _NOTABLE_SKIPS = 0.05
 _CLEARLY_REVERSED = 0.45
 
 
+@public("skactiverank")
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(PlainState):
     """How well some given scores rank a pool, all judged on the same labels.
 
     Get one from `evaluate` or `Campaign.evaluation`. Printing it gives a short table.

@@ -3,6 +3,7 @@
 import os
 import pickle
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -15,7 +16,9 @@ from skactiverank import partitions, policies
 from skactiverank._base._arrays import Floats
 from skactiverank._base._pickling import FORMAT_KEY, PARTS, PICKLE_FORMAT, PlainState
 from skactiverank._models._blend._features import Kernel
+from skactiverank._models._container import is_database, is_model_file
 from skactiverank._models._default_scorer import DefaultScorer
+from skactiverank._models._model_file import Record
 from skactiverank._models._ranking import Ranking
 from skactiverank._models._rules import ByCell, CellIndex, WithinBands
 from skactiverank._quality._account import Account
@@ -50,7 +53,8 @@ def upgrade_pickle(path: str | os.PathLike[str]) -> Any:
     Parameters
     ----------
     path : str or path
-        It may hold a ranker, a scorecard, or anything that holds one, such as a pipeline.
+        It may hold a ranker, a scorecard or an evaluation, or anything that holds one,
+        such as a pipeline.
 
     Returns
     -------
@@ -65,6 +69,11 @@ def upgrade_pickle(path: str | os.PathLike[str]) -> Any:
     ...     skactiverank.upgrade_pickle(f"{folder}/old.joblib")
     PassiveRanker(budget=50)
     """
+    if is_model_file(file := Path(path)) or is_database(file):
+        raise ValueError(
+            f"{path} is no pickle, and needs no upgrade. Open a model with "
+            "skactiverank.load, and a campaign with Campaign.open."
+        )
     # joblib reads plain pickles and its own compressed ones, but takes no unpickler.
     with mock.patch.object(numpy_pickle, "NumpyUnpickler", _Unpickler):
         return joblib.load(path)
@@ -90,7 +99,8 @@ class _Unpickler(numpy_pickle.NumpyUnpickler):
         exported = {n: getattr(home, n) for home in homes for n in home.__all__}
         if (found := (exported | PARTS).get(_RENAMED.get(name, name))) is None:
             raise pickle.UnpicklingError(
-                f"The file holds a {name}, which is no part of a ranker or a scorecard."
+                f"The file holds a {name}, which is no part of a ranker, a scorecard or an "
+                "evaluation. Read it with the version that wrote it."
             )
         return found
 
@@ -107,6 +117,8 @@ def _up_to_date(made: Any, state: dict[str, Any]) -> dict[str, Any]:
         return {"schema": state["schema"], "blend": state["scorer"]}
     if isinstance(made, Schema):
         return {"unseen_is_rare": state.pop("shareable", False), **state}
+    if isinstance(made, Record):
+        return {"goal": None, **state}
     if isinstance(made, Kernel):
         return {"averaged": False, **state}
     if not isinstance(made, PlainState) or state.get(FORMAT_KEY, 1) >= PICKLE_FORMAT:

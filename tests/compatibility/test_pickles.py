@@ -73,7 +73,7 @@ def test_an_upgraded_pickle_names_nothing_private(path):
     assert private_names(upgrade_pickle(path)) == []
 
 
-def test_what_joblib_wrote_opens_inside_a_pipeline_and_a_subclass(monkeypatch):
+def test_what_joblib_wrote_opens_whatever_holds_it(monkeypatch, tmp_path):
     class House(ActiveBipartiteRanker):
         pass
 
@@ -84,6 +84,16 @@ def test_what_joblib_wrote_opens_inside_a_pipeline_and_a_subclass(monkeypatch):
         np.testing.assert_allclose(
             pipeline.predict_proba(stored["X"]), chances, atol=1e-9
         )
+    assert private_names([stored["loaded"], stored["evaluation"]]) == []
+    evaluation = pickle.loads(pickle.dumps(stored["evaluation"]))
+    assert str(evaluation) == stored["evaluation in words"]
+    stored["loaded"].save(tmp_path / "model")
+    grid, X = stored["pipelines"][1][-1], stored["X"]
+    assert np.array_equal(
+        load(tmp_path / "model").predict_proba(X), grid.predict_proba(X)
+    )
+    with pytest.raises(ValueError, match="no pickle"):
+        upgrade_pickle(tmp_path / "model")
 
 
 def test_a_pickle_of_another_format_says_what_to_do():
