@@ -262,12 +262,12 @@ def _say_created(
         else f"scored on {counted(pool.table.n_columns, 'column')}"
     )
     say(f"\nCreated {name}: {pool.n_rows:,} rows, {use}.")
-    if not judged:
-        say(f"Goal: {created.goal()}.")
     say(f"Ids: column {id_column!r}." if id_column else "Ids: row numbers from 0.")
     if pool.groups is not None:
         where = f", in column {sheet.group_column!r}" if sheet.group_column else ""
         say(f"Groups: {pd.unique(pool.groups).size:,}{where}.")
+    if not judged:
+        say(f"Goal: {created.goal()}.")
     if (scorer := created.settings().estimator) is not None:
         say(f"Scorer: {scorer!r}.")
     limit = "no limit on labels" if budget.labels is None else f"{budget.labels:,}"

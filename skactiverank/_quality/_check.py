@@ -20,7 +20,7 @@ _LEVEL = 0.05
 # share of such rows needs none.
 _FEWEST_DRAWS, _NEGLIGIBLE = 10, 0.01
 # Nor does a band agree if its interval reaches this many times its rate, plus a percent.
-_VAGUE = 5
+_VAGUE = 3
 _EDGE = 1e-9
 
 

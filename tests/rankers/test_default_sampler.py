@@ -166,6 +166,8 @@ def test_every_figure_holds_the_delivered_ranking_s_own(make, loans):
 @pytest.mark.parametrize(
     "settings", [{}, {"holdout": 200}, {"partition": ScoreBins("utilisation")}], ids=str
 )
+# Among these rejects, the score that refused them says little.
+@pytest.mark.filterwarnings("ignore:The event rate does not rise")
 def test_with_owned_labels_each_figure_names_its_rows(settings, loans):
     X, y = loans[:2]
     accepted = ((X["utilisation"] < 0.5) & (X["late_payments"] == 0)).to_numpy()
