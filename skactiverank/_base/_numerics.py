@@ -1,4 +1,4 @@
-"""The divergence of two rates, Newton's method, and linear algebra on one thread."""
+"""The divergence of two rates, Newton's method, one BLAS thread, and a quick search."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -84,3 +84,30 @@ def one_blas_thread() -> Iterator[None]:
     """
     with _controller().limit(limits=1, user_api="blas"):
         yield
+
+
+_MANY_VALUES = 2000
+
+
+def n_below(edges: Floats, values: Floats) -> Ints:
+    """Return `np.searchsorted(edges, values)` where values are not NaN, but faster.
+
+    A table by a value's leading bits gives a first guess that is never too high.
+    """
+    if len(values) < _MANY_VALUES:
+        return np.searchsorted(edges, values)
+    runs = np.diff(_leading_bits(edges), prepend=-1, append=2**16 - 1)
+    guesses = np.arange(len(runs), dtype=np.min_scalar_type(len(runs))).repeat(runs)
+    found, edges = guesses.take(_leading_bits(values)), np.append(edges, np.inf)
+    found += values > edges.take(found)
+    short = np.flatnonzero(values > edges.take(found))
+    found[short] = np.searchsorted(edges, values[short])
+    return found
+
+
+def _leading_bits(values: Floats) -> Ints:
+    """Return a number under 2¹⁶ that never falls as the value rises."""
+    with np.errstate(over="ignore"):
+        # Adding zero turns −0 into 0.
+        bits = (values.astype(np.float32) + 0).view(np.int32)
+    return np.asarray(((bits ^ ((bits >> 31) & (2**31 - 1))) >> 16) + 2**15)

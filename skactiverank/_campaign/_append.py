@@ -11,6 +11,7 @@ from skactiverank._base._arrays import Ints
 from skactiverank._campaign._storage._campaign_file import CampaignFile
 from skactiverank._campaign._storage._contents import Part, StoredPool
 from skactiverank._models._pool import Pool
+from skactiverank._models._scorers import kind_for
 from skactiverank._rankers._labels import check_costs, check_groups, check_ids
 from skactiverank._study._ledger import NO_LABEL
 from skactiverank._tables._drift import drifted
@@ -66,7 +67,7 @@ def append_rows(
         if (new := np.flatnonzero(rows == _NEW)).size:
             part = part if new.size == n else part.take(new)
             rows[new] = stored.pool.n_rows + np.arange(new.size)
-            ours = draft.settings.estimator is None
+            ours = not kind_for(draft.settings.estimator).is_code
             if changes := _changes(stored.pool, part.table, ours):
                 draft.warnings.append(
                     "The new rows were added, but they are unlike the old ones, so their "

@@ -11,6 +11,7 @@ narrower intervals plus a constant.
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._certificate._confidence import local_evidence_floor
@@ -46,13 +47,13 @@ def overhang(
     lower: Floats, upper: Floats, weights: Floats, starts: Ints, t: Floats
 ) -> Overhang:
     """Sum the intervals' reach across each threshold, for a cut in each block."""
-    if_above = _by_block(weights * np.maximum(t[:, None] - lower, 0), starts)
-    if_below = _by_block(weights * np.maximum(upper - t[:, None], 0), starts)
+    if_above = _by_block(t - lower[:, None], weights, starts)
+    if_below = _by_block(upper[:, None] - t, weights, starts)
     # Summed from each end, never by subtraction, so that an exact 0 stays 0.
     others = np.zeros_like(if_above)
-    np.cumsum(if_above[:, :-1], axis=1, out=others[:, 1:])
-    others[:, :-1] += np.cumsum(if_below[:, :0:-1], axis=1)[:, ::-1]
-    return Overhang(others, np.maximum(if_above, if_below, out=if_above))
+    np.cumsum(if_above[:-1], axis=0, out=others[1:])
+    others[:-1] += np.cumsum(if_below[:0:-1], axis=0)[::-1]
+    return Overhang(others.T, np.maximum(if_above, if_below, out=if_above).T)
 
 
 def _chord(table: Floats, t: Floats, x: Floats, columns: Ints) -> Floats:
@@ -91,7 +92,7 @@ def auc_bound(
     if spread <= 0:
         return float(cuts.max())
     t = np.append(_thresholds(upper), 1.0)
-    reach = _by_block(weights * np.maximum(t[:, None] - lower, 0), starts)
+    reach = _by_block(t - lower[:, None], weights, starts).T
     block = np.repeat(np.arange(starts.size), np.diff(starts, append=weights.size))
     ahead = _chord(np.cumsum(reach, axis=1) - reach / 2, t, upper, block)
     # Half of the cell's own block counts as ahead of it, but not the cell itself.
@@ -112,10 +113,11 @@ def _largest_area(lower: Floats, upper: Floats, weights: Floats, gaps: Floats) -
     return float((area / (narrow.sum() + np.cumsum(extra))).max())
 
 
-def _by_block(values: Floats, starts: Ints) -> Floats:
-    if starts.size == values.shape[1]:
-        return values
-    return np.add.reduceat(values, starts, axis=1)
+def _by_block(reach: Floats, weights: Floats, starts: Ints) -> Floats:
+    """Add up the weighted, positive parts of each block's rows of `reach`."""
+    cells = np.arange(weights.size)
+    blocks = sparse.csr_array((weights, cells, np.append(starts, cells.size)))
+    return np.asarray(blocks @ np.maximum(reach, 0, out=reach))
 
 
 # One martingale per strength, each with a share of delta that is fixed beforehand.

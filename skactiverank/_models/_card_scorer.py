@@ -79,6 +79,11 @@ class CardScorer(Scorer):
         )
         return Fit(scorer)
 
+    @property
+    def follows_respelling(self) -> bool:
+        parts = self.card.characteristics
+        return all(part.n_bins or part.respellings is not None for part in parts)
+
     def decision_function(self, X: Any) -> Floats:
         return self.card.log_odds(as_table(X))
 
@@ -115,6 +120,8 @@ class CardScorer(Scorer):
                     "edges": part.edges,
                     "log_odds": part.log_odds,
                     "shares": part.shares,
+                    "codes": np.array(part.codes),
+                    "respellings": part.respellings,
                 }
                 for part in self.card.characteristics
             ],
@@ -155,6 +162,8 @@ def _read_part(entry: Entry, n_columns: int) -> Characteristic:
         entry["edges"].rising(None),
         log_odds,
         entry["shares"].floats(log_odds.size),
+        tuple(entry["codes"].floats(None).tolist()),
+        entry["respellings"].optional(lambda e: tuple(e.texts())),
     )
     entry["log_odds"].must(log_odds.size == part.n_slots, "have a value for each slot")
     return part

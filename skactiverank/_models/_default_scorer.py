@@ -32,6 +32,7 @@ from skactiverank._models._written_columns import read_schema, write_schema
 from skactiverank._quality._held_out import with_held_out
 from skactiverank._tables._schema import Schema
 from skactiverank._tables._source import Table, as_table
+from skactiverank._tables._terms import TermWeights, n_terms
 
 
 @register
@@ -41,6 +42,7 @@ class DefaultScorer(Scorer):
 
     schema: Schema
     blend: Blend
+    terms: tuple[TermWeights, ...] = ()
     kind = "blend"
     follows_respelling = True
 
@@ -54,7 +56,7 @@ class DefaultScorer(Scorer):
 
     @classmethod
     def fit(cls, trainer: Trainer, pool: Pool, known: LabelledRows, final: bool) -> Fit:
-        blend, held_out, logistic = fit_blend(
+        blend, held_out, logistic, weights = fit_blend(
             pool.features,
             pool.training_codes(known.rows),
             pool.training_labels(known.y),
@@ -63,20 +65,27 @@ class DefaultScorer(Scorer):
             n_jobs=trainer.n_jobs,
             varied=trainer.varied,
             groups=pool.training_groups(known.rows),
+            terms=pool.training_terms(known.rows),
         )
-        scorer = cls(pool.schema, blend)
-        return Fit(
-            scorer, held_out[: known.y.size], known.rows, scorer._of_codes, logistic
-        )
+        terms: tuple[TermWeights, ...] = ()
+        if weights is not None and pool.vocabulary is not None:
+            weights = pool.vocabulary.bounded(weights)
+            terms = pool.vocabulary.by_column(weights)
+
+        def of_rows(rows: Ints) -> Floats:
+            added = pool.terms(rows) @ weights if terms else 0.0
+            return blend.coded_log_odds(pool.codes(rows), added).round(DECIMALS)
+
+        scorer = cls(pool.schema, blend, terms)
+        return Fit(scorer, held_out[: known.y.size], known.rows, of_rows, logistic)
 
     def decision_function(self, X: Any) -> Floats:
-        scores = as_table(X).map_chunks(
-            lambda rows: self.blend.log_odds(self.schema.encode(rows))
-        )
-        return scores.round(DECIMALS)
+        return as_table(X).map_chunks(self._log_odds).round(DECIMALS)
 
-    def _of_codes(self, codes: Ints) -> Floats:
-        return self.blend.coded_log_odds(codes).round(DECIMALS)
+    def _log_odds(self, rows: Table) -> Floats:
+        encoded = self.schema.encode(rows)
+        added = sum((term.added(self.schema, rows) for term in self.terms), np.zeros(1))
+        return self.blend.log_odds(encoded, added)
 
     def with_held_out(self, scores: Floats, rows: Ints, held_out: Floats) -> Floats:
         return with_held_out(scores, rows, held_out)
@@ -90,18 +99,37 @@ class DefaultScorer(Scorer):
     def splitter(self, positions: Ints, background: Background) -> Splitter:
         owners = np.searchsorted(positions, self.schema.sources)
         parts = BlendParts(self.blend, background, owners)
-        return lambda table: (parts(self.schema.encode(table)), parts.base)
+
+        def split(table: Table) -> tuple[Floats, float]:
+            added = np.zeros((table.n_rows, positions.size))
+            for term in self.terms:
+                place = np.searchsorted(positions, term.column.position)
+                added[:, place] = term.added(self.schema, table)
+            return parts(self.schema.encode(table), added), parts.base
+
+        return split
 
     def write(self, writer: ScorerWriter) -> dict[str, Any]:
         return {
             "inputs": write_schema(self.schema, writer.columns),
             **write_blend(self.blend),
+            "terms": [
+                {"column": writer.columns.number(term.column), "weights": term.weights}
+                for term in self.terms
+            ],
         }
 
     @classmethod
     def read(cls, entry: Entry, reader: ScorerReader) -> Self:
         schema = read_schema(entry["inputs"], reader.columns, reader.n_columns)
-        return cls(schema, read_blend(entry, schema.sources.size))
+        terms = []
+        for item in entry["terms"].items(reader.n_columns):
+            column = item["column"].among(reader.columns)
+            item.must(column.position in schema.sources, "be of one of the inputs")
+            terms.append(
+                TermWeights(column, item["weights"].floats(n_terms(column, schema)))
+            )
+        return cls(schema, read_blend(entry, schema.sources.size), tuple(terms))
 
     def write_background(self, background: Background) -> Any:
         return write_background(background)

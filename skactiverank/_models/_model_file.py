@@ -313,6 +313,14 @@ def _from_format_1(document: dict[str, Any]) -> None:
     )
     if reasons is not None:
         reasons["background"] = reasons.pop("blend")
+    parts = [part for s in document["scorers"] for part in s.get("characteristics", ())]
+    for part in parts:
+        part |= {"codes": np.empty(0), "respellings": None}
+    for column in [*document["columns"], *(part["column"] for part in parts)]:
+        column["convention"] = ""
+    for scorer in document["scorers"]:
+        if scorer["kind"] == "blend":
+            scorer["terms"] = []
 
 
 def _model_in(version: int, data: bytes) -> SavedModel:

@@ -1,6 +1,6 @@
 """The rows to rank, and everything that is learned from them without labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,13 +8,16 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from skactiverank._base._arrays import Bools, Floats, Ints
 from skactiverank._base._streams import Stream
 from skactiverank._models._blend._features import Features
+from skactiverank._models._blend._sparse import extra_categories
 from skactiverank._tables._columns import RARE, Column
 from skactiverank._tables._schema import Schema
 from skactiverank._tables._source import Table, as_table, joined
+from skactiverank._tables._terms import Vocabulary
 
 _FEATURE_ROWS = 20_000
 # Every round scores all of a pool this small, so its codes are kept.
@@ -91,6 +94,10 @@ class Pool:
             )
         return pool
 
+    def relearned(self) -> Self:
+        """Return the pool with the encoding that its rows, given at once, would have."""
+        return replace(self, schema=Schema.learn(self.table, keep=self.prior_position))
+
     @property
     def n_rows(self) -> int:
         """The rows at hand. Of a Dask frame they are a sample."""
@@ -117,6 +124,13 @@ class Pool:
         return Features.from_pool(
             self.encode(sample), self.schema.n_categories, prior, rng
         )
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary | None:
+        """Its categories and words, if the features leave any of them out."""
+        terms = Vocabulary.of(self.schema)
+        left_out = (terms.codes < 0) | extra_categories(terms, self.features)
+        return terms if left_out.any() else None
 
     @cached_property
     def learned(self) -> dict[Any, Any]:
@@ -176,6 +190,22 @@ class Pool:
         own = self.codes(rows)
         return own if self.earlier is None else np.vstack([own, self._earlier_codes])
 
+    def terms(self, rows: Ints) -> sparse.csr_array:
+        """Return some rows' categories and words, given that there is a `vocabulary`."""
+        assert self.vocabulary is not None
+        if self.n_rows > _KEPT_ROWS:
+            return self.vocabulary.matrix(self.table.take(rows))
+        return self._terms[rows]
+
+    def training_terms(self, rows: Ints) -> tuple[Vocabulary, sparse.csr_array] | None:
+        """Return the vocabulary, if there is one, and `training_table` in it."""
+        if self.vocabulary is None:
+            return None
+        blocks = [self.terms(rows)]
+        if self.earlier is not None:
+            blocks.append(self.vocabulary.matrix(self.earlier.table))
+        return self.vocabulary, sparse.vstack(blocks, format="csr")
+
     def training_labels(self, y: Ints) -> Ints:
         """Return labels of this pool, and then the earlier ones."""
         return y if self.earlier is None else np.append(y, self.earlier.y)
@@ -207,6 +237,11 @@ class Pool:
     @cached_property
     def _codes(self) -> Ints:
         return self._coded(self.table)
+
+    @cached_property
+    def _terms(self) -> sparse.csr_array:
+        assert self.vocabulary is not None
+        return self.vocabulary.matrix(self.table)
 
     @cached_property
     def _earlier_codes(self) -> Ints:

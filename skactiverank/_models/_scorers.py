@@ -69,8 +69,6 @@ class Scorer:
 
     Only a straight line can then calibrate it, and frozen cells keep its order.
     """
-    follows_respelling: ClassVar[bool] = False
-    """Whether it knows a category that is spelled in another way."""
     is_calibrated: bool = False
 
     @classmethod
@@ -109,6 +107,11 @@ class Scorer:
     def read(cls, entry: Entry, reader: "ScorerReader") -> "Scorer":
         """Rebuild it, refusing whatever `write` cannot have written."""
         raise NotImplementedError
+
+    @property
+    def follows_respelling(self) -> bool:
+        """Whether it knows a category that is spelled in another way."""
+        return False
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the probabilities of no event and of the event."""
@@ -185,8 +188,8 @@ class Fit:
     held_out: Floats | None = None
     rows: Ints | None = None
     """The rows that `held_out` is of."""
-    of_codes: Callable[[Ints], Floats] | None = None
-    """A quicker way to score rows of the pool that it was fitted on, from their codes."""
+    of_rows: Callable[[Ints], Floats] | None = None
+    """A quicker way to score rows of the pool that it was fitted on."""
     logistic: LogisticFit | None = None
     """The default scorer's logistic member, which the choice of rows need not fit again."""
 
@@ -202,9 +205,9 @@ class Fit:
         listed = np.arange(pool.n_rows) if rows is None else rows
         if self.model is None or not listed.size:
             return np.zeros(listed.size)
-        if self.of_codes is not None:
+        if self.of_rows is not None:
             parts = np.array_split(listed, -(-listed.size // _SCORED_AT_ONCE))
-            return np.concatenate([self.of_codes(pool.codes(part)) for part in parts])
+            return np.concatenate([self.of_rows(part) for part in parts])
         return self.model.decision_function(
             pool.table if rows is None else pool.table.take(rows)
         )

@@ -36,6 +36,7 @@ def write_column(column: Column) -> dict[str, Any]:
         "kind": column.kind,
         "hashed": isinstance(column, HiddenColumn),
         "levels": column.levels,
+        "convention": column.convention,
     }
 
 
@@ -48,6 +49,7 @@ def read_column(entry: Entry, n_columns: int) -> Column:
         entry["name"].text(),
         entry["kind"].one_of(get_args(Kind)),
         levels,
+        entry["convention"].text(),
     )
 
 
@@ -71,7 +73,7 @@ def write_schema(schema: Schema, listed: ColumnList) -> dict[str, Any]:
 def read_schema(entry: Entry, listed: list[Column], n_columns: int) -> Schema:
     """Read what `write_schema` wrote."""
     return Schema(
-        tuple(item.among(listed) for item in entry["columns"].items(2 * n_columns, 1)),
+        tuple(item.among(listed) for item in entry["columns"].items(3 * n_columns, 1)),
         entry["projection"].optional(lambda e: e.floats(n_columns, None)),
         entry["most_codes"].whole(1, _MOST_CODES),
         tuple(

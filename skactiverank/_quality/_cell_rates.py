@@ -92,16 +92,18 @@ def draw_rates(
     traits = _traits(evidence, blind)
     centre = float(logit((events.sum() + 0.5) / (labels.sum() + 1)))
     kinds, n_alike = _kinds(np.column_stack([events, labels, traits])[labels > 0], rng)
+    sorts, of_kind = np.unique(kinds[:, 2:], axis=0, return_inverse=True)
 
     def log_likelihood(points: Floats) -> Floats:
-        prior = _Prior.at(points, centre, kinds[:, 2:])
+        prior = _Prior.at(points, centre, sorts).of(of_kind)
         return np.logaddexp(*prior.log_joint(kinds[:, 0], kinds[:, 1])) @ n_alike
 
     points = sample_posterior(
         log_likelihood, _N_SHAPE_PARAMETERS + traits.shape[1], rng
     )
     n_draws = max(_MAX_DRAWN_RATES // labels.size, _FEWEST_DRAWS)
-    prior = _Prior.at(rng.permutation(points)[:n_draws], centre, traits)
+    every_sort, of_cell = np.unique(traits, axis=0, return_inverse=True)
+    prior = _Prior.at(rng.permutation(points)[:n_draws], centre, every_sort).of(of_cell)
     usual, unusual = prior.log_joint(events, labels)
     is_unusual = rng.random(usual.shape) < expit(unusual - usual)
     a, b = (np.where(is_unusual, part[1], part[0]) for part in (prior.a, prior.b))
@@ -114,7 +116,8 @@ class _Prior:
 
     a: Floats
     b: Floats
-    log_shares: Floats
+    log_scale: Floats
+    """The log of each group's share, less that of its Beta function."""
 
     @classmethod
     def at(cls, points: Floats, centre: float, traits: Floats) -> Self:
@@ -132,18 +135,21 @@ class _Prior:
         # About the standard deviation of the log-odds within a group.
         spread = _LEAST_SPREAD + 0.6 * np.maximum(np.stack(spreads) + 0.8, 0) ** 1.5
         second = np.clip((share + 0.4) / 2.4, _EDGE, 1) ** 2 / 2
-        return cls(
-            1 / (spread**2 * (1 - mean)),
-            1 / (spread**2 * mean),
-            np.log([1 - second, second]),
-        )
+        a, b = 1 / (spread**2 * (1 - mean)), 1 / (spread**2 * mean)
+        beta = gammaln(a) + gammaln(b) - gammaln(a + b)
+        return cls(a, b, np.log([1 - second, second]) - beta)
+
+    def of(self, sorts: Ints) -> Self:
+        """Return the priors of cells, given which of the traits each one has."""
+        if self.a.shape[2] == 1:
+            return self
+        return type(self)(*(x.take(sorts, 2) for x in (self.a, self.b, self.log_scale)))
 
     def log_joint(self, events: Floats | Ints, labels: Floats | Ints) -> Floats:
         """Return the log chance of each group together with a cell's labels."""
         a, b = self.a, self.b
-        before = gammaln(a) + gammaln(b) - gammaln(a + b)
         after = gammaln(a + events) + gammaln(b + (labels - events))
-        return np.asarray(self.log_shares + after - gammaln(a + b + labels) - before)
+        return np.asarray(self.log_scale + after - gammaln(a + b + labels))
 
 
 def _traits(evidence: Evidence, blind: Floats | None) -> Floats:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import takewhile
+from itertools import compress, takewhile
 from typing import Any, Literal
 
 import numpy as np
@@ -17,9 +17,18 @@ from pandas.api import types
 
 from skactiverank._base._arrays import Bools, Floats, Ints
 from skactiverank._base._pickling import pickled_as
-from skactiverank._tables._embeddings import refuse_infinite, text_lengths
 from skactiverank._tables._rounding import FEWEST_ROWS
-from skactiverank._tables._text import Readings, Text, text_array, type_text
+from skactiverank._tables._text import (
+    STYLED,
+    Readings,
+    Text,
+    has_codes,
+    mask,
+    text_array,
+    type_text,
+    without_gaps,
+)
+from skactiverank._tables._words import script
 
 Kind = Literal[
     "number",
@@ -31,11 +40,17 @@ Kind = Literal[
     "unique",
     "text",
     "vector",
+    "hour",
+    "weekday",
 ]
+ASPECTS = ("words", "hour", "weekday")
+"""The kinds that read a column for a second time."""
+AGREED, AMBIGUOUS = "any", "either"
 
 RARE = "\uffff"
 """The level that stands in for those of too few rows. No text holds this character."""
 REMEMBERED_LEVELS = 1000
+_DAY_SECONDS = 86_400
 
 # Long enough for any code, and short enough to be exact in a Decimal's 28 digits.
 _NUMBER = re.compile(r"[+-]?(\d{1,20}(\.\d{0,8})?|\.\d{1,8})")
@@ -47,19 +62,12 @@ def find_levels(levels: Sequence[str], names: pd.Index) -> Ints:
 
     A name that is no level takes the one level that could have been respelled as it.
     """
-    return _find(levels, map(_essence, levels), names, str)
+    return _find(levels, map(essence, levels), names, str)
 
 
 def _hashed(level: str) -> str:
     """Return what recognises a level, in any spelling, without showing it."""
-    return f"{_digest(level)} {_digest(_essence(level))}"
-
-
-def _first_and_their_rivals(levels: Sequence[str], n: int) -> tuple[str, ...]:
-    """Return the first n levels, and the later ones that sway which names find them."""
-    meanings = [_TRUTHS.get(essence, essence) for essence in map(_essence, levels)]
-    taken = {"0", "1", *meanings[:n]}
-    return tuple(v for v, m in zip(levels, meanings, strict=True) if m in taken)
+    return f"{_digest(level)} {_digest(essence(level))}"
 
 
 def _find(
@@ -71,7 +79,7 @@ def _find(
     found = pd.Index(levels).get_indexer(pd.Index(map(written, names), dtype=object))
     if (unseen := found < 0).any():
         known = pd.Series(essences, dtype=object)
-        new = pd.Series([written(_essence(n)) for n in names[unseen]], dtype=object)
+        new = pd.Series([written(essence(n)) for n in names[unseen]], dtype=object)
         truths = {written(word): written(truth) for word, truth in _TRUTHS.items()}
         # "N" is a region or a grade, unless the pool has both a yes and a no.
         if set(truths.values()) <= set(known.replace(truths)):
@@ -81,7 +89,7 @@ def _find(
     return np.asarray(found)
 
 
-def _essence(name: str) -> str:
+def essence(name: str) -> str:
     """Drop what spreadsheets and databases change: case, spaces and a number's zeros."""
     text = " ".join(unicodedata.normalize("NFC", name).split()).casefold()
     return f"{Decimal(text).normalize():f}" if _NUMBER.fullmatch(text) else text
@@ -107,13 +115,18 @@ class Column:
     A second column of the kind "words" may tell those apart. Words after `RARE` are for
     messages, and reach no model file.
     """
+    convention: str = ""
+    """How its text is read, if not as programs write it.
+
+    Numbers have their decimal mark, and dates "dmy" or "mdy"; or `AGREED` if both gave
+    the same in the pool. Text that fits both in different ways stays text, `AMBIGUOUS`.
+    """
 
     @classmethod
     def learn(cls, position: int, name: str, values: pd.Series) -> "Column":
         """Decide the kind from the pool's values, and refuse unusable ones."""
-        kind, levels = _kind_and_levels(values)
-        column = cls(position, name, kind, levels)
-        if kind == "number":
+        column = cls(position, name, *_how_to_read(values))
+        if column.kind == "number":
             column.encode(values)
         return column
 
@@ -124,7 +137,7 @@ class Column:
         The schema's embeddings give the rest.
         """
         if self.kind == "text":
-            return text_lengths(values)
+            return script(self.convention).lengths(values)
         if self.kind == "vector":
             return np.where(values.isna(), np.nan, 0.0)
         if self.kind in ("empty", "unique"):
@@ -139,15 +152,19 @@ class Column:
             values = values.astype(object).mask(values.isin(self.levels))
         if RARE in self.levels:  # the pool had stray words, which a model does not list
             values = values.mask(pd.to_numeric(values, errors="coerce").isna())
+        kind = "number" if self.kind == "number" else "date"
         try:
-            numbers = _as_days(values) if self.kind == "date" else _as_numbers(values)
+            numbers = _as_values(values, kind, self.convention)
         except (TypeError, ValueError, OverflowError) as error:
             raise ValueError(
-                f"Column {self.name!r} must hold {self.kind}s or missing values, as "
+                f"Column {self.name!r} must hold {kind}s or missing values, as "
                 f"it does in the pool: {error}"
             ) from error
         refuse_infinite(self.name, numbers)
-        return numbers
+        if self.kind == "hour":
+            return np.floor(np.rint(numbers * _DAY_SECONDS) % _DAY_SECONDS / 3600)
+        # Day 0 was a Thursday.
+        return (np.floor(numbers) + 3) % 7 if self.kind == "weekday" else numbers
 
     def spells(self, values: pd.Series) -> Bools:
         """Say which values are categories of the pool, spelled exactly as there."""
@@ -185,9 +202,13 @@ class Column:
         """Forget all but the most frequent categories, which keep their codes."""
         if self.kind != "category" or len(self.levels) <= REMEMBERED_LEVELS:
             return self
-        return replace(
-            self, levels=_first_and_their_rivals(self.levels, REMEMBERED_LEVELS)
-        )
+        return self.keeping(np.arange(len(self.levels)) < REMEMBERED_LEVELS)
+
+    def keeping(self, kept: Bools) -> "Column":
+        """Forget the other categories, except those that sway which names find these."""
+        meanings = pd.Index(_TRUTHS.get(e, e) for e in map(essence, self.levels))
+        needed = meanings.isin(["0", "1", *meanings[kept]])
+        return replace(self, levels=tuple(compress(self.levels, needed)))
 
     def hidden(self) -> "Column":
         """Return a column that encodes alike, but holds no category's name."""
@@ -209,7 +230,7 @@ class Column:
         if np.isnan(number):
             return "missing"
         if self.kind == "date":
-            moment = np.datetime64(round(number * 86_400), "s")
+            moment = np.datetime64(round(number * _DAY_SECONDS), "s")
             return str(np.datetime_as_string(moment, unit="auto"))
         if self.kind != "number":
             return self.levels[int(np.ceil(number))]
@@ -243,37 +264,63 @@ class HiddenColumn(Column):
 # With more values than this, text is probably numbers, dates or ids in disguise.
 _FEW_LEVELS = 64
 _FEW_PLACEHOLDERS = 5
+_DIGIT = re.compile(r"\d")
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
 _DATES = {"date", "datetime", "datetime64", "period"}
 DURATIONS = {"timedelta", "timedelta64"}
 
 
-def _kind_and_levels(values: pd.Series) -> tuple[Kind, tuple[str, ...]]:
+def _how_to_read(values: pd.Series) -> tuple[Kind, tuple[str, ...], str]:
+    """Return a column's kind, levels and convention."""
     if values.isna().all():
-        return "empty", ()
-    if isinstance(values.dtype, pd.CategoricalDtype):
+        return "empty", (), ""
+    if is_named := isinstance(values.dtype, pd.CategoricalDtype):
         if values.dtype.ordered:
-            return "ordered", tuple(
-                dict.fromkeys(map(category_name, values.dtype.categories))
-            )
+            steps = map(category_name, values.dtype.categories)
+            return "ordered", tuple(dict.fromkeys(steps)), ""
     else:
         inferred = inferred_type(values)
         if inferred in _DATES:
-            return "date", ()
+            return "date", (), ""
         if inferred in _NUMBERS | DURATIONS | {"complex"}:
-            return "number", ()
+            return "number", (), ""
     levels = rows_by_name(values).index
-    if len(levels) <= _FEW_LEVELS or (
-        len(levels) == values.count() and levels.str.isdigit().all()  # ids
-    ):
-        return "category", tuple(levels)
+    are_many = len(levels) > _FEW_LEVELS
+    if len(levels) == values.count() and levels.str.isdigit().all():  # ids
+        return "category", tuple(levels), ""
+    if are_many and (plain := _if_plain(levels)):
+        return *plain, ""
+    if is_named:
+        return "category", tuple(levels), ""
+    kind, convention = _style_of(levels, are_many)
+    if kind == "category":
+        return kind, tuple(levels), convention
+    return kind, (), convention if are_many or not _if_plain(levels) else ""
+
+
+def _if_plain(levels: pd.Index) -> tuple[Kind, tuple[str, ...]] | None:
+    """Return the kind of text that is written as programs do, and any words among it."""
     verdict = type_text(text_array(levels), np.ones(len(levels)), _PLAIN_READERS)
     if verdict.kind != "text":
         return "number" if verdict.kind == "number" else "date", ()
     is_word = verdict.misfits.get("number")
     if is_word is not None and is_word.sum() <= _FEW_PLACEHOLDERS:
         return "number", tuple(levels[is_word])
-    return "category", tuple(levels)
+    return None
+
+
+def _style_of(levels: pd.Index, are_many: bool) -> tuple[Kind, str]:
+    """Return the kind and the convention of text that is written as people do."""
+    if not any(map(_DIGIT.search, levels[: 2 * _FEW_LEVELS])):
+        return "category", ""
+    text = without_gaps(levels).drop_null()
+    # A few numbers may well be codes.
+    readers = STYLED if are_many and not has_codes(text) else {"date": STYLED["date"]}
+    verdict = type_text(text, np.ones(len(text)), readers)
+    if verdict.kind == "text" or len(verdict.readings) > 1:
+        return "category", AMBIGUOUS if verdict.readings else ""
+    (convention,) = verdict.readings
+    return "number" if verdict.kind == "number" else "date", convention or AGREED
 
 
 def rows_by_name(values: pd.Series) -> pd.Series:
@@ -308,6 +355,52 @@ def category_name(value: Any) -> str:
     if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
         return str(int(value))
     return str(value)
+
+
+def refuse_infinite(name: str, numbers: Floats) -> None:
+    """Raise if a column holds an infinite value."""
+    if np.isinf(numbers).any():
+        raise ValueError(
+            f"Column {name!r} holds infinite values. Replace them with NaN, which is "
+            "accepted, or with a finite number."
+        )
+
+
+def refuse_ambiguous(columns: Iterable[Column]) -> None:
+    """Raise if a column holds dates or numbers that can be read in two ways."""
+    for column in columns:
+        if column.convention == AMBIGUOUS:
+            raise ValueError(
+                f"Column {column.name!r} holds text that can be read in two ways, as "
+                "01/02/2024 and 1,234 can. Convert it first, with pandas.to_datetime and "
+                "dayfirst=True or False, or to numbers. To keep it as names, use "
+                '.astype("category").'
+            )
+
+
+def _as_values(values: pd.Series, kind: str, convention: str) -> Floats:
+    plain = _as_numbers if kind == "number" else _as_days
+    if not convention or values.dtype.kind in "biufM":
+        return plain(values)
+    codes, cells = pd.factorize(values.astype(object))
+    is_text = np.array([isinstance(cell, str) for cell in cells], dtype=bool)
+    found = np.full(len(cells) + 1, np.nan)
+    found[:-1][~is_text] = plain(pd.Series(cells[~is_text], dtype=object))
+    found[:-1][is_text] = _as_styled(cells[is_text], kind, convention)
+    return found[codes]
+
+
+def _as_styled(words: pd.Index, kind: str, convention: str) -> Floats:
+    readings = STYLED[kind](text := without_gaps(words))
+    if convention == AGREED:
+        first, second = readings.values()
+        found = np.where((first == second) | np.isnan(second), first, np.nan)
+        found = np.where(np.isnan(first), second, found)
+    else:
+        found = readings[convention]
+    if (unread := np.isnan(found) & mask(text.is_valid())).any():
+        raise ValueError(f"{words[unread][0][:40]!r} is not written as the pool's are.")
+    return found
 
 
 def _as_numbers(values: pd.Series) -> Floats:

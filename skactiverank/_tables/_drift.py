@@ -12,7 +12,12 @@ from scipy.special import betainc, chdtrc, xlogy
 
 from skactiverank._base._arrays import Bools, Floats, Ints
 from skactiverank._base._pickling import pickled_as
-from skactiverank._tables._columns import REMEMBERED_LEVELS, Column, rows_by_name
+from skactiverank._tables._columns import (
+    ASPECTS,
+    REMEMBERED_LEVELS,
+    Column,
+    rows_by_name,
+)
 from skactiverank._tables._rounding import FEWEST_ROWS, between, cuts, is_long
 from skactiverank._tables._schema import Embedding, Schema
 from skactiverank._tables._source import Table, sample_rows
@@ -274,7 +279,7 @@ def distributions(
     return tuple(
         Distribution.learn(c, sample.column(c.position), embeddings.get(c), respelled)
         for c in schema.columns
-        if c.kind != "words"
+        if c.kind not in ASPECTS
     )
 
 
@@ -312,7 +317,7 @@ def _directions(
     column: Column, values: pd.Series, embedding: Embedding | None
 ) -> Iterator[Floats]:
     if embedding is not None:
-        leading = embedding.encode(column.name, values)[:, :_N_DIRECTIONS]
+        leading = embedding.encode(column, values)[:, :_N_DIRECTIONS]
         yield from np.where(values.isna().to_numpy(), np.nan, leading.T)
 
 

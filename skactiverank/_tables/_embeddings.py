@@ -1,6 +1,5 @@
 """Columns of free text or of vectors, which reach the scorer as several numbers."""
 
-import re
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,64 +10,14 @@ from sklearn.utils.extmath import randomized_svd
 
 from skactiverank._base._arrays import Bools, Floats, Ints
 from skactiverank._base._pickling import pickled_as
+from skactiverank._tables._columns import Column, refuse_infinite
 from skactiverank._tables._rounding import FEWEST_ROWS
-
-# Thai, Lao, Myanmar, Khmer, Japanese and Chinese put no spaces between words.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-# `\w` leaves out accents that stand alone, and the vowel signs of Indian scripts.
-_MARKS = "\u0300-\u036f\u0900-\u0963\u0980-\u0dff"
-_LETTER = rf"(?:[^\W\d_{_UNSPACED}{_MARKS}]|[{_MARKS}])"
-_WORD = re.compile(
-    rf"[{_UNSPACED}]{{2}}|(?<![^\s(\"“]){_LETTER}(?:['’-]?{_LETTER})+(?=[^\w\s]*(?:\s|$))"
-)
-_JUDGED_VALUES = 1000
-# The mean number of words from which values count as text. The more they repeat, the
-# likelier they are to be the names of categories, and the longer they must be.
-_WORDS_IF_UNIQUE, _WORDS_IF_OFTEN_NEW, _WORDS_IF_REPEATED = 2.5, 4.0, 6.0
-_UNIQUE_SHARE, _OFTEN_NEW_SHARE = 0.8, 0.1
-
-
-def is_free_text(values: pd.Series) -> bool:
-    """Say whether shuffled cells, none missing, are phrases that share some words."""
-    cells = values.to_numpy(dtype=object)
-    if np.mean([isinstance(cell, str) for cell in cells]) < 0.5:
-        return False
-    counts = _read(values).value_counts(sort=False)
-    phrases = words_in(counts.index[:_JUDGED_VALUES].to_series())
-    alone = np.sum(counts == 1) / len(values)
-    if alone >= _UNIQUE_SHARE:
-        enough = _WORDS_IF_UNIQUE
-    elif alone >= _OFTEN_NEW_SHARE:
-        enough = _WORDS_IF_OFTEN_NEW
-    else:
-        enough = _WORDS_IF_REPEATED
-    # Words that every value has, as in "customer number 17", say nothing.
-    uses = pd.Series([word for words in phrases for word in set(words)]).value_counts()
-    return bool(
-        np.mean([len(words) for words in phrases]) >= enough
-        and uses.between(2, len(phrases) - 1).any()
-    )
-
-
-def words_in(values: pd.Series) -> list[list[str]]:
-    """Return each cell's words. Numbers, codes and addresses are none."""
-    return [_WORD.findall(text.lower()) for text in _read(values)]
-
-
-def text_lengths(values: pd.Series) -> Floats:
-    """Return the number of characters that are read in each cell, or NaN if missing."""
-    return np.where(values.isna(), np.nan, [len(text) for text in _read(values)])
-
+from skactiverank._tables._words import script
 
 _SAMPLE_CHARACTERS = 4_000_000
 _BLOCK_ROWS = 5000
 _MAX_TERMS = 20_000
 _MAX_COMPONENTS = 48
-# Stored embeddings depend on these, and on the letters above, so they never change.
-_READ_CHARACTERS = 5000
-_N_BUCKETS = 2**22
-_TERM = rf"[{_UNSPACED}]|{_LETTER}+|\d+|[^\w\s]"
-_DIGITS = re.compile(r"\d")
 
 
 @pickled_as("TextEmbedding")
@@ -92,14 +41,15 @@ class TextEmbedding:
     weights: Floats
 
     @classmethod
-    def learn(cls, name: str, values: pd.Series, most: int) -> Self:
+    def learn(cls, column: Column, values: pd.Series, most: int) -> Self:
         """Learn at most `most` columns from shuffled cells, none of them missing."""
         from sklearn.feature_extraction.text import TfidfTransformer
 
+        reader = script(column.convention)
         # Without its copies, a stock phrase cannot take a direction for itself.
-        copies = _read(values).value_counts(sort=False)
+        copies = reader.read(values).value_counts(sort=False)
         copies = copies[np.cumsum(copies.index.map(len)) <= _SAMPLE_CHARACTERS]
-        counts = _count_terms(copies.index)
+        counts = reader.count_terms(copies.index)
         buckets, term, n_texts = np.unique(
             counts.indices, return_inverse=True, return_counts=True
         )
@@ -120,37 +70,22 @@ class TextEmbedding:
         """The number of columns that `encode` gives."""
         return int(self.weights.shape[1])
 
-    def encode(self, name: str, values: pd.Series) -> Floats:
+    def terms(self, column: Column, values: pd.Series) -> sparse.csr_array:
+        """Return each cell's TF-IDF, with a column for each of `buckets`."""
+        reader = script(column.convention)
+        codes, texts = pd.factorize(reader.read(values))
+        blocks = [
+            _among(reader.count_terms(texts[start : start + _BLOCK_ROWS]), self.buckets)
+            for start in range(0, len(texts), _BLOCK_ROWS)
+        ]
+        if not blocks:
+            return sparse.csr_array((0, self.buckets.size))
+        return _tf_idf(sparse.vstack(blocks, format="csr"), self.rarity)[codes]
+
+    def encode(self, column: Column, values: pd.Series) -> Floats:
         """Return one row of numbers for each cell; zeros if it has no known term."""
-        codes, texts = pd.factorize(_read(values))
-        encoded = np.empty((len(texts), self.width))
-        weights = self.weights.astype(float)
-        for start in range(0, len(texts), _BLOCK_ROWS):
-            block = slice(start, start + _BLOCK_ROWS)
-            counts = _among(_count_terms(texts[block]), self.buckets)
-            # A sparse product adds up each row by itself, whatever the other rows are.
-            encoded[block] = _tf_idf(counts, self.rarity) @ weights
-        return encoded[codes]
-
-
-def _read(values: pd.Series) -> pd.Series:
-    cells = zip(values.to_numpy(dtype=object), values.isna().to_numpy(), strict=True)
-    texts = ["" if gap else str(cell)[:_READ_CHARACTERS] for cell, gap in cells]
-    return pd.Series(texts, dtype=object)
-
-
-def _count_terms(texts: pd.Series | pd.Index) -> sparse.csr_array:
-    """Count words, signs and numbers. Numbers of as many digits are one term."""
-    from sklearn.feature_extraction.text import HashingVectorizer
-
-    hasher = HashingVectorizer(
-        preprocessor=lambda text: _DIGITS.sub("0", text.casefold()),
-        token_pattern=_TERM,
-        n_features=_N_BUCKETS,
-        alternate_sign=False,
-        norm=None,
-    )
-    return sparse.csr_array(hasher.transform(texts))
+        # A sparse product adds up each row by itself, whatever the other rows are.
+        return np.asarray(self.terms(column, values) @ self.weights.astype(float))
 
 
 def _among(counts: sparse.csr_array, buckets: Ints) -> sparse.csr_array:
@@ -241,9 +176,9 @@ class VectorEmbedding:
     weights: Floats
 
     @classmethod
-    def learn(cls, name: str, values: pd.Series, most: int) -> Self:
+    def learn(cls, column: Column, values: pd.Series, most: int) -> Self:
         """Learn at most `most` columns from shuffled cells, none of them missing."""
-        length = len(values.iloc[0])
+        name, length = column.name, len(values.iloc[0])
         rows = _checked(name, values[: max(_SAMPLE_VALUES // length, 1)], length)
         gaps = np.isnan(rows)
         counts = (~gaps).sum(axis=0)
@@ -265,9 +200,9 @@ class VectorEmbedding:
         """The number of columns that `encode` gives."""
         return int(self.weights.shape[1] or self.centre.size)
 
-    def encode(self, name: str, values: pd.Series) -> Floats:
+    def encode(self, column: Column, values: pd.Series) -> Floats:
         """Return one row of numbers for each cell."""
-        encoded = np.empty((len(values), self.width))
+        name, encoded = column.name, np.empty((len(values), self.width))
         size = max(_BLOCK_VALUES // self.centre.size, 1)
         for start in range(0, len(values), size):
             rows = _checked(name, values.iloc[start : start + size], self.centre.size)
@@ -299,12 +234,3 @@ def _checked(name: str, values: pd.Series, length: int) -> Floats:
         ) from error
     refuse_infinite(name, rows)
     return rows
-
-
-def refuse_infinite(name: str, numbers: Floats) -> None:
-    """Raise if a column holds an infinite value."""
-    if np.isinf(numbers).any():
-        raise ValueError(
-            f"Column {name!r} holds infinite values. Replace them with NaN, which is "
-            "accepted, or with a finite number."
-        )

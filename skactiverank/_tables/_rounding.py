@@ -62,6 +62,28 @@ def cuts(values: Floats, counts: Ints, gaps: Ints) -> Floats:
     return blurred(between(values[gaps], values[gaps + 1]), values, counts)
 
 
+def in_single(numbers: Floats) -> Floats:
+    """Return what single precision makes of some numbers."""
+    with np.errstate(over="ignore"):
+        return numbers.astype(np.float32).astype(float)
+
+
+def as_typed(numbers: Floats) -> Floats:
+    """Return 0.7 for single precision's 0.699999988, and any other number as it is."""
+    stored = (in_single(numbers) == numbers) & (numbers % 1 != 0)
+    typed = numbers.copy()
+    typed[stored] = numbers[stored].astype(np.float32).astype(str).astype(float)
+    # A fraction such as 1/1024 is exact, and has no short form.
+    return np.where(is_long(typed), numbers, typed)
+
+
+def for_both_precisions(edges: Floats) -> Floats:
+    """Lower each edge so that its own value is at or above it in single precision too."""
+    typed = as_typed(edges)
+    is_fraction = (typed % 1 != 0) & ~is_long(typed)
+    return np.where(is_fraction, np.minimum(typed, in_single(typed)), edges)
+
+
 def _power(numbers: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         return np.asarray(np.floor(np.log10(np.abs(numbers))))

@@ -1,7 +1,7 @@
 """A whole table as one matrix of numbers, for the scorer."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -17,11 +17,11 @@ from skactiverank._tables._embeddings import (
     TextEmbedding,
     VectorEmbedding,
     check_vectors,
-    is_free_text,
     vector_length,
 )
 from skactiverank._tables._rounding import FEWEST_ROWS
 from skactiverank._tables._source import Table
+from skactiverank._tables._words import COMPOSED, is_free_text
 from skactiverank.exceptions import RankingWarning
 
 Embedding = TextEmbedding | VectorEmbedding
@@ -49,7 +49,7 @@ def _learn_embeddings(table: Table, columns: Iterable[Column]) -> Embeddings:
     wide = [column for column in columns if column.kind in _BY_KIND]
     most = int(np.clip(_TOTAL_WIDTH // max(len(wide), 1), 1, _MAX_WIDTH))
     samples = ((c, shuffled_cells(table.column(c.position))) for c in wide)
-    return tuple((c, _BY_KIND[c.kind].learn(c.name, v, most)) for c, v in samples)
+    return tuple((c, _BY_KIND[c.kind].learn(c, v, most)) for c, v in samples)
 
 
 def embedding_arrays(embeddings: Embeddings) -> dict[str, np.ndarray]:
@@ -107,13 +107,9 @@ class Schema:
         if sparse.issparse(table.data):
             return cls._learn_sparse(table, keep)
         columns = [_learn_column(table, j) for j in range(table.n_columns)]
-        words = [
-            replace(c, kind="words", levels=c.common_levels)
-            for c in columns
-            if _has_distinct_gaps(c, table)
-        ]
+        aspects = [aspect for c in columns for aspect in _aspects(c, table)]
         embeddings = _learn_embeddings(table, columns)
-        return cls((*columns, *words), None, _MAX_LEVELS, embeddings)
+        return cls((*columns, *aspects), None, _MAX_LEVELS, embeddings)
 
     @classmethod
     def _learn_sparse(cls, table: Table, keep: int | None) -> "Schema":
@@ -202,7 +198,7 @@ class Schema:
                 if self.lumps_unseen(column):
                     unseen = np.isnan(matrix[:, j]) & values.notna().to_numpy()
                     matrix[unseen, j] = self.max_codes - 1
-        more = [e.encode(c.name, table.column(c.position)) for c, e in self.embeddings]
+        more = [e.encode(c, table.column(c.position)) for c, e in self.embeddings]
         if self.projection is not None:
             more.append(_filled(table.data) @ self.projection)
         return np.hstack([matrix, *more]) if more else matrix
@@ -247,9 +243,9 @@ def _learn_column(table: Table, position: int) -> Column:
         if n_levels <= _MAX_LEVELS:
             continue
         if is_free_text(shuffled_cells(values)):
-            return Column(position, name, "text")
+            return Column(position, name, "text", convention=COMPOSED)
         if n_levels >= _UNIQUE_SHARE * part.count():
-            return Column(position, name, "unique")
+            return replace(column, kind="unique", levels=())
     column = column.without_rare(values)
     if column.kind != "category" or RARE not in column.levels:
         return column
@@ -258,11 +254,18 @@ def _learn_column(table: Table, position: int) -> Column:
     return replace(column, levels=(*column.levels, *spare))
 
 
-def _has_distinct_gaps(column: Column, table: Table) -> bool:
-    """Say whether words among numbers would be lost if they all counted as missing."""
-    if column.kind != "number" or not column.common_levels:
-        return False
-    return len(column.levels) > 1 or bool(table.column(column.position).hasnans)
+def _aspects(column: Column, table: Table) -> Iterator[Column]:
+    """Yield the further readings that say something of a column."""
+    if column.kind == "date":
+        sample = shuffled_cells(table.column(column.position))
+        for aspect in (replace(column, kind="hour"), replace(column, kind="weekday")):
+            if np.unique(aspect.encode(sample)).size > 1:
+                yield aspect
+    # Words among numbers would be lost if they all counted as missing.
+    elif (column.kind == "number" and column.common_levels) and (
+        len(column.levels) > 1 or table.column(column.position).hasnans
+    ):
+        yield replace(column, kind="words", levels=column.common_levels)
 
 
 def _filled(data: object) -> sparse.csr_array:

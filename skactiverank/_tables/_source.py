@@ -125,7 +125,7 @@ def as_table(X: Any) -> Table:
     if isinstance(X, Table):
         return X
     if isinstance(X, pd.DataFrame):
-        table = Table(X, X)
+        table = Table(X, _with_scales(X))
     elif nw.dependencies.is_polars_lazyframe(X):
         return as_table(_collected(X))
     elif is_dask(X):
@@ -190,6 +190,21 @@ def _from_array(X: Any) -> Table:
     return Table(array, pd.DataFrame(array).infer_objects())
 
 
+def _is_scale(arrow_type: Any) -> bool:
+    """Say whether an Arrow type is a dictionary with an order."""
+    return bool(getattr(arrow_type, "ordered", False))
+
+
+def _with_scales(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return the frame with its ordered Arrow dictionaries as ordered categoricals."""
+    for position, dtype in enumerate(frame.dtypes.tolist()):
+        if isinstance(dtype, pd.ArrowDtype) and _is_scale(dtype.pyarrow_dtype):
+            frame = frame.copy(deep=False)
+            arrow = frame.iloc[:, position].array.__arrow_array__()
+            frame.isetitem(position, arrow.to_pandas().array)
+    return frame
+
+
 def _to_pandas(frame: Any) -> pd.DataFrame:
     """Convert column by column."""
     columns = {}
@@ -199,6 +214,8 @@ def _to_pandas(frame: Any) -> pd.DataFrame:
             columns[name] = pd.Categorical(
                 column.to_list(), dtype.categories, ordered=True
             )
+        elif _is_scale(getattr(column.to_native(), "type", None)):
+            columns[name] = column.to_native().to_pandas()
         elif dtype in (nw.Int128, nw.UInt128):  # NumPy has no such type
             columns[name] = column.cast(nw.Float64).to_numpy()
         elif dtype.is_integer() or dtype.is_float():

@@ -19,6 +19,15 @@ Readings = dict[str, np.ndarray]
 """Values, with NaN or NaT where unfit, by convention: "." or "dmy", say; "" is any."""
 Reader = Callable[[Text], Readings]
 
+MISSING = frozenset(
+    {"", "?", "NA", "N/A", "n/a", "N/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT"}
+    | {"\\N", "#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
+)
+# In a column of text these may be categories, so they are gaps only among values.
+PLACEHOLDERS = frozenset(
+    {"-", "--", "–", "—", ".", "..", "na", "n.a.", "n/a", "nan", "none", "null"}
+    | {"missing", "unknown"}
+)
 _SAMPLE = 1000
 
 
@@ -243,6 +252,24 @@ def read_dates(text: Text, dots_vary: bool) -> Readings:
             readings["dmy"][fits] = dates = _assemble(parts, "day", "month")
             readings["mdy"][fits] = _assemble(parts, "month", "day") if swap else dates
     return readings
+
+
+def _dates_in_days(text: Text) -> Readings:
+    readings = read_dates(text, dots_vary=False).items()
+    start, day = np.datetime64(0, "us"), np.timedelta64(1, "D")
+    return {order: (dates - start) / day for order, dates in readings}
+
+
+STYLED: dict[str, Reader] = {"number": styled_numbers, "date": _dates_in_days}
+"""The spellings of a file, for the text of a data frame."""
+
+
+def without_gaps(words: pd.Index) -> Text:
+    """Return words without their padding, and nulls for those that stand for no value."""
+    text = pc.utf8_trim_whitespace(text_array(words))
+    return without(
+        text, among(text, MISSING) | among(pc.utf8_lower(text), PLACEHOLDERS)
+    )
 
 
 def has_dotted_dates(column: Text) -> bool:

@@ -50,7 +50,7 @@ def _against_modal(X: pd.DataFrame, y: Any, shrink: int, repeats: int) -> Iterat
     wide = simulated(max(10_000 // shrink, 200), 384, 20, 200)
     for name, pool, n, target in (
         ("taiwan", (X, y), repeats, 0.6),
-        ("384 columns", wide, repeats, 1.25),
+        ("384 columns", wide, repeats, 1.0),
         ("1,000,000 rows", large, 1, 0.15),
     ):
         fit = fitting(*pool, budget=budget)
@@ -62,7 +62,9 @@ def _against_modal(X: pd.DataFrame, y: Any, shrink: int, repeats: int) -> Iterat
 def _grids(shrink: int, repeats: int) -> Iterator[Row]:
     X, y = simulated(10_000_000 // shrink, 2, 2, 0)
     for name in ("uniform", "quantile"):
-        peer = partial(KBinsDiscretizer(32, strategy=name).fit_transform, X)
+        peer = partial(
+            KBinsDiscretizer(32, encode="ordinal", strategy=name).fit_transform, X
+        )
         fit = fitting(
             X, y, partition=name, n_cells=32, budget=20_000 // shrink, stop="budget"
         )

@@ -6,9 +6,17 @@ from typing import Protocol
 import numpy as np
 
 from skactiverank._base._arrays import Floats, Ints
+from skactiverank._base._numerics import n_below
 from skactiverank._base._pickling import pickled_as
 from skactiverank._tables._columns import Column
-from skactiverank._tables._rounding import FEWEST_ROWS, between, blurred, is_long
+from skactiverank._tables._rounding import (
+    FEWEST_ROWS,
+    as_typed,
+    between,
+    blurred,
+    in_single,
+    is_long,
+)
 
 # Beyond this many rows, quantiles come from a sample.
 _QUANTILE_ROWS = 1_000_000
@@ -47,12 +55,13 @@ class Intervals:
 
     def bins(self, values: Floats) -> Ints:
         """Return each value's bin."""
-        # NaN sorts after infinity, which is how it reaches the last bin.
-        return np.searchsorted(np.append(self.edges, np.inf), values, side="right")
+        bins = n_below(np.nextafter(self.edges, -np.inf), values).astype(np.int64)
+        bins[np.isnan(values)] = self.size
+        return bins
 
     def describe(self, number: int) -> str:
         """Say which values a bin holds."""
-        ends = self.edges[max(number - 1, 0) : number + 1]
+        ends = as_typed(self.edges[max(number - 1, 0) : number + 1])
         text = [self.column.show(end) for end in ends]
         if len(set(text)) < len(text):
             text = [self.column.show(end, digits=12) for end in ends]
@@ -81,10 +90,16 @@ class Values:
 
     def bins(self, values: Floats) -> Ints:
         """Return each value's bin."""
-        found = np.searchsorted(self.values, values)
-        listed = np.append(self.values, np.nan)[found] == values
         rest = self.values.size if self.others else self.size + 1
-        return np.where(listed, found, np.where(np.isnan(values), self.size, rest))
+        bins = np.where(np.isnan(values), self.size, rest)
+        ways = [self.values]
+        if (self.values % 1).any():  # a fraction may come in the other precision
+            typed = as_typed(self.values)
+            ways[:0] = typed, np.where(is_long(typed), typed, in_single(typed))
+        for listed in ways:
+            found = np.searchsorted(listed, values)
+            bins = np.where(np.append(listed, np.nan)[found] == values, found, bins)
+        return bins
 
     def describe(self, number: int) -> str:
         """Say which value a bin holds."""

@@ -9,8 +9,8 @@ import numpy as np
 from skactiverank._base._arguments import check_count
 from skactiverank._base._arrays import Floats
 from skactiverank._base._pickling import public
-from skactiverank._tables._columns import Column
-from skactiverank._tables._rounding import between, clear_of
+from skactiverank._tables._columns import Column, refuse_ambiguous
+from skactiverank._tables._rounding import between, clear_of, is_long
 from skactiverank._tables._source import Table
 from skactiverank.exceptions import RankingWarning
 from skactiverank.partitions._axes import (
@@ -29,6 +29,7 @@ class _Grid(ProductPartition):
     def _axis(self, column: Column, table: Table) -> Axis:
         size = check_count("n_cells", self.n_cells)
         if column.kind == "category":
+            refuse_ambiguous([column])
             others = (n_levels := len(column.common_levels)) > size
             listed = size - 1 if others else n_levels
             return Values(column, np.arange(listed, dtype=float), others)
@@ -105,10 +106,12 @@ class UniformGrid(_Grid):
         if self.bounds is not None or not axis.edges.size:
             return axis
         # Exact edges would give the least and the greatest value away.
-        distinct = np.unique(values[~np.isnan(values)])
-        leeway = (distinct[-1] / 100 - distinct[0] / 100) / self.n_cells
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        leeway = (high / 100 - low / 100) / self.n_cells
         edges = between(axis.edges - leeway, axis.edges + leeway)
-        return replace(axis, edges=np.unique(clear_of(edges, distinct)))
+        if is_long(edges).any():
+            edges = clear_of(edges, np.unique(values[~np.isnan(values)]))
+        return replace(axis, edges=np.unique(edges))
 
 
 @public("skactiverank.partitions")

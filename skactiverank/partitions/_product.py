@@ -1,7 +1,7 @@
 """What a partition must do, and the base of ours: one bin from each column."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._base._pickling import PlainState, pickled_as
 from skactiverank._tables._columns import RARE, Column
+from skactiverank._tables._rounding import for_both_precisions
 from skactiverank._tables._source import Table, as_table
 from skactiverank.partitions._axes import Axis, Intervals, Values
 
@@ -86,6 +87,8 @@ class ProductPartition(PlainState, BaseEstimator):
             axis = self._axis(column, table)
             if to_save and column.kind in ("number", "date"):
                 axis = self._rounded(axis, column.encode(values))
+            if isinstance(axis, Intervals) and column.kind == "number":
+                axis = replace(axis, edges=np.unique(for_both_precisions(axis.edges)))
             self._axes.append(axis)
         self._keys: list[pd.Index] = []
         cells = self._cells(table, learn=True)
@@ -206,13 +209,7 @@ def fitted_facts(partition: Any) -> dict[str, Any]:
         else:
             cut = "values and the rest" if axis.others else "values"
             facts[f"points/{number}"] = axis.values
-        column = axis.column
-        facts["axes"].append(
-            {
-                "cut": cut,
-                "column": [column.position, column.name, column.kind, column.levels],
-            }
-        )
+        facts["axes"].append({"cut": cut, "column": astuple(axis.column)})
     facts["bins"] = np.array(partition._bins)
     facts["keys"] = np.concatenate(partition._keys)
     facts["keys_per_stage"] = [len(keys) for keys in partition._keys]
@@ -224,8 +221,8 @@ def with_facts(partition: Any, facts: dict[str, Any]) -> Any:
     fitted = clone(partition)
     fitted._axes = []
     for number, axis in enumerate(facts["axes"]):
-        position, name, kind, levels = axis["column"]
-        column = Column(position, name, kind, tuple(levels))
+        position, name, kind, levels, *convention = axis["column"]
+        column = Column(position, name, kind, tuple(levels), *convention)
         points = facts[f"points/{number}"]
         fitted._axes.append(
             Intervals(column, points)

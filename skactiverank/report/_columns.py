@@ -14,9 +14,10 @@ from skactiverank._base._arrays import Bools, Floats, Ints
 from skactiverank._models._ranking import Ranking
 from skactiverank._models._scorecard._estimator import Scorecard
 from skactiverank._tables._columns import Column
-from skactiverank._tables._embeddings import is_free_text, vector_length, words_in
+from skactiverank._tables._embeddings import vector_length
 from skactiverank._tables._schema import shuffled_cells
 from skactiverank._tables._source import Table, as_table
+from skactiverank._tables._words import is_free_text, words_in
 
 _MOST_DRIVERS = 15
 _MOST_SINGLE_COLUMNS = 64

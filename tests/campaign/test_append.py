@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.stats import spearmanr
+from sklearn.metrics import roc_auc_score
 
-from skactiverank import ActiveBipartiteRanker, Campaign
+from skactiverank import ActiveBipartiteRanker, Campaign, Scorecard
 from skactiverank.exceptions import CampaignError, RankingWarning
 
 
@@ -190,3 +192,70 @@ def test_text_and_vectors_are_read_as_the_first_rows_were(create):
         campaign.append(X[400:].assign(vector=list(np.ones((200, 3)))))
     campaign.append(X[400:])
     assert Campaign.open(campaign.path).ranker().score(X[400:], y[400:]) > 0.9
+
+
+def everything_new(n, seed):
+    """Simulated rows whose events follow a merchant, a word, a number and an hour."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "noise": rng.normal(size=n),
+            "merchant": rng.choice(["old", "older", "fraud", "clean"], n),
+            "note": map(" ".join, rng.choice([2 * c for c in "abcdefgh"], (n, 7))),
+            "was_empty": rng.normal(size=n),
+            "was_constant": rng.choice(["web", "shop"], n),
+            "when": pd.Timestamp("2024-01-01")
+            + pd.to_timedelta(rng.random(n) * 30, "D"),
+        }
+    )
+    X.loc[rng.random(n) < 0.1, "note"] += " refund"
+    y = (
+        (X["merchant"] == "fraud")
+        | X["note"].str.endswith("refund")
+        | (X["was_empty"] > 1)
+    )
+    return X, y.to_numpy() * 1
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The new rows were added")
+@pytest.mark.parametrize("estimator", [None, Scorecard()])
+@pytest.mark.filterwarnings("ignore:Column 'note' holds free text")
+def test_appended_rows_are_read_as_if_they_had_been_there_from_the_start(
+    tmp_path, estimator
+):
+    first, _ = everything_new(300, 0)
+    first = first.assign(
+        merchant=first["merchant"].replace({"fraud": "old", "clean": "older"}),
+        note=first["note"].str.removesuffix(" refund"),
+        was_empty=np.nan,
+        was_constant="web",
+        when=first["when"].dt.floor("D"),
+    )
+    (later, y), (test, y_test) = everything_new(900, 1), everything_new(500, 2)
+    ranker = ActiveBipartiteRanker(budget=50, estimator=estimator, random_state=0)
+    grown = Campaign.create(tmp_path / "grown.db", first, ranker=ranker)
+    other_process = Campaign.open(grown.path)
+    grown.append(later[:400])
+    grown.append(later[400:])
+    at_once = Campaign.create(
+        tmp_path / "at-once.db",
+        pd.concat([first, later], ignore_index=True),
+        ranker=ranker,
+    )
+    scores = []
+    for campaign in (other_process, at_once):
+        asked = campaign.ask(50).index
+        labels = pd.Series(np.r_[np.zeros(300, int), y])
+        campaign.tell(labels[asked.union(range(300, 600))], unasked=True)
+        scores.append(campaign.ranker().decision_function(test))
+    assert roc_auc_score(y_test, scores[0]) > (0.85 if estimator else 0.97)
+    assert spearmanr(*scores)[0] > 0.99
+
+
+def test_rows_that_the_scorer_could_not_go_on_with_are_refused(create):
+    X = pd.DataFrame({"x": np.arange(200.0), "later": np.nan})
+    campaign = create(X, estimator=Scorecard({"later": 1}))
+    with pytest.raises(CampaignError, match=r"'later'.*no order.*No row was added"):
+        campaign.append(X.assign(later=["a", "b"] * 100))
+    assert len(Campaign.open(campaign.path).ask(10)) == 10

@@ -86,11 +86,11 @@ def test_other_words_and_vectors_of_the_same_length_have_moved(fitted):
     assert after[["note", "vector"]].tolist() == ["moved", "moved"]
 
 
-def test_a_respelled_category_is_unseen_only_where_the_scorer_cannot_follow_it(fitted):
-    for name, unseen in [("default", 0), ("scorecard", 1)]:
-        ranker, _, later = fitted(name)
-        table = ranker.stability(later.assign(region=later["region"].str.upper()))
-        assert table["unseen"]["region"] == unseen
+@pytest.mark.parametrize("name", ["default", "scorecard"])
+def test_a_respelled_category_is_not_unseen(fitted, name):
+    ranker, _, later = fitted(name)
+    table = ranker.stability(later.assign(region=later["region"].str.upper()))
+    assert table["unseen"]["region"] == 0
 
 
 @pytest.mark.slow

@@ -200,11 +200,11 @@ def test_free_text_and_vectors_are_left_out_with_a_warning(fitted, credit):
     np.testing.assert_array_equal(risk(card, more), risk(fitted, X))
 
 
-def test_a_respelled_category_is_pointed_out(fitted, credit):
+def test_a_respelled_category_gets_its_points(fitted, credit):
     X = credit[2]
-    with pytest.warns(RankingWarning, match="If it stands for"):
-        shouted = risk(fitted, X.assign(purpose=X["purpose"].str.upper()))
-    np.testing.assert_array_equal(shouted, risk(fitted, X.assign(purpose="boat")))
+    shouted = risk(fitted, X.assign(purpose=X["purpose"].str.upper()))
+    np.testing.assert_array_equal(shouted, risk(fitted, X))
+    assert (shouted != risk(fitted, X.assign(purpose="boat"))).any()
 
 
 def test_limits():

@@ -170,3 +170,31 @@ def test_blanks_that_sqlite_imported_as_text_are_missing():
     found = in_sqlite(X.astype(object).fillna(""), card.to_sql(TABLE, keep=[]))
     # The column is then of text, which keeps 15 digits.
     np.testing.assert_allclose(found["probability"], card.predict_proba(X)[:, 1])
+
+
+def test_codes_and_single_precision(run):
+    rng = np.random.default_rng(0)
+    x = np.r_[rng.integers(11, size=2400) / 10, [-9999] * 100, [-88.8] * 100]
+    chance = np.select([x == -9999, x == -88.8, x >= 0.7], [0.9, 0.4, 0.7], 0.1)
+    X = pd.DataFrame({"x": x})
+    card = Scorecard().fit(X, rng.random(x.size) < chance)
+    assert {"= -9999", "= -88.8", ">= 0.7"} <= set(card.points()["bin"])
+    found = run(X.astype("float32"), card.to_sql(TABLE, keep=[]))["probability"]
+    np.testing.assert_allclose(found, card.predict_proba(X)[:, 1], rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "meant",
+    [
+        {"RENT": "rent", "Rent ": "rent", "\trent": "rent", "1": "01", "1.0": "01"},
+        {"TRUE": "True", "1": "True", "false": "False", "0": "False"},
+        {"éTé": "Été", "ÉTé": "Été", "b": "b", "B": "B"},
+    ],
+)
+def test_spellings_of_the_fit_and_any_ascii_case(run, meant):
+    levels = runs_of("other", *dict.fromkeys(meant.values()), "more", "last")
+    levels[[1, 2]] = "\trent"
+    card, _ = fitted_on(levels, "x")
+    later, as_meant = (pd.DataFrame({"x": list(v)}) for v in (meant, meant.values()))
+    check(card, later, run)
+    np.testing.assert_array_equal(*map(card.predict_proba, (later, as_meant)))

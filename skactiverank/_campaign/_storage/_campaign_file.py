@@ -22,6 +22,7 @@ from skactiverank._campaign._storage._database import (
 from skactiverank._campaign._storage._format import WORK, Work
 from skactiverank._campaign._storage._quick_step import QuickStep
 from skactiverank._models._own_scorer import another_scorer, trial_scores
+from skactiverank._models._pool import Pool
 from skactiverank._models._scorers import kind_for
 from skactiverank._study._samplers._start import SAMPLERS
 from skactiverank._study._settings import Settings
@@ -52,6 +53,7 @@ class Draft:
     def add(self, stored: StoredPool, part: Part) -> StoredPool:
         """Give the study more rows, and return the pool with them."""
         grown = stored.grown_by([part])
+        grown = replace(grown, pool=_relearned(grown.pool, self.settings))
         self.study.append(grown.pool, grown.prices)
         self.new_parts.append(part)
         return grown
@@ -152,6 +154,8 @@ class CampaignFile:
             yield draft
             for number, part in enumerate(draft.new_parts, self.stored.n_parts):
                 _format.write_part(file, number, part)
+            if draft.new_parts:
+                _format.replace_encoding(file, draft.study.pool)
             kept = _as_stored(draft, stored.settings["estimator"], stored.trial_scores)
             _format.write_study(file, kept, draft.work)
             file.log(draft.entries)
@@ -227,6 +231,18 @@ class CampaignFile:
         if stored.is_history_behind:
             study.tell(ledger.row[:0], ledger.label[:0])
         return Draft(study, settings, stored.owned_spellings, stored.told_spellings)
+
+
+def _relearned(pool: Pool, settings: Settings) -> Pool:
+    """Learn a grown pool's encoding again, unless the scorer could not go on with it."""
+    try:
+        pool = pool.relearned()
+        if not kind_for(settings.estimator).is_code:
+            with warnings.catch_warnings(action="ignore", category=RankingWarning):
+                settings.trainer.check(pool)
+    except ValueError as error:
+        raise CampaignError(f"{error} No row was added.") from None
+    return pool
 
 
 def _joined_with(

@@ -91,8 +91,6 @@ class StoredPool:
 
     def grown_by(self, more: list[Part]) -> "StoredPool":
         """Return the pool with further parts, under the same encoding."""
-        if not more:
-            return self
         parts, sheet = [self.whole, *more], self.sheet
         starts = np.cumsum([0] + [part.table.n_rows for part in parts])
         ids = [

@@ -1,7 +1,7 @@
 """Campaign format 3. Every name in this file is part of the format."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import time as now
 from typing import Any, Literal, Self
 
@@ -118,8 +118,7 @@ def create(file: Transaction, stored: StoredPool, study: StoredStudy) -> None:
 
 
 def _write_pool(file: Transaction, stored: StoredPool) -> None:
-    pool, schema, sheet = stored.pool, stored.pool.schema, stored.sheet
-    layout = None
+    sheet, layout = stored.sheet, None
     if sheet is not None:
         layout = {
             "id_column": sheet.id_column,
@@ -131,17 +130,30 @@ def _write_pool(file: Transaction, stored: StoredPool) -> None:
         }
     file.write(_LAYOUT, {"layout": _codec.from_json(layout)})
     write_part(file, 0, stored.whole)
+    if (earlier := stored.pool.earlier) is not None:
+        labels = {"labels": _codec.from_array(earlier.y)}
+        file.write(_EARLIER, _codec.from_table(earlier.table) | labels)
+    _write_encoding(file, stored.pool)
+
+
+def replace_encoding(file: Transaction, pool: Pool) -> None:
+    """Write how the pool is read, in place of what the file has."""
+    file.read(ENCODING)  # only records that were read are replaced
+    file.execute("DELETE FROM columns")
+    _write_encoding(file, pool)
+
+
+def _write_encoding(file: Transaction, pool: Pool) -> None:
+    schema = pool.schema
     encoding = {
         "most_codes": schema.max_codes,
         "projection": schema.projection,
         "prior_position": pool.prior_position,
         "seed": pool.seed,
         "has_earlier_rows": pool.earlier is not None,
+        "conventions": [column.convention for column in schema.columns],
         **embedding_arrays(schema.embeddings),
     }
-    if (earlier := pool.earlier) is not None:
-        labels = {"labels": _codec.from_array(earlier.y)}
-        file.write(_EARLIER, _codec.from_table(earlier.table) | labels)
     file.write(ENCODING, _codec.from_values(encoding))
     columns = (
         (number, c.position, _codec.as_text(c.name), c.kind, _codec.as_text(c.levels))
@@ -150,13 +162,26 @@ def _write_pool(file: Transaction, stored: StoredPool) -> None:
     file.insert("columns", columns)
 
 
+def _read_schema(file: Transaction) -> Schema:
+    encoding, rows = _codec.to_values(file.read(ENCODING)), file.rows("columns")
+    styles = encoding.get("conventions", [""] * len(rows))
+    columns = tuple(
+        Column(
+            at,
+            _codec.to_json(name),
+            kind,
+            tuple(_codec.to_json(levels)),
+            styles[n],
+        )
+        for n, at, name, kind, levels in rows
+    )
+    embeddings = embeddings_from(encoding, columns)
+    return Schema(columns, encoding["projection"], encoding["most_codes"], embeddings)
+
+
 def read_pool(file: Transaction) -> StoredPool:
     """Read the pool with its stored encoding."""
     part, encoding = _read_part(file, 0), _codec.to_values(file.read(ENCODING))
-    columns = tuple(
-        Column(position, _codec.to_json(name), kind, tuple(_codec.to_json(levels)))
-        for _, position, name, kind, levels in file.rows("columns")
-    )
     earlier = None
     if encoding.get("has_earlier_rows"):
         records = file.read(_EARLIER)
@@ -166,12 +191,7 @@ def read_pool(file: Transaction) -> StoredPool:
     pool = Pool(
         part.table,
         part.sample_ids,
-        Schema(
-            columns,
-            encoding["projection"],
-            encoding["most_codes"],
-            embeddings_from(encoding, columns),
-        ),
+        _read_schema(file),
         encoding["prior_position"],
         encoding["seed"],
         part.groups,
@@ -184,11 +204,12 @@ def read_pool(file: Transaction) -> StoredPool:
 
 
 def with_later_parts(file: Transaction, stored: StoredPool) -> StoredPool:
-    """Return the pool with the parts that were appended since it was read."""
-    n_parts = len(file.rows("parts"))
-    return stored.grown_by(
-        [_read_part(file, k) for k in range(stored.n_parts, n_parts)]
-    )
+    """Return the pool with the parts that were appended since, and its encoding by now."""
+    later = range(stored.n_parts, len(file.rows("parts")))
+    if not later:
+        return stored
+    grown = stored.grown_by([_read_part(file, number) for number in later])
+    return replace(grown, pool=replace(grown.pool, schema=_read_schema(file)))
 
 
 def write_part(file: Transaction, number: int, part: Part) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import expit, ndtri
 
 from skactiverank._base._arrays import Bools, Floats, Ints
+from skactiverank._base._numerics import n_below
 from skactiverank._base._pickling import pickled_as
 from skactiverank._tables._rounding import cuts
 
@@ -25,7 +26,8 @@ _LEVELS = (1 - np.cos(np.pi * np.arange(1, _N_EDGES + 1) / (_N_EDGES + 1))) / 2
 _MAX_CONTRASTS = 64
 _MIN_CORRELATION = 0.7
 _CORRELATION_ROWS = 2000
-_MANY_VALUES = 2000
+# Single precision moves a contrast by less than this, so no edge may be that near one.
+_CONTRAST_NOISE = 3e-7
 
 _STEP_CENTRES = np.r_[0.005, 0.02, np.linspace(0.06, 0.94, 14), 0.98, 0.995]
 _STEP_WIDTHS = np.minimum(0.03, np.minimum(_STEP_CENTRES, 1 - _STEP_CENTRES) / 2)
@@ -59,7 +61,7 @@ class Bins:
             if j < X.shape[1] and n_categories[j]:
                 found: Floats = np.arange(min(n_categories[j] - 1, _N_EDGES)) + 0.5
             else:
-                found = _quantile_edges(column)
+                found = _quantile_edges(column) + _CONTRAST_NOISE * (j >= X.shape[1])
             edges[j, : len(found)] = found
         return cls(pairs, edges)
 
@@ -67,7 +69,7 @@ class Bins:
         """Return the codes, shape (n, d + n_contrasts), each column contiguous."""
         codes = np.empty((len(X), len(self.edges)), dtype=np.uint8, order="F")
         for j, column in enumerate(with_contrasts(X, self.pairs)):
-            found = _n_below(self.edges[j], column) + 1
+            found = n_below(self.edges[j], column) + 1
             codes[:, j] = np.where(np.isnan(column), MISSING, found)
         return codes
 
@@ -86,30 +88,6 @@ def with_contrasts(X: Floats, pairs: Ints) -> list[Floats]:
         size = np.abs(a) + np.abs(b)
         columns.append((a - b) / np.where(size == 0, 1.0, size))
     return columns
-
-
-def _n_below(edges: Floats, values: Floats) -> Ints:
-    """Return `np.searchsorted(edges, values)` where values are not NaN, but faster.
-
-    A table by a value's leading bits gives a first guess that is never too high.
-    """
-    if len(values) < _MANY_VALUES:
-        return np.searchsorted(edges, values)
-    runs = np.diff(_leading_bits(edges), prepend=-1, append=2**16 - 1)
-    guesses = np.arange(len(runs), dtype=np.uint8).repeat(runs)
-    found, edges = guesses.take(_leading_bits(values)), np.append(edges, np.inf)
-    found += values > edges.take(found)
-    short = np.flatnonzero(values > edges.take(found))
-    found[short] = np.searchsorted(edges, values[short])
-    return found
-
-
-def _leading_bits(values: Floats) -> Ints:
-    """Return a number under 2¹⁶ that never falls as the value rises."""
-    with np.errstate(over="ignore"):
-        # Adding zero turns −0 into 0.
-        bits = (values.astype(np.float32) + 0).view(np.int32)
-    return np.asarray(((bits ^ ((bits >> 31) & (2**31 - 1))) >> 16) + 2**15)
 
 
 def _quantile_edges(column: Floats) -> Floats:

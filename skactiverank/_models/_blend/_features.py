@@ -22,6 +22,7 @@ from skactiverank._models._blend._codes import (
     with_contrasts,
 )
 from skactiverank._models._blend._trees import ORDERED
+from skactiverank._tables._sentinels import sentinels
 
 _GRID = 16
 _ROWS_PER_LANDMARK = 10
@@ -278,12 +279,29 @@ def _curves(
             for curve in indicator_curves(frequent[:n_levels]).T:
                 yield j, Kind.LEVEL, curve
             continue
-        if j < d and counts[j, MISSING]:
-            yield j, Kind.GAP, indicator_curves(np.array([MISSING]))[:, 0]
-        if np.count_nonzero(present != MISSING) < 2:
+        if j >= d:
+            yield from _along(
+                j, counts[j], n_steps, Kind.CONTRAST_RANK, Kind.CONTRAST_STEP
+            )
             continue
-        yield j, Kind.RANK if j < d else Kind.CONTRAST_RANK, rank_curve(counts[j])
-        if j < d:
-            yield j, Kind.VALUE, value_curve(column, codes[:, j])
-        for curve in step_curves(counts[j], n_steps).T:
-            yield j, Kind.STEP if j < d else Kind.CONTRAST_STEP, curve
+        # A number that is a code has an effect of its own, as a gap does.
+        apart = np.union1d(codes[np.isin(column, sentinels(column)), j], [MISSING])
+        for curve in indicator_curves(apart[counts[j, apart] > 0]).T:
+            yield j, Kind.GAP, curve
+        read_as = np.arange(N_CODES)
+        read_as[apart] = MISSING
+        amounts = np.bincount(read_as, counts[j], N_CODES).astype(int)
+        for _, kind, curve in _along(j, amounts, n_steps, Kind.RANK, Kind.STEP):
+            yield j, kind, curve[read_as]
+            if kind == Kind.RANK:
+                yield j, Kind.VALUE, value_curve(column, read_as[codes[:, j]])[read_as]
+
+
+def _along(
+    column: int, counts: Ints, n_steps: int, rank: Kind, step: Kind
+) -> Iterator[tuple[int, Kind, Floats]]:
+    """Yield the curves that follow a column's order, if it has two values or more."""
+    if np.count_nonzero(np.delete(counts, MISSING)) > 1:
+        yield column, rank, rank_curve(counts)
+        for curve in step_curves(counts, n_steps).T:
+            yield column, step, curve

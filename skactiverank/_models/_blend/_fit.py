@@ -1,4 +1,4 @@
-"""Fit the scorer's three members and blend them."""
+"""Fit the scorer's members and blend them."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
@@ -19,10 +20,16 @@ from skactiverank._models._blend._ensembles import (
     grow_forest,
 )
 from skactiverank._models._blend._features import Features
-from skactiverank._models._blend._groups import label_worth, without_own_group
+from skactiverank._models._blend._groups import (
+    label_worth,
+    make_folds,
+    without_own_group,
+)
 from skactiverank._models._blend._logistic import LogisticFit, fit_logistic, thin
 from skactiverank._models._blend._model import Additive, Blend, Fallback
+from skactiverank._models._blend._sparse import SparseFit, fit_sparse
 from skactiverank._models._blend._trees import Trees, tree_matrix
+from skactiverank._tables._terms import Vocabulary
 
 # Precisions of the priors on the balance between members, on the sum of their
 # weights and on the intercept.
@@ -91,6 +98,11 @@ class _Effort:
     n_rounds: int
     rate: float
 
+    @property
+    def n_sparse_folds(self) -> int:
+        """A sparse fit is quick, so it can keep more of the labels than a booster."""
+        return 2 * self.n_folds
+
 
 def _effort(n_labels: int, final: bool) -> _Effort:
     if not final:
@@ -115,6 +127,8 @@ class BlendFit(NamedTuple):
     """
     logistic: LogisticFit | None
     """The logistic member, unless no column varies."""
+    term_weights: Floats | None = None
+    """What each of the vocabulary's terms adds to the scorer's log-odds."""
 
 
 @one_blas_thread()
@@ -128,6 +142,7 @@ def fit_blend(
     n_jobs: int | None = None,
     varied: bool = False,
     groups: Ints | None = None,
+    terms: tuple[Vocabulary, sparse.csr_array] | None = None,
 ) -> BlendFit:
     """Fit a logistic model, a forest and boosted trees, and blend their log-odds.
 
@@ -150,6 +165,8 @@ def fit_blend(
         ranks a little better and takes longer.
     groups : ndarray of shape (n,), optional
         Rows of one group are held out together. There must be two groups or more.
+    terms : tuple, optional
+        A vocabulary and the rows' terms, on which a sparse model joins the blend.
 
     Returns
     -------
@@ -207,12 +224,13 @@ def fit_blend(
     n_rare = min(y.sum(), len(y) - y.sum())
     usual = _VARIED_TREE_WEIGHT if varied else _TREE_WEIGHT
     on_trees = usual * n_rare / (n_rare + _TREE_HALF_TRUST)
+    worth = label_worth(y, groups)
     by_member = np.column_stack([by_logistic, by_forest, by_boosted])
     intercept, weights = blend(
         by_member,
         y,
         np.array([1 - 2 * on_trees, on_trees, on_trees]),
-        label_worth(y, groups),
+        worth,
     )
     held_out = intercept + by_member @ weights
     on_logistic, on_forest, on_boosted = weights
@@ -227,15 +245,49 @@ def fit_blend(
         forest_weight=np.array(on_forest),
         fallback=Fallback.none(),
     )
-    column = features.prior_column
-    if column is None:
-        return BlendFit(scorer, held_out, logistic)
+    fit = BlendFit(scorer, held_out, logistic)
+    if terms is not None and n_rare > 1 and terms[1].nnz:
+        folds = make_folds(y, groups, effort.n_sparse_folds, rng)
+        member = fit_sparse(
+            features, *terms, codes, y, logistic.variances, folds, worth
+        )
+        fit = _with_sparse(fit, member, features, y, worth)
+    if (column := features.prior_column) is None:
+        return fit
     event_rate = float(expit(scorer.coded_log_odds(features.sample)).mean())
     fallback = Fallback.fit(
         column, features.counts[column], codes[:, column], y, event_rate
     )
-    scorer = replace(scorer, fallback=fallback)
-    return BlendFit(scorer, fallback.mix(codes, held_out), logistic)
+    return fit._replace(
+        scorer=replace(fit.scorer, fallback=fallback),
+        held_out=fallback.mix(codes, fit.held_out),
+    )
+
+
+def _with_sparse(
+    fit: BlendFit, member: SparseFit, features: Features, y: Ints, worth: Floats | float
+) -> BlendFit:
+    """Blend the sparse member in.
+
+    It competes with the others for what they all can see, and adds what only it can.
+    """
+    by_part = np.column_stack([fit.held_out, member.held_out])
+    default = np.array([1 - member.share, member.share, 1])
+    intercept, weights = blend(by_part, y, default, worth)
+    on_others, on_member, on_extra = weights
+    ours, its = fit.scorer, Additive.from_coef(features, on_member * member.coef)
+    scorer = replace(
+        ours,
+        additive=Additive(
+            np.array(intercept + on_others * ours.additive.constant + its.constant),
+            on_others * ours.additive.tables + its.tables,
+            on_others * ours.additive.heights,
+        ),
+        boosted=replace(ours.boosted, leaves=on_others * ours.boosted.leaves),
+        forest_weight=np.array(on_others * ours.forest_weight),
+    )
+    term_weights = member.weights * np.where(member.is_extra, on_extra, on_member)
+    return BlendFit(scorer, intercept + by_part @ weights, fit.logistic, term_weights)
 
 
 def _with_deep_booster(job: partial[tuple[Trees, Floats]]) -> tuple[Trees, Floats]:

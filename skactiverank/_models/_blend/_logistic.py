@@ -250,13 +250,13 @@ class _Prior:
     def update(self, coef: Floats, determined: Floats) -> None:
         size = coef**2 / self._start
         learned, own = self._learned, self._own
-        self._by_kind[learned] = _pooled_ratio(
+        self._by_kind[learned] = pooled_ratio(
             self._kinds[learned],
             (size / self._by_column)[learned],
             determined[learned],
             _KIND_PSEUDO_COUNT,
         )
-        self._by_column[own] = _pooled_ratio(
+        self._by_column[own] = pooled_ratio(
             self._columns,
             (size / self._by_kind)[own],
             determined[own],
@@ -264,7 +264,7 @@ class _Prior:
         )
 
 
-def _pooled_ratio(
+def pooled_ratio(
     groups: Ints, size: Floats, determined: Floats, pseudo_count: float
 ) -> Floats:
     """Return each member's group-wide ratio of size to degrees of freedom."""

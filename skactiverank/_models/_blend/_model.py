@@ -172,30 +172,34 @@ class Blend:
     forest_weight: Floats
     fallback: Fallback
 
-    def log_odds(self, X: Floats) -> Floats:
+    def log_odds(self, X: Floats, added: Floats | float = 0.0) -> Floats:
         """Return each row's log-odds of being an event.
 
         Parameters
         ----------
         X : ndarray of shape (n, d)
+        added : float or ndarray of shape (n,)
+            What the rows' categories and words add.
 
         Returns
         -------
         ndarray of shape (n,)
             Finite, and the same to the last bit whatever the other rows are.
         """
-        log_odds = np.empty(len(X))
+        log_odds, added = np.empty(len(X)), np.broadcast_to(added, len(X))
         for start in range(0, len(X), _CHUNK_ROWS):
             chunk = slice(start, start + _CHUNK_ROWS)
-            log_odds[chunk] = self.coded_log_odds(self.bins.codes(X[chunk]))
+            log_odds[chunk] = self.coded_log_odds(
+                self.bins.codes(X[chunk]), added[chunk]
+            )
         return log_odds
 
     @one_blas_thread()
-    def coded_log_odds(self, codes: Ints) -> Floats:
+    def coded_log_odds(self, codes: Ints, added: Floats | float = 0.0) -> Floats:
         """Return `log_odds` of rows that `bins` has already coded."""
         blended = (
             self.additive.total(codes, self.kernel)
             + self.boosted.total(codes)
             + self.forest_weight * forest_log_odds(self.forest.total(codes))
         )
-        return self.fallback.mix(codes, blended)
+        return self.fallback.mix(codes, blended + added)

@@ -170,12 +170,12 @@ class BlendParts:
         self.base = float(self._mixed(self._blended_base, background.prior_mean))
 
     @one_blas_thread()
-    def __call__(self, X: Floats) -> Floats:
-        """Return the parts of encoded rows."""
-        starts = range(0, len(X), _BLOCK_ROWS)
-        return np.vstack([self._of_block(X[k : k + _BLOCK_ROWS]) for k in starts])
+    def __call__(self, X: Floats, added: Floats) -> Floats:
+        """Return the parts of encoded rows, given what each user's column adds besides."""
+        blocks = (slice(k, k + _BLOCK_ROWS) for k in range(0, len(X), _BLOCK_ROWS))
+        return np.vstack([self._of_block(X[block], added[block]) for block in blocks])
 
-    def _of_block(self, X: Floats) -> Floats:
+    def _of_block(self, X: Floats, added: Floats) -> Floats:
         scorer = self.scorer
         codes = scorer.bins.codes(X)
         direct = (
@@ -189,7 +189,7 @@ class BlendParts:
             self._forest.base,
             self._forest.parts(codes) @ self._to_users,
         )
-        parts = direct @ self._to_users + scorer.forest_weight * votes
+        parts = direct @ self._to_users + scorer.forest_weight * votes + added
         return parts if scorer.fallback.share == 0 else self._with_prior(parts, codes)
 
     def _of_kernel(self, codes: Ints) -> Floats:

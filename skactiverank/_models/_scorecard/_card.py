@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from string import ascii_lowercase, ascii_uppercase
 from typing import Literal, Self
 
 import numpy as np
@@ -11,7 +12,8 @@ import pandas as pd
 
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._base._pickling import pickled_as
-from skactiverank._tables._columns import Column, factorized
+from skactiverank._tables._columns import Column, essence, factorized, find_levels
+from skactiverank._tables._rounding import as_typed, in_single
 from skactiverank._tables._source import Table
 
 Form = Literal["plain", "flag", "text", "utc", "foreign"]
@@ -20,12 +22,13 @@ Form = Literal["plain", "flag", "text", "utc", "foreign"]
 UNSEEN, MISSING = -2, -1
 _WHOLE = re.compile(r"-?\d+")
 _TRUTHS = {"0": "false", "1": "true"}
+_ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
 @pickled_as("Characteristic")
 @dataclass(frozen=True, eq=False)
 class Characteristic:
-    """A column's slots: its bins, then its levels, then `UNSEEN` and `MISSING`.
+    """A column's slots: its bins, levels and codes, then `UNSEEN` and `MISSING`.
 
     Attributes
     ----------
@@ -36,6 +39,10 @@ class Characteristic:
         Rising. A value on an edge is in the bin above. Empty for categories.
     log_odds, shares : ndarray of shape (n_slots,)
         What each slot adds, which is 0 on average, and the share of the rows in it.
+    codes : tuple of float
+        Numbers that stand for no amount, and so are outside the bins.
+    respellings : tuple of str or None
+        Other spellings of the levels that the fit saw. With None, levels match exactly.
     """
 
     column: Column
@@ -43,6 +50,8 @@ class Characteristic:
     edges: Floats
     log_odds: Floats
     shares: Floats
+    codes: tuple[float, ...] = ()
+    respellings: tuple[str, ...] | None = None
 
     @property
     def n_bins(self) -> int:
@@ -52,14 +61,13 @@ class Characteristic:
     @property
     def n_slots(self) -> int:
         """The number of values that it can add."""
-        return self.n_bins + len(self.column.levels) + 2
+        return self.n_bins + len(self.column.levels) + len(self.codes) + 2
 
     @cached_property
     def spellings(self) -> dict[str, int]:
-        """The slot of each text that has one. Python and SQL both go by this.
+        """The slot of each text that SQL looks for as it is.
 
-        Levels match exactly, as databases disagree on case and spaces. Only the codes 1,
-        1.0 and true are the same, since one gap can turn one into another.
+        The codes 1, 1.0 and true are the same, since one gap can turn one into another.
         """
         levels = self.column.levels
         slots = {level: self.n_bins + at for at, level in enumerate(levels)}
@@ -68,7 +76,35 @@ class Characteristic:
             slots.setdefault("nan", self.n_slots + MISSING)
             if set(levels) <= set(_TRUTHS):
                 slots[_TRUTHS[level]] = slots[level]
-        return slots
+        if self.respellings is None:
+            return slots
+        typed = [essence(level) for level in levels] + list(_TRUTHS)
+        typed = [text for text in typed if _WHOLE.fullmatch(text)]
+        others = [*self.respellings, *typed, *(f"{text}.0" for text in typed)]
+        return self._found(others) | slots
+
+    @property
+    def folded_spellings(self) -> dict[str, int]:
+        """The slot of each text that SQL looks for in lower case, without padding."""
+        if self.respellings is None:
+            return {}
+        texts = [text.strip(" ") for text in [*self.spellings, *_TRUTHS.values()]]
+        # SQLite lowers only ASCII, and others all letters.
+        lowered = [*map(str.lower, texts), *(t.translate(_ASCII_LOWER) for t in texts)]
+        rivals = pd.Index(map(essence, self.column.levels))
+        in_doubt = set(rivals[rivals.duplicated()])
+        return self._found([text for text in lowered if essence(text) not in in_doubt])
+
+    def _found(self, texts: list[str]) -> dict[str, int]:
+        places = find_levels(self.column.levels, pd.Index(texts, dtype=object)).tolist()
+        return {text: at for text, at in zip(texts, places, strict=True) if at >= 0}
+
+    @property
+    def code_slots(self) -> dict[float, int]:
+        """The slot of each code, in either precision."""
+        codes, first = np.array(self.codes), self.n_bins + len(self.column.levels)
+        both = [*enumerate(in_single(codes), first), *enumerate(codes, first)]
+        return {float(code): slot for slot, code in both if np.isfinite(code)}
 
     def slots(self, values: pd.Series) -> Ints:
         """Return each value's slot, from 0."""
@@ -76,6 +112,8 @@ class Characteristic:
             return self._by_name(values, UNSEEN)
         numbers = self.column.encode(values)
         slots = np.searchsorted(self.edges, numbers, side="right")
+        for code, slot in self.code_slots.items() if self.codes else ():
+            slots[numbers == code] = slot
         gaps = np.isnan(numbers)
         slots[gaps] = (
             self._by_name(values[gaps], MISSING)
@@ -86,7 +124,12 @@ class Characteristic:
 
     def _by_name(self, values: pd.Series, otherwise: int) -> Ints:
         codes, names = factorized(values)
-        found = [self.spellings.get(name, otherwise) for name in names]
+        slots = self.spellings
+        if self.respellings is not None and (
+            new := [n for n in names if n not in slots]
+        ):
+            slots = slots | self._found(new)
+        found = [slots.get(name, otherwise) for name in names]
         return np.array([*found, MISSING])[codes] % self.n_slots
 
     def without_idle_edges(self) -> Self:
@@ -115,7 +158,7 @@ class Characteristic:
         """Write an edge in full."""
         if self.column.kind == "date":
             return str(np.datetime64(int(edge), "D"))
-        return repr(float(edge)).removesuffix(".0")
+        return repr(as_typed(np.array([edge])).item()).removesuffix(".0")
 
 
 @pickled_as("Card")
@@ -177,6 +220,8 @@ def _bins(part: Characteristic) -> Iterator[tuple[str, list[int]]]:
     for slots in part.level_groups():
         levels = (part.column.levels[slot - part.n_bins] for slot in slots)
         yield ", ".join(map(repr, levels)), slots
+    for slot, code in enumerate(part.codes, part.n_bins + len(part.column.levels)):
+        yield f"= {part.show_edge(code)}", [slot]
     if not part.n_bins:
         yield "rare or unseen", [UNSEEN]
     yield "missing", [MISSING]

@@ -20,7 +20,12 @@ from skactiverank._models._scorecard._card import Card, points_table
 from skactiverank._models._scorecard._fit import fit_card
 from skactiverank._models._scorecard._layout import Layout
 from skactiverank._models._scorecard._sql import select
-from skactiverank._tables._columns import Column, factorized, find_levels
+from skactiverank._tables._columns import (
+    Column,
+    factorized,
+    find_levels,
+    refuse_ambiguous,
+)
 from skactiverank._tables._source import Table, as_table, refuse_other_order
 from skactiverank.exceptions import RankingWarning
 from skactiverank.oracles._classes import Classes, plain
@@ -37,9 +42,11 @@ def objections(
         return
     parts = card.contributions(table)
     log_odds = card.intercept + parts.sum(axis=1)
+    codes = {c.column.position: list(c.code_slots) for c in card.characteristics}
     for position, sign in signs.items():
         name, values = table.name(position), table.column(position)
-        ranks = pd.Series(Column.learn(position, name, values).encode(values)).rank()
+        numbers = pd.Series(Column.learn(position, name, values).encode(values))
+        ranks = numbers.mask(numbers.isin(codes.get(position, ()))).rank()
         if not (known := ranks.notna().to_numpy()).any():
             continue
         p = expit(log_odds - parts[:, position])[known]
@@ -117,6 +124,7 @@ class Scorecard(PlainState, ClassifierMixin, BaseEstimator):
         refuse_other_order(table, y=y)
         classes = Classes(np.unique(labels), self.pos_label, guess_event=True)
         layout = Layout.learn(table, self.monotonic_cst)
+        refuse_ambiguous(layout.columns)
         layout.warn_of_losses()
         is_event = (labels == classes.event).astype(np.intp)
         self._card = fit_card(layout, layout.slots(table), is_event)
@@ -309,7 +317,10 @@ def _checked_labels(y: Any, table: Table) -> NDArray[Any]:
 
 
 def _warn_of_respelling(card: Card, table: Table) -> None:
-    for part in (part for part in card.characteristics if not part.n_bins):
+    """Speak up where a stored card, which matches exactly, misses a level."""
+    for part in card.characteristics:
+        if part.n_bins or part.respellings is not None:
+            continue
         column = part.column
         names = factorized(table.column(column.position))[1]
         names = names[~names.isin(part.spellings)]

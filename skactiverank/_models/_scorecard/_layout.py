@@ -16,9 +16,22 @@ from scipy.special import ndtri
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._models._blend._codes import Kind
 from skactiverank._models._scorecard._card import Characteristic, Form
-from skactiverank._tables._columns import DURATIONS, RARE, Column, inferred_type
-from skactiverank._tables._rounding import FEWEST_ROWS, blurred
+from skactiverank._tables._columns import (
+    DURATIONS,
+    RARE,
+    Column,
+    factorized,
+    find_levels,
+    inferred_type,
+)
+from skactiverank._tables._rounding import (
+    FEWEST_ROWS,
+    as_typed,
+    blurred,
+    for_both_precisions,
+)
 from skactiverank._tables._schema import THIN_SCALE, Schema
+from skactiverank._tables._sentinels import sentinels
 from skactiverank._tables._source import Table, sample_rows
 from skactiverank.exceptions import RankingWarning
 
@@ -45,6 +58,7 @@ _WALK_LENGTH = 4
 _MOST_COLUMNS = 250
 _SAMPLE_ROWS = 20_000
 _MOST_LEVELS, _MOST_ORDERED_LEVELS = 64, 500
+_MOST_RESPELLINGS = 1000
 # A rarer category says little and may name a person. In a small table the share will do.
 _LEVEL_ROWS, _LEVEL_SHARE = 10, 0.05
 _LEFT_OUT = {
@@ -142,7 +156,7 @@ def candidate_edges(numbers: Floats, is_date: bool) -> Floats:
         [roundest(*pair) for pair in zip(values[first], values[last + 1], strict=True)]
     )
     edges = blurred(edges, values, counts)
-    return np.ceil(edges) if is_date else edges
+    return np.ceil(edges) if is_date else for_both_precisions(edges)
 
 
 def _roundest(low: float, high: float) -> float:
@@ -245,7 +259,8 @@ class Layout:
 
     characteristics: tuple[Characteristic, ...]
     shapes: tuple[Shapes, ...]
-    left_out: tuple[Column, ...]
+    columns: tuple[Column, ...]
+    """All that the table has."""
     signs: dict[int, int]
     """The constraints, by the position of their column."""
 
@@ -272,15 +287,19 @@ class Layout:
             Shapes.of(part, signs.get(part.column.position, 0), len(parts))
             for part in parts
         )
-        left_out = (
+        return cls(tuple(parts), tuple(shapes), columns, signs)
+
+    @property
+    def left_out(self) -> list[Column]:
+        """The columns that cannot be binned, or only in part."""
+        return [
             c
-            for c in columns
+            for c in self.columns
             if c.kind in _LEFT_OUT or (c.kind == "ordered" and RARE in c.levels)
-        )
-        return cls(tuple(parts), tuple(shapes), tuple(left_out), signs)
+        ]
 
     def warn_of_losses(self) -> None:
-        """Name the columns that cannot be binned, or only in part."""
+        """Name the columns that are left out."""
         for column in self.left_out:
             loss = (
                 f"holds {_LEFT_OUT[column.kind]}, which a scorecard cannot bin, so it is "
@@ -302,8 +321,11 @@ class Layout:
 
 def _binned(column: Column, values: pd.Series) -> Characteristic:
     edges: Floats = np.empty(0)
+    codes, respellings = edges, None
     if column.kind in ("number", "date"):
-        edges = candidate_edges(column.encode(values), column.kind == "date")
+        numbers, is_date = as_typed(column.encode(values)), column.kind == "date"
+        codes = codes if is_date else sentinels(numbers)
+        edges = candidate_edges(numbers[~np.isin(numbers, codes)], is_date)
         column = column.hidden()
     elif column.kind == "category":
         column = replace(column, levels=_common_levels(column, values))
@@ -314,7 +336,15 @@ def _binned(column: Column, values: pd.Series) -> Characteristic:
         )
     else:
         column = replace(column, levels=column.common_levels)
-    part = Characteristic(column, _form(column, values), edges, edges, edges)
+    if column.kind in ("category", "ordered"):
+        names = factorized(values)[1].difference(pd.Index(column.levels, dtype=object))
+        respellings = tuple(
+            names[find_levels(column.levels, names) >= 0][:_MOST_RESPELLINGS]
+        )
+    form = _form(column, values)
+    part = Characteristic(
+        column, form, edges, edges, edges, tuple(codes.tolist()), respellings
+    )
     counts = np.bincount(part.slots(values), minlength=part.n_slots)
     return replace(part, log_odds=np.zeros(part.n_slots), shares=counts / counts.sum())
 
@@ -329,6 +359,8 @@ def _common_levels(column: Column, values: pd.Series) -> tuple[str, ...]:
 def _form(column: Column, values: pd.Series) -> Form:
     held = values.dropna().head(1000).astype(object)
     inferred = inferred_type(held)
+    if column.convention and column.kind != "category":
+        return "foreign"
     if column.kind == "date":
         written = held.map(str).astype(str)
         if inferred != "period" and written.str.fullmatch(_PLAIN_DATE).all():

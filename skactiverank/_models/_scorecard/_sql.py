@@ -66,12 +66,12 @@ def _case(part: Characteristic) -> str:
 def _level_tests(part: Characteristic, value: str) -> Iterator[tuple[str, int]]:
     # Longer than any level, so that no other value can be cut down to one.
     length = max([_TEXT_LENGTH, *(len(text.encode()) + 1 for text in part.spellings)])
-    for slots in [*part.level_groups(), [part.n_slots + MISSING]]:
-        if texts := [_text(text) for text, at in part.spellings.items() if at in slots]:
-            yield (
-                f"CAST({value} AS VARCHAR({length})) IN ({', '.join(texts)})",
-                slots[0],
-            )
+    written = f"CAST({value} AS VARCHAR({length}))"
+    ways = {written: part.spellings, f"LOWER(TRIM({written}))": part.folded_spellings}
+    for read, spellings in ways.items():
+        for slots in [*part.level_groups(), [part.n_slots + MISSING]]:
+            if texts := [_text(text) for text, at in spellings.items() if at in slots]:
+                yield f"{read} IN ({', '.join(texts)})", slots[0]
 
 
 def _number_tests(part: Characteristic, value: str) -> Iterator[tuple[str, int]]:
@@ -84,6 +84,8 @@ def _number_tests(part: Characteristic, value: str) -> Iterator[tuple[str, int]]
     number = (
         f"CAST({value} AS {'INTEGER' if part.form == 'flag' else 'DOUBLE PRECISION'})"
     )
+    for code, slot in part.code_slots.items():
+        yield f"{number} = {_number(code)}", slot
     for slot, edge in enumerate(part.edges):
         yield f"{number} < {_number(edge)}", slot
     # NaN, in the databases that have it, is above every number and fails this too.

@@ -1,6 +1,7 @@
 """Choose the rows likeliest to be events, and keep looking for other kinds."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import digamma
 from scipy.stats import rankdata
 
@@ -16,7 +17,8 @@ from skactiverank._models._blend._features import squared_distances
 from skactiverank._models._blend._trees import tree_matrix
 from skactiverank._models._pool import LabelledRows, Pool
 from skactiverank._study._choosing._cold_start import cold_start_rows
-from skactiverank._study._ledger import Ledger, Purpose
+from skactiverank._study._ledger import PENDING, Ledger, Purpose
+from skactiverank._tables._same_rows import row_hashes
 
 # Only the order of the top rows matters, and that is steady by this many trees.
 _N_TREES = 50
@@ -57,6 +59,8 @@ _FEWEST_TO_SPREAD = 10
 _ODDNESS_POWER = 4
 # Enough to hold rows of a kind that is one in a thousand, and quick to compare.
 _MOST_SURVEYED = 20_000
+# So many sets of copies must agree, and as many again for each that does not.
+_AGREEING_TWINS = 4
 
 
 def oddness(points: Floats, rng: np.random.Generator) -> Floats:
@@ -116,6 +120,23 @@ def sharpened(
     y = pool.training_labels(known.y)
     forest, _ = grow_forest(matrix, y, inputs, _N_SHARP_TREES, rng, _SHAPES)
     return (log_odds + forest_log_odds(forest.total(pool.codes(rows)))) / 2
+
+
+def without_copies(pool: Pool, ledger: Ledger, rows: Ints, n: int) -> Ints:
+    """Keep one of each row that has no copy among the questions, and at least n in all.
+
+    That is only once the labels show that copies of an event are events. In a table of
+    few columns, equal rows are different cases, and each needs its own answer.
+    """
+    known = ledger.labelled()
+    twins = pd.Series(known.y).groupby(row_hashes(pool.table.take(known.rows)))
+    with_event = twins.agg(["size", "min", "max"]).query("size > 1 and max == 1")
+    if with_event["min"].sum() < _AGREEING_TWINS * (1 + (with_event["min"] == 0).sum()):
+        return rows
+    seen = np.union1d(known.rows, ledger.row[ledger.label == PENDING])
+    is_copy = pd.Series(row_hashes(pool.table.take(np.append(seen, rows)))).duplicated()
+    is_copy = is_copy.to_numpy()[seen.size :]
+    return np.append(rows[~is_copy], rows[is_copy])[: max(n, np.sum(~is_copy))]
 
 
 def hunt(

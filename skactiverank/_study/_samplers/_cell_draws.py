@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from skactiverank._base._arrays import Bools, Floats, Ints
 from skactiverank._base._streams import Stream
@@ -51,12 +52,17 @@ class Deck:
         rng: np.random.Generator,
     ) -> Self:
         """Group the drawable rows by cell, in random order within each."""
-        # NumPy sorts small integer types in linear time. The other rows go last.
-        cells = cell_of_row.astype(np.min_scalar_type(n_cells))
-        cells[~drawable] = n_cells
-        sizes = np.bincount(cells, minlength=n_cells)[:n_cells]
-        ends = np.cumsum(sizes)
-        rows = np.argsort(cells, kind="stable")[: ends[-1]]
+        # Turning a sparse matrix around sorts by counting, in one pass.
+        places = np.arange(drawable.size + 1, dtype=np.int32)
+        by_cell = sparse.csr_array(
+            (drawable, np.where(drawable, cell_of_row, n_cells), places),
+            shape=(drawable.size, n_cells + 1),
+        ).tocsc()
+        ends = by_cell.indptr[1:-1].astype(np.int64)
+        sizes, rows = (
+            np.diff(ends, prepend=0),
+            by_cell.indices[: ends[-1]].astype(np.int64),
+        )
         for size, end in zip(sizes[sizes > 1], ends[sizes > 1], strict=True):
             rng.shuffle(rows[end - size : end])
         return cls(rows, ends - sizes, ends, repeat)

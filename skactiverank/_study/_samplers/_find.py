@@ -15,7 +15,7 @@ from skactiverank._quality._assessment import Assessment
 from skactiverank._quality._curves import TO_FIND
 from skactiverank._quality._draws import chances_to_count, draws_to_count
 from skactiverank._quality._estimate import USEFUL_RATIO, has_useful_middle
-from skactiverank._study._choosing._to_find import hunt, sharpened
+from skactiverank._study._choosing._to_find import hunt, sharpened, without_copies
 from skactiverank._study._ledger import NO_LABEL, SKIPPED, Ledger, Purpose
 from skactiverank._study._sampler import Review
 from skactiverank._study._samplers._advice import when_stuck
@@ -156,6 +156,11 @@ class FindEvents(ChooseAndDraw):
         due = math.ceil(round(share * (ledger.n_charged + size), 6))
         made = np.sum((ledger.purpose == Purpose.DRAWN) & (ledger.label != SKIPPED))
         return int(np.clip(due - made, 0, size))
+
+    def _narrowed(
+        self, pool: Pool, ledger: Ledger, rows: Ints, n: int, rng: np.random.Generator
+    ) -> Ints:
+        return without_copies(pool, ledger, rows, n)
 
     def _choose(
         self,

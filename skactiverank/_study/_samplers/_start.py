@@ -26,6 +26,7 @@ from skactiverank._study._samplers._train_then_certify import (
 )
 from skactiverank._study._settings import Settings
 from skactiverank._study._study import Study
+from skactiverank._tables._columns import refuse_ambiguous
 from skactiverank._tables._schema import Schema
 from skactiverank._tables._source import Table
 from skactiverank.exceptions import RankingWarning
@@ -182,6 +183,8 @@ def start_study(
     n_labels = budget_in_labels(ledger).most_labels(ledger.n_unlabelled)
     learned = wants_scorer(settings, pool, ledger)
     cells = choose_partition(settings.partition, n_cells, pool, n_labels, learned)
+    if cells is None and not kind_for(settings.estimator).is_code:
+        refuse_ambiguous(pool.schema.columns)
     if ledger.most_labels:
         pool.refuse_if_useless(
             cells is not None or kind_for(settings.estimator).is_code

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skactiverank._tables._files._cells import MISSING, Column, Grid, as_text, unescaped
+from skactiverank._tables._files._cells import Column, Grid, as_text, unescaped
 from skactiverank._tables._files._errors import (
     FileError,
     PathLike,
@@ -23,7 +23,7 @@ from skactiverank._tables._files._errors import (
 )
 from skactiverank._tables._files._options import DETECT, ReadOptions, find_name, folded
 from skactiverank._tables._files._read import open_table
-from skactiverank._tables._text import among, matching, text_array
+from skactiverank._tables._text import MISSING, among, matching, text_array
 
 _NUMBER = r"[+-]?[0-9]{1,100}(?:\.[0-9]{1,100})?(?:[eE][+-]?[0-9]{1,2})?"
 _GROUPED = re.compile(r"[1-9]\d{0,2}([, ]\d{3})+(\.0+)?")

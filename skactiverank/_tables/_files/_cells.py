@@ -17,15 +17,6 @@ from skactiverank._tables._text import mask, matching, text_array, without
 # Arrow ships no type information.
 Column = Any
 
-MISSING = frozenset(
-    {"", "?", "NA", "N/A", "n/a", "N/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT"}
-    | {"\\N", "#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
-)
-# In a column of text these may be categories, so they are gaps only among values.
-PLACEHOLDERS = frozenset(
-    {"-", "--", "–", "—", ".", "..", "na", "n.a.", "n/a", "nan", "none", "null"}
-    | {"missing", "unknown"}
-)
 _PADDING = " \t\r\n\0\x1a\u00a0\u202f\u3000\u200b\ufeff"
 
 

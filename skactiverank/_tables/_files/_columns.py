@@ -25,6 +25,8 @@ from skactiverank._tables._files._conventions import (
 from skactiverank._tables._files._errors import FileError, shown
 from skactiverank._tables._files._options import DETECT, ReadOptions
 from skactiverank._tables._text import (
+    MISSING,
+    PLACEHOLDERS,
     Reader,
     Readings,
     among,
@@ -94,7 +96,7 @@ def _draft(
         kind = kind or "text"
     if grid.separator is not None:
         text = _cells.unescaped(text)
-    text = without(text, among(text, [""] if kind == EXACT else _cells.MISSING))
+    text = without(text, among(text, [""] if kind == EXACT else MISSING))
     if kind == EXACT and (rounded := matching(text, _ROUNDED)).any():
         row = rounded.argmax()
         grid.warnings.append(
@@ -163,7 +165,7 @@ def _styled_draft(
     distinct = encoded.dictionary
     # Missing cells point one past the end, where each reading gets a gap.
     codes = np.asarray(pc.fill_null(encoded.indices, len(distinct)))
-    is_gap = among(pc.utf8_lower(distinct), _cells.PLACEHOLDERS)
+    is_gap = among(pc.utf8_lower(distinct), PLACEHOLDERS)
     counts = np.bincount(codes, minlength=len(distinct) + 1)[:-1] * ~is_gap
     distinct = without(distinct, is_gap)
     if kind is None and (is_gap.all() or has_codes(distinct)):

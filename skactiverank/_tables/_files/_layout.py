@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skactiverank._tables._files._cells import MISSING, PLACEHOLDERS, Grid, unescaped
+from skactiverank._tables._files._cells import Grid, unescaped
 from skactiverank._tables._files._errors import FileError, counted, shown
 from skactiverank._tables._files._options import folded, unique_names
-from skactiverank._tables._text import mask, text_array
+from skactiverank._tables._text import MISSING, PLACEHOLDERS, mask, text_array
 
 Row = list[str]
 
