@@ -17,7 +17,8 @@ from skactiverank._tables._words import script
 _SAMPLE_CHARACTERS = 4_000_000
 _BLOCK_ROWS = 5000
 _MAX_TERMS = 20_000
-_MAX_COMPONENTS = 48
+# More would mostly be noise to the trees. The sparse member reads every term.
+_MAX_COMPONENTS = 12
 
 
 @pickled_as("TextEmbedding")

@@ -38,15 +38,15 @@ def blurred(edges: Floats, values: Floats, counts: Ints) -> Floats:
     edge gets follows the gaps between them, so a large offset loses no low digit that
     matters. Of edges that end up in one gap, the first is kept.
     """
-    through = np.cumsum(counts)
-    below = np.append(0, through)[np.searchsorted(values, edges)]
-    low, high = (
-        values[np.searchsorted(through, rows).clip(max=values.size - 1)]
-        for rows in (below + 1 - FEWEST_ROWS, below + FEWEST_ROWS)
-    )
-    edges = np.sort(
-        clear_of(np.where(is_long(edges), between(low, high), edges), values)
-    )
+    if (long := is_long(edges)).any():
+        through = np.cumsum(counts)
+        below = np.append(0, through)[np.searchsorted(values, edges)]
+        low, high = (
+            values[np.searchsorted(through, rows).clip(max=values.size - 1)]
+            for rows in (below + 1 - FEWEST_ROWS, below + FEWEST_ROWS)
+        )
+        edges = clear_of(np.where(long, between(low, high), edges), values)
+    edges = np.sort(edges)
     return edges[np.unique(np.searchsorted(values, edges), return_index=True)[1]]
 
 

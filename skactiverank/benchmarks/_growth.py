@@ -1,8 +1,10 @@
-"""What ten times the rows, columns or labels cost, in time and in memory."""
+"""What ten times the rows, columns, labels or terms cost, in time and in memory."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
+from string import ascii_lowercase
 from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
@@ -38,7 +40,16 @@ def run(options: Options) -> None:
             "append": lambda **size: _append(folder, **size),
         }
         grown = (_grown(name, job, sizes) for name, job in jobs.items())
-        print_rows(chain(*grown, _certificate(100 if options.quick else 1)))
+        terms = (
+            _grown(
+                "fit", partial(_with_terms, sizes["rows"], sizes["labels"]), {what: n}
+            )
+            for what, n in [
+                ("categories", sizes["labels"]),
+                ("words", 3 * sizes["labels"]),
+            ]
+        )
+        print_rows(chain(*grown, *terms, _certificate(100 if options.quick else 1)))
 
 
 def _grown(name: str, job: Callable[..., Work], sizes: dict[str, int]) -> Iterator[Row]:
@@ -52,6 +63,17 @@ def _grown(name: str, job: Callable[..., Work], sizes: dict[str, int]) -> Iterat
 
 def _fit(goal: str, rows: int, columns: int, labels: int) -> Work:
     return fitting(*simulated(rows, columns), budget=labels, goal=goal)
+
+
+def _with_terms(rows: int, labels: int, categories: int = 0, words: int = 0) -> Work:
+    """Fit on a few numbers, and a column of so many categories or different words."""
+    (X, y), rng = simulated(rows, 4, 2, 0), np.random.default_rng(0)
+    if categories:
+        X["merchant"] = [f"m{number}" for number in rng.integers(categories, size=rows)]
+    else:
+        known = ["".join(w) for w in rng.choice(list(ascii_lowercase), (words, 6))]
+        X["note"] = [" ".join(note) for note in rng.choice(known, (rows, 10))]
+    return fitting(X, y, budget=labels)
 
 
 def _explain(rows: int, columns: int, labels: int) -> Work:

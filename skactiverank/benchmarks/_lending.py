@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
 from threadpoolctl import threadpool_limits
 
-from skactiverank._base._arrays import Bools, Floats, Ints
+from skactiverank._base._arrays import Bools, Ints
 from skactiverank._models._scorecard._estimator import Scorecard
 from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank.benchmarks._peers import sparse_columns
 from skactiverank.benchmarks._public_tables import split_jobs
 from skactiverank.benchmarks._running import Options, quietly, show_table
 
@@ -54,7 +53,7 @@ def _two_years(table: pd.DataFrame, seed: int, insight: float) -> tuple[Year, Ye
     rng = np.random.default_rng(seed)
     X = table.iloc[rng.permutation(len(table))[:_MOST_ROWS]].reset_index(drop=True)
     y = X.pop("label").to_numpy()
-    inputs = sparse.hstack([_encoded(X[[name]]) for name in X], format="csr")
+    inputs = sparse_columns(X)
     rule = LogisticRegression(max_iter=1000).fit(inputs[:_OLD_LOANS], y[:_OLD_LOANS])
     risk = rule.decision_function(inputs)
     risk = risk / risk.std() + rng.normal(0, 0.4, y.size)
@@ -66,21 +65,6 @@ def _two_years(table: pd.DataFrame, seed: int, insight: float) -> tuple[Year, Ye
         for rows in np.split(np.arange(y.size), [_OLD_LOANS, _OLD_LOANS + n_now])
     )
     return now, later
-
-
-def _encoded(column: pd.DataFrame) -> sparse.csr_matrix:
-    """Return one column's categories, or its normal scores and where it is missing."""
-    if column.select_dtypes("number").empty:
-        names = column.astype(object).fillna("").astype(str)
-        return sparse.csr_matrix(
-            OneHotEncoder(max_categories=200).fit_transform(names) / 2
-        )
-    normal: Floats = QuantileTransformer(
-        n_quantiles=100, output_distribution="normal", random_state=0
-    ).fit_transform(column.astype(float))
-    return sparse.csr_matrix(
-        np.c_[np.nan_to_num(normal).clip(-3, 3) / 2, np.isnan(normal)]
-    )
 
 
 Method = Callable[[Year, int], tuple[Any, Ints]]

@@ -4,6 +4,8 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import (
@@ -11,10 +13,11 @@ from sklearn.ensemble import (
     RandomForestClassifier,
     VotingClassifier,
 )
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, QuantileTransformer, StandardScaler
 
 from skactiverank._base._arrays import Floats
 from skactiverank._rankers._active import ActiveBipartiteRanker
@@ -47,6 +50,29 @@ class Prepare(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Floats:
         """Return rows as numbers."""
         return np.asarray(self.columns_.transform(self.schema_.encode(as_table(X))))
+
+
+def sparse_columns(X: pd.DataFrame) -> sparse.csr_matrix:
+    """Return a table as a few lines of scikit-learn would prepare it for a linear model."""
+    return sparse.hstack([_encoded(X[[name]]) for name in X], format="csr")
+
+
+def _encoded(column: pd.DataFrame) -> sparse.csr_matrix:
+    """Return one column's words or categories, or its normal scores and its gaps."""
+    if column.select_dtypes("number").empty:
+        names = column.astype(object).fillna("").astype(str)
+        if (text := names.iloc[:, 0]).str.count(" ").mean() > 5:
+            words = TfidfVectorizer(max_features=2000, min_df=2, sublinear_tf=True)
+            return sparse.csr_matrix(2 * words.fit_transform(text))
+        return sparse.csr_matrix(
+            OneHotEncoder(max_categories=200).fit_transform(names) / 2
+        )
+    normal: Floats = QuantileTransformer(
+        n_quantiles=100, output_distribution="normal", random_state=0
+    ).fit_transform(column.astype(float))
+    return sparse.csr_matrix(
+        np.c_[np.nan_to_num(normal).clip(-3, 3) / 2, np.isnan(normal)]
+    )
 
 
 def all_methods() -> dict[str, Any]:

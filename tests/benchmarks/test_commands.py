@@ -48,7 +48,7 @@ def test_tables(shared_data, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("name", "printed"),
     [
-        ("text", "raw text"),
+        ("text", "told, appended"),
         ("priors", "isolation forest"),
         ("spending", "ignoring price"),
         ("lending", "error, accepts"),

@@ -285,7 +285,8 @@ def _curves(
             )
             continue
         # A number that is a code has an effect of its own, as a gap does.
-        apart = np.union1d(codes[np.isin(column, sentinels(column)), j], [MISSING])
+        special = np.isin(column, sentinels(column[:_SAMPLE_ROWS]))
+        apart = np.union1d(codes[special, j], [MISSING])
         for curve in indicator_curves(apart[counts[j, apart] > 0]).T:
             yield j, Kind.GAP, curve
         read_as = np.arange(N_CODES)

@@ -1,9 +1,10 @@
 """Fit the scorer's members and blend them."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -50,8 +51,8 @@ _DEEP_RIDGE = 1.5
 # Noisy labels stop it long before this; clean ones use every round.
 _DEEP_ROUNDS = 110
 _WIDE = 128
-# Between rounds, a forest tries no more columns than this at a split.
-_QUICK_COLUMNS = 36
+# A forest seeks the best split in no more columns than this.
+_QUICK_COLUMNS, _FINAL_COLUMNS = 20, 40
 
 
 def blend(
@@ -203,11 +204,10 @@ def fit_blend(
         groups=groups,
     )
     varied = varied and final and _FEW_LABELS <= len(y) < _MANY_LABELS
-    if is_wide and not final and len(inputs) > 4 * _QUICK_COLUMNS:
-        quick = {**PLAIN_FOREST[0], "max_features": _QUICK_COLUMNS}
-        forest_job = partial(forest_job, shapes=[quick])
+    shapes = VARIED_FOREST if varied else PLAIN_FOREST
+    most = (_FINAL_COLUMNS if final else _QUICK_COLUMNS) / len(inputs)
+    forest_job = partial(forest_job, shapes=[_trying(most, shape) for shape in shapes])
     if varied:
-        forest_job = partial(forest_job, shapes=VARIED_FOREST)
         boosted_job = partial(_with_deep_booster, boosted_job)
     if n_jobs in (None, 1) or len(y) < _MANY_LABELS:
         logistic, coef, by_logistic = logistic_job()
@@ -262,6 +262,12 @@ def fit_blend(
         scorer=replace(fit.scorer, fallback=fallback),
         held_out=fallback.mix(codes, fit.held_out),
     )
+
+
+def _trying(most: float, shape: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Limit the share of the columns that a tree tries. Random splits cost a third."""
+    most *= 3 if shape.get("splitter") == "random" else 1
+    return {**shape, "max_features": min(shape["max_features"], most)}
 
 
 def _with_sparse(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
-from scipy.linalg.blas import dtrmm
+from scipy.linalg.blas import get_blas_funcs
 from scipy.linalg.lapack import dtrtri
 from scipy.special import expit, log_expit, logit, logsumexp
 
@@ -39,6 +39,7 @@ _KIND_PSEUDO_COUNT = 1.0
 _COLUMN_PSEUDO_COUNT = 2.5
 _MAX_FINAL_STEPS = 8
 _JITTER = 1e-10
+_LARGE_BASIS = 100_000
 
 
 def trust_in(scores: Floats, y: Ints) -> float:
@@ -106,12 +107,15 @@ class LogisticFit:
 
 
 class Curvature:
-    """The inverse of I + AᵀA, factored on the shorter side of A."""
+    """The inverse of I + AᵀA, factored on the shorter side of A.
+
+    Products with A are in its own precision, and the factor is always in double.
+    """
 
     def __init__(self, A: Floats) -> None:
         self._A = A
         self._wide = A.shape[0] < A.shape[1]
-        gram = A @ A.T if self._wide else A.T @ A
+        gram = (A @ A.T if self._wide else A.T @ A).astype(float)
         gram[np.diag_indices_from(gram)] += 1
         lower = cholesky(gram, lower=True, check_finite=False)
         self._root = dtrtri(lower, lower=1)[0]
@@ -119,7 +123,8 @@ class Curvature:
     def solve(self, vector: Floats) -> Floats:
         """Return the inverse times a vector."""
         if self._wide:
-            return vector - (self._root @ (self._A @ vector)) @ self._root @ self._A
+            along = (self._root @ (self._A @ vector.astype(self._A.dtype))) @ self._root
+            return vector - along.astype(self._A.dtype) @ self._A
         return (self._root @ vector) @ self._root
 
     def determined(self) -> Floats:
@@ -137,8 +142,8 @@ class Curvature:
 
 def _squared_lengths(lower: Floats, matrix: Floats) -> Floats:
     """Return the squared length of each column of a triangular matrix's product."""
-    product = dtrmm(1.0, lower, matrix, lower=1)
-    return np.asarray(np.einsum("ij,ij->j", product, product))
+    product = get_blas_funcs("trmm", [matrix])(1.0, lower, matrix, lower=1)
+    return np.asarray(np.einsum("ij,ij->j", product, product), float)
 
 
 def fit_logistic(
@@ -171,6 +176,9 @@ def fit_logistic(
     mean = np.where(kinds == Kind.PRIOR, USEFUL_SLOPE, 0.0)
     coef = np.where(kinds == Kind.INTERCEPT, logit((y.sum() + 0.5) / (len(y) + 1)), 0)
 
+    # The curvature only steers the steps, so a large one can do with single precision.
+    rough = basis.astype(np.float32) if basis.size > _LARGE_BASIS else basis
+
     def loss(trial: Floats) -> float:
         fitted = basis @ trial
         penalty = np.sum((trial - mean) ** 2 / variances) / 2
@@ -181,8 +189,8 @@ def fit_logistic(
         scale = np.sqrt(variances)
         p = expit(basis @ coef)
         weights = np.maximum(p * (1 - p), 1e-9)
-        scaled = basis * scale
-        scaled *= np.sqrt(worth * weights)[:, None]
+        scaled = rough * scale.astype(rough.dtype)
+        scaled *= np.sqrt(worth * weights).astype(rough.dtype)[:, None]
         curvature = Curvature(scaled)
         gradient = (worth * (y - p)) @ basis - (coef - mean) / variances
         step = scale * curvature.solve(scale * gradient)

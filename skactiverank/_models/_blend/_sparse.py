@@ -13,11 +13,12 @@ from skactiverank._models._blend._logistic import pooled_ratio
 from skactiverank._tables._terms import Vocabulary
 
 # The variance of one weight before any label, and how many weights that belief is worth.
-_WORD_VARIANCE, _CATEGORY_VARIANCE = 1.5, 0.3
+_WORD_VARIANCE, _CATEGORY_VARIANCE = 2.5, 0.25
 _PSEUDO_COUNT = 2.5
 _N_UPDATES = 3
-# Its share of the blend if words explain all that it does.
-_MOST_SHARE = 0.8
+# With text it starts with most of the blend, and has half of that once the rarer class
+# has this many labels, from which trees can learn.
+_MOST_SHARE, _HALF_SHARE = 0.85, 75
 _CURVES = Kind.RANK, Kind.VALUE, Kind.GAP
 
 
@@ -35,7 +36,7 @@ class SparseFit:
     held_out : ndarray of shape (n, 2)
         What all else adds to each row's log-odds, and what those do, without its label.
     share : float
-        The part of the blend that it should get, by how much of its fit is words.
+        The part of the blend that it should get, unless the labels say otherwise.
     """
 
     coef: Floats
@@ -96,16 +97,15 @@ def fit_sparse(
         parts = np.column_stack([slopes * ~of_extra, slopes * of_extra])
         held_out[held] = X[held] @ parts + [level, 0]
 
-    by_words = X[:, : seen.size] @ (on_terms * is_word)
-    by_others = X @ (coef * ~of_extra) - by_words
-    share = by_words.var() / max(by_words.var() + by_others.var(), 1e-12)
+    n_rare = min(y.sum(), y.size - y.sum())
+    share = is_word.any() * _MOST_SHARE / (1 + n_rare / _HALF_SHARE)
     on_basis, weights = np.zeros(variances.size), np.zeros(is_extra.size)
     on_basis[0], on_basis[1 + curves] = (
         intercept,
         on_lines * np.sqrt(variances[1 + curves]),
     )
     weights[seen] = on_terms * spreads
-    return SparseFit(on_basis, weights, is_extra, held_out, _MOST_SHARE * share)
+    return SparseFit(on_basis, weights, is_extra, held_out, share)
 
 
 def _ridge(X: sparse.csr_array, y: Ints, worth: Floats) -> tuple[float, Floats]:

@@ -75,12 +75,12 @@ def least_variance_rows(
         Distinct positions, in the order picked.
     """
     G = np.ascontiguousarray(coordinates)
-    M = (G.T * stakes) @ G
+    M = (G.T * stakes.astype(G.dtype)) @ G
     # With S the covariance of w so far, these are diag(G S Gᵀ), diag(G S M S Gᵀ).
     variance = np.einsum("ij,ij->i", G, G)
     reach = np.einsum("ij,ij->i", G @ M, G)
     # S is the identity minus the outer products of these rows.
-    downdates = np.zeros((n, G.shape[1]))
+    downdates = np.zeros((n, G.shape[1]), G.dtype)
     picked = np.empty(n, dtype=np.intp)
     for k in range(n):
         gain = information * reach / (1 + information * variance)
@@ -161,7 +161,10 @@ def choose_rows(
         features, codes_of(shortlist), labelled, y, logistic, rng
     )
     best = least_variance_rows(
-        coordinates, information[shortlist], stakes / stakes.sum(), n_designed
+        coordinates.astype(np.float32),
+        information[shortlist],
+        stakes / stakes.sum(),
+        n_designed,
     )
     depth = _HUNT_DEPTH * n_hunted
     picked = top_rows(information, n_hunted, depth, shortlist[best], rng)
