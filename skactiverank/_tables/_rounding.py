@@ -80,8 +80,9 @@ def as_typed(numbers: Floats) -> Floats:
 def for_both_precisions(edges: Floats) -> Floats:
     """Lower each edge so that its own value is at or above it in single precision too."""
     typed = as_typed(edges)
-    is_fraction = (typed % 1 != 0) & ~is_long(typed)
-    return np.where(is_fraction, np.minimum(typed, in_single(typed)), edges)
+    single = in_single(typed)
+    comes_back = (typed % 1 != 0) & (as_typed(single) == typed)
+    return np.where(comes_back, np.minimum(typed, single), edges)
 
 
 def _power(numbers: Floats) -> Floats:

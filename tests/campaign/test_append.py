@@ -177,7 +177,7 @@ def test_drift_is_named_and_the_rows_are_kept(create, credit):
 
 
 @pytest.mark.slow
-def test_text_and_vectors_are_read_as_the_first_rows_were(create):
+def test_text_and_vectors_can_be_appended(create):
     rng = np.random.default_rng(0)
     y = (rng.random(600) < 0.3).astype(int)
     words = ["".join(rng.choice(list("aeioubcdfg"), 5)) for _ in range(200)]

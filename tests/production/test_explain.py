@@ -105,8 +105,11 @@ def test_the_scorers_parts_add_up_unaided_with_a_contrast_and_a_prior_score():
     assert scorer.bins.pairs.tolist() == [[0, 1]]
     assert scorer.fallback.share > 0.05
     split = BlendParts(scorer, Background.learn(scorer, X), np.arange(4))
-    parts = split(X)
-    np.testing.assert_allclose(split.base + parts.sum(axis=1), scorer.log_odds(X))
+    by_terms = np.outer(rng.normal(size=len(X)), [0, 0, 0, 0.1])
+    parts = split(X, by_terms)
+    np.testing.assert_allclose(
+        split.base + parts.sum(axis=1), scorer.log_odds(X, by_terms.sum(axis=1))
+    )
     assert np.corrcoef(parts[:, 2], X[:, 2])[0, 1] > 0.9
     assert parts.std(axis=0).argmax() == 2
 

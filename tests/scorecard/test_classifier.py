@@ -92,7 +92,11 @@ def test_bins_are_few_and_round(fitted):
     np.testing.assert_allclose(table.groupby("column")["share"].sum(), 1)
     for part in card_of(fitted).characteristics:
         if part.column.kind == "number":
-            assert all(float(f"{edge:.3g}") == edge for edge in part.edges)
+            shown = np.array([float(part.show_edge(edge)) for edge in part.edges])
+            assert all(float(f"{edge:.3g}") == edge for edge in shown)
+            np.testing.assert_array_equal(
+                part.edges, np.minimum(shown, shown.astype("f4"))
+            )
 
 
 def test_missing_values_are_learned_or_else_average(fitted):
