@@ -129,8 +129,10 @@ def _checked_rows(pool: Pool, X: Any, **by_row: Any) -> Table:
     try:
         given = as_table(X)
         table = with_columns_of(pool.table, given)
+        free = pool.constant_numbers()
+        settled = tuple(column for column in pool.schema.columns if column not in free)
         for chunk in table.chunks():
-            pool.schema.encode(chunk)
+            replace(pool.schema, columns=settled).encode(chunk)
     except ValueError as error:
         raise CampaignError(f"{error} No row was added.") from None
     refuse_other_order(given, **by_row)
@@ -157,6 +159,10 @@ def _if_used(values: Any, before: Any, argument: str) -> Any:
 
 
 def _changes(pool: Pool, new: Table, respelled: bool) -> list[str]:
-    columns = pool.schema.columns
+    free = pool.constant_numbers()
+    # A column that said nothing so far has no scores to put in doubt.
+    columns = tuple(
+        c for c in pool.schema.columns if c.kind != "empty" and c not in free
+    )
     misfits = Profile.learn(pool.table, columns, respelled).misfits(new)
     return misfits + drifted(columns, pool.table, new)

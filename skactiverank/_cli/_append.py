@@ -29,7 +29,8 @@ def append(
     """
     view = CampaignView(Campaign.open(campaign))
     stored, sheet = view.stored, view.sheet
-    loaded, X = read_like_pool(view, table, options)
+    constant = [column.name for column in stored.pool.constant_numbers()]
+    loaded, X = read_like_pool(view, table, options, undecided=constant)
     frame, name = loaded.frame, sheet.id_column
     known = {
         found for own in [name, *sheet.columns] for found in matches(list(frame), own)

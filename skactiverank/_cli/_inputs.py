@@ -1,7 +1,7 @@
 """What the commands are given: shared options, and a table with its ids and labels."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -15,8 +15,9 @@ from typer import Argument, Option
 from skactiverank._base._arrays import Floats
 from skactiverank._campaign import CampaignView
 from skactiverank._cli._terminal import say
-from skactiverank._tables._columns import category_name
+from skactiverank._tables._columns import Column, category_name
 from skactiverank._tables._files._answers import parse_answer
+from skactiverank._tables._files._columns import EXAMPLES
 from skactiverank._tables._files._conventions import Conventions
 from skactiverank._tables._files._errors import FileError, listed
 from skactiverank._tables._files._options import ReadOptions, find_column, matches
@@ -228,6 +229,20 @@ def read_prices(
     return prices
 
 
+def with_stated_kinds(
+    pool: pd.DataFrame, columns: Iterable[Column], options: ReadOptions
+) -> pd.DataFrame:
+    """Let --dates and --decimal apply where a data frame held such values as text."""
+    stated, pool = (
+        {"date": options.dates, "number": options.decimal},
+        pool.copy(deep=False),
+    )
+    for column in columns:
+        if column.convention and stated.get(column.kind):
+            pool[column.name] = EXAMPLES[column.kind]
+    return pool
+
+
 def read_like(
     pool: pd.DataFrame,
     conventions: Conventions | None,
@@ -259,13 +274,19 @@ def read_like(
 
 
 def read_like_pool(
-    view: CampaignView, path: Path, options: ReadOptions, id_name: str | None = None
+    view: CampaignView,
+    path: Path,
+    options: ReadOptions,
+    id_name: str | None = None,
+    undecided: Iterable[str] = (),
 ) -> tuple[LoadedTable, pd.DataFrame]:
-    """Do as `read_like`, for a campaign's pool."""
+    """Do as `read_like`, for a campaign's pool. `undecided` columns may hold anything."""
     pool, sheet = view.stored.pool.table.data, view.sheet
     if not isinstance(pool, pd.DataFrame) or not all(isinstance(c, str) for c in pool):
         raise FileError(
             "This campaign's columns have no names, so a file cannot be matched to them."
         )
     exact = [id_name or sheet.id_column, *filter(None, [sheet.group_column])]
+    pool = with_stated_kinds(pool, view.stored.pool.schema.columns, options)
+    pool[list(undecided)] = None
     return read_like(pool, sheet.conventions, exact, path, options)

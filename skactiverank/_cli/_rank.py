@@ -14,7 +14,13 @@ from skactiverank._base._arrays import Floats, Ints
 from skactiverank._base._safe_writes import made_from
 from skactiverank._campaign import Campaign, CampaignView, free_id_name
 from skactiverank._cli import _inputs as shared
-from skactiverank._cli._inputs import LABEL, RANKING_COLUMNS, read_like, read_like_pool
+from skactiverank._cli._inputs import (
+    LABEL,
+    RANKING_COLUMNS,
+    read_like,
+    read_like_pool,
+    with_stated_kinds,
+)
 from skactiverank._cli._sheets import (
     check_output,
     question_table,
@@ -96,9 +102,9 @@ def _from_model(
     reference, name = model.ranking.reference, model.id_column or free_id_name(names)
     outlines = (reference and reference.outlines) or [Outline("empty")] * len(names)
     exact = [id_name or name, *filter(None, [model.group_column])]
-    read = read_like(
-        stand_in(names, outlines), model.conventions, exact, table, options
-    )
+    columns = [d.column for d in reference.columns] if reference else []
+    pool = with_stated_kinds(stand_in(names, outlines), columns, options)
+    read = read_like(pool, model.conventions, exact, table, options)
     return _of_new_rows(ranker_from(model), id_name, name, *read)
 
 

@@ -15,6 +15,7 @@ from skactiverank._base._streams import Stream
 from skactiverank._models._blend._features import Features
 from skactiverank._models._blend._sparse import extra_categories
 from skactiverank._tables._columns import RARE, Column
+from skactiverank._tables._same_rows import Hashes, row_hashes
 from skactiverank._tables._schema import Schema
 from skactiverank._tables._source import Table, as_table, joined
 from skactiverank._tables._terms import Vocabulary
@@ -136,6 +137,24 @@ class Pool:
     def learned(self) -> dict[Any, Any]:
         """What other scorers have worked out from the rows, and need not again."""
         return {}
+
+    def constant_numbers(self) -> list[Column]:
+        """Return the columns that hold one number, and so may yet prove to hold names."""
+        if not isinstance(self.table.data, pd.DataFrame):
+            return []
+        return [
+            column
+            for column in self.schema.columns
+            if column.kind == "number"
+            and column.position != self.prior_position
+            and self.table.column(column.position).head(_GLANCE_ROWS).nunique() <= 1
+            and self.table.column(column.position).nunique() == 1
+        ]
+
+    @cached_property
+    def row_hashes(self) -> Hashes:
+        """Equal for rows that hold the same values."""
+        return row_hashes(self.table)
 
     def refuse_if_useless(self, own_code: bool) -> None:
         """Raise if no column tells rows apart. Only `own_code` can use ids and codes."""

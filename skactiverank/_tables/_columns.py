@@ -3,9 +3,7 @@
 import hashlib
 import re
 import unicodedata
-import warnings
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import compress, takewhile
@@ -13,20 +11,17 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from skactiverank._base._arrays import Bools, Floats, Ints
 from skactiverank._base._pickling import pickled_as
 from skactiverank._tables._rounding import FEWEST_ROWS
-from skactiverank._tables._text import (
-    STYLED,
-    Readings,
-    Text,
-    has_codes,
-    mask,
-    text_array,
-    type_text,
-    without_gaps,
+from skactiverank._tables._values import (
+    AMBIGUOUS,
+    DURATIONS,
+    as_values,
+    if_plain,
+    inferred_type,
+    style_of,
 )
 from skactiverank._tables._words import script
 
@@ -45,7 +40,6 @@ Kind = Literal[
 ]
 ASPECTS = ("words", "hour", "weekday")
 """The kinds that read a column for a second time."""
-AGREED, AMBIGUOUS = "any", "either"
 
 RARE = "\uffff"
 """The level that stands in for those of too few rows. No text holds this character."""
@@ -154,7 +148,7 @@ class Column:
             values = values.mask(pd.to_numeric(values, errors="coerce").isna())
         kind = "number" if self.kind == "number" else "date"
         try:
-            numbers = _as_values(values, kind, self.convention)
+            numbers = as_values(values, kind, self.convention)
         except (TypeError, ValueError, OverflowError) as error:
             raise ValueError(
                 f"Column {self.name!r} must hold {kind}s or missing values, as "
@@ -263,11 +257,8 @@ class HiddenColumn(Column):
 
 # With more values than this, text is probably numbers, dates or ids in disguise.
 _FEW_LEVELS = 64
-_FEW_PLACEHOLDERS = 5
-_DIGIT = re.compile(r"\d")
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
 _DATES = {"date", "datetime", "datetime64", "period"}
-DURATIONS = {"timedelta", "timedelta64"}
 
 
 def _how_to_read(values: pd.Series) -> tuple[Kind, tuple[str, ...], str]:
@@ -288,39 +279,18 @@ def _how_to_read(values: pd.Series) -> tuple[Kind, tuple[str, ...], str]:
     are_many = len(levels) > _FEW_LEVELS
     if len(levels) == values.count() and levels.str.isdigit().all():  # ids
         return "category", tuple(levels), ""
-    if are_many and (plain := _if_plain(levels)):
+    if are_many and (plain := if_plain(levels)):
         return *plain, ""
     if is_named:
         return "category", tuple(levels), ""
-    kind, convention = _style_of(levels, are_many)
+    kind, convention = style_of(levels, are_many)
     if kind == "category":
         return kind, tuple(levels), convention
-    return kind, (), convention if are_many or not _if_plain(levels) else ""
-
-
-def _if_plain(levels: pd.Index) -> tuple[Kind, tuple[str, ...]] | None:
-    """Return the kind of text that is written as programs do, and any words among it."""
-    verdict = type_text(text_array(levels), np.ones(len(levels)), _PLAIN_READERS)
-    if verdict.kind != "text":
-        return "number" if verdict.kind == "number" else "date", ()
-    is_word = verdict.misfits.get("number")
-    if is_word is not None and is_word.sum() <= _FEW_PLACEHOLDERS:
-        return "number", tuple(levels[is_word])
-    return None
-
-
-def _style_of(levels: pd.Index, are_many: bool) -> tuple[Kind, str]:
-    """Return the kind and the convention of text that is written as people do."""
-    if not any(map(_DIGIT.search, levels[: 2 * _FEW_LEVELS])):
-        return "category", ""
-    text = without_gaps(levels).drop_null()
-    # A few numbers may well be codes.
-    readers = STYLED if are_many and not has_codes(text) else {"date": STYLED["date"]}
-    verdict = type_text(text, np.ones(len(text)), readers)
-    if verdict.kind == "text" or len(verdict.readings) > 1:
-        return "category", AMBIGUOUS if verdict.readings else ""
-    (convention,) = verdict.readings
-    return "number" if verdict.kind == "number" else "date", convention or AGREED
+    return (
+        kind,
+        (),
+        "" if not are_many and if_plain(levels) == (kind, ()) else convention,
+    )
 
 
 def rows_by_name(values: pd.Series) -> pd.Series:
@@ -329,12 +299,6 @@ def rows_by_name(values: pd.Series) -> pd.Series:
     counts = pd.Series(np.bincount(codes[codes >= 0], minlength=len(names)), names)
     # Sorted by name first, so that the codes do not depend on the order of the rows.
     return counts.groupby(level=0).sum().sort_values(ascending=False, kind="stable")
-
-
-def inferred_type(values: pd.Series) -> str:
-    if isinstance(values.dtype, pd.ArrowDtype):
-        return types.infer_dtype(values.dropna().head(100).tolist())
-    return types.infer_dtype(values.dropna() if values.dtype == object else values)
 
 
 def factorized(values: pd.Series) -> tuple[Any, pd.Index]:
@@ -376,82 +340,3 @@ def refuse_ambiguous(columns: Iterable[Column]) -> None:
                 "dayfirst=True or False, or to numbers. To keep it as names, use "
                 '.astype("category").'
             )
-
-
-def _as_values(values: pd.Series, kind: str, convention: str) -> Floats:
-    plain = _as_numbers if kind == "number" else _as_days
-    if not convention or values.dtype.kind in "biufM":
-        return plain(values)
-    codes, cells = pd.factorize(values.astype(object))
-    is_text = np.array([isinstance(cell, str) for cell in cells], dtype=bool)
-    found = np.full(len(cells) + 1, np.nan)
-    found[:-1][~is_text] = plain(pd.Series(cells[~is_text], dtype=object))
-    found[:-1][is_text] = _as_styled(cells[is_text], kind, convention)
-    return found[codes]
-
-
-def _as_styled(words: pd.Index, kind: str, convention: str) -> Floats:
-    readings = STYLED[kind](text := without_gaps(words))
-    if convention == AGREED:
-        first, second = readings.values()
-        found = np.where((first == second) | np.isnan(second), first, np.nan)
-        found = np.where(np.isnan(first), second, found)
-    else:
-        found = readings[convention]
-    if (unread := np.isnan(found) & mask(text.is_valid())).any():
-        raise ValueError(f"{words[unread][0][:40]!r} is not written as the pool's are.")
-    return found
-
-
-def _as_numbers(values: pd.Series) -> Floats:
-    if values.dtype.kind == "c":
-        raise ValueError("Complex data not supported.")
-    if values.dtype.kind not in "biuf":
-        if inferred_type(values) in DURATIONS:
-            values = pd.to_timedelta(values.astype(object)) / pd.Timedelta(days=1)
-        else:
-            values = values.astype(object).where(values.notna(), np.nan)
-    return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
-
-
-def _as_days(values: pd.Series) -> Floats:
-    if isinstance(values.dtype, pd.PeriodDtype):
-        values = values.dt.to_timestamp()
-    elif values.dtype.kind in "biuf" and values.notna().any():
-        raise ValueError("it holds numbers.")
-    elif isinstance(values.dtype, pd.ArrowDtype | pd.CategoricalDtype):
-        values = values.astype(object)
-    # Microseconds reach dates such as 9999-12-31, which overflow in nanoseconds.
-    try:
-        utc = pd.to_datetime(values, utc=True, format="ISO8601").dt.tz_localize(None)
-        moments = utc.to_numpy().astype("datetime64[us]")
-    except pd.errors.OutOfBoundsDatetime:  # pandas 2 reaches them only one at a time
-        moments = np.array(
-            [pd.Timestamp(v).asm8.astype("datetime64[us]") for v in values]
-        )
-    since = moments - np.datetime64(0, "us")
-    return np.asarray(since / np.timedelta64(1, "D"))
-
-
-def _plain_numbers(words: Text) -> Readings:
-    text = words.to_pandas()
-    numbers = _all_or_none(_as_numbers, text)
-    if np.isnan(numbers).any():
-        numbers = pd.to_numeric(text.astype(object), errors="coerce").to_numpy(float)
-    return {"": numbers}
-
-
-def _plain_dates(words: Text) -> Readings:
-    return {"": _all_or_none(_as_days, words.to_pandas())}
-
-
-def _all_or_none(read: Callable[[pd.Series], Floats], text: pd.Series) -> Floats:
-    """Read every word, with 0 for one such as "nan"; or return NaN for all."""
-    with warnings.catch_warnings(), suppress(TypeError, ValueError, OverflowError):
-        warnings.simplefilter("ignore")
-        return np.nan_to_num(read(text))
-    return np.full(len(text), np.nan)
-
-
-# A frame's text is only taken for what `Column.encode` can read back.
-_PLAIN_READERS = {"number": _plain_numbers, "date": _plain_dates}

@@ -70,7 +70,7 @@ def in_single(numbers: Floats) -> Floats:
 
 def as_typed(numbers: Floats) -> Floats:
     """Return 0.7 for single precision's 0.699999988, and any other number as it is."""
-    stored = (in_single(numbers) == numbers) & (numbers % 1 != 0)
+    stored = (in_single(numbers) == numbers) & (numbers != np.floor(numbers))
     typed = numbers.copy()
     typed[stored] = numbers[stored].astype(np.float32).astype(str).astype(float)
     # A fraction such as 1/1024 is exact, and has no short form.

@@ -266,7 +266,9 @@ STYLED: dict[str, Reader] = {"number": styled_numbers, "date": _dates_in_days}
 
 def without_gaps(words: pd.Index) -> Text:
     """Return words without their padding, and nulls for those that stand for no value."""
-    text = pc.utf8_trim_whitespace(text_array(words))
+    text = pc.utf8_trim_whitespace(
+        text_array([w.encode(errors="replace") for w in words])
+    )
     return without(
         text, among(text, MISSING) | among(pc.utf8_lower(text), PLACEHOLDERS)
     )

@@ -254,3 +254,31 @@ def test_names_that_differ_only_in_case_are_not_crossed(run):
     Path("new.csv").write_text(Path("pool.csv").read_text().lower())
     run("init c pool.csv --label y --id id")
     assert "spelled as in the pool" in run("rank c new.csv --out r.csv", code=1)
+
+
+@pytest.mark.slow
+def test_the_stated_order_applies_to_dates_that_python_had_as_text(run):
+    X = pd.DataFrame({"value": DAYS.strftime("%d/%m/%Y"), "other": np.arange(N) % 7})
+    ranker = ActiveBipartiteRanker(budget=100, random_state=0)
+    ranker.fit(X, 1 * (DAYS.month > 6)).save("m.model")
+    Path("one.csv").write_text("value,other\n10/03/2024,1\n")
+    for option, meant in [("", "10/03/2024"), ("--dates mdy", "03/10/2024")]:
+        run(f"rank m.model one.csv {option} --out {len(option)}.csv")
+        expected = ranker.predict_proba(pd.DataFrame({"value": [meant], "other": 1}))
+        found = float(read(f"{len(option)}.csv")["probability"][0])
+        assert found == pytest.approx(expected[0, 1], rel=1e-3)
+
+
+@pytest.mark.slow
+def test_a_column_of_zeros_can_turn_out_to_hold_names(run):
+    write("first.csv", 0, SMALL)
+    write("later.csv", words("A1", "B2"), ~SMALL)
+    run("init c.db first.csv --budget 50")
+    run("append c.db later.csv")
+    campaign = Campaign.open("c.db")
+    values = np.where(SMALL, "0", words("A1", "B2"))
+    campaign.tell(
+        {str(i): int(values[i] == "A1") for i in range(150, 260)}, unasked=True
+    )
+    later = pd.DataFrame({"value": ["A1", "B2", "0"], "other": 1})
+    assert campaign.ranker().predict(later).tolist() == [1, 0, 0]

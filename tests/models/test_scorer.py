@@ -175,7 +175,7 @@ def test_varied_trees_survive_storage_and_rank_a_sharp_rule_no_worse():
     features = Features.from_pool(X, np.zeros(4, dtype=int), None, rng)
     codes = features.bins.codes(X[:600])
     plain = fit_blend(features, codes, y[:600], rng, final=True).scorer
-    varied, held_out, _ = fit_blend(
+    varied, held_out, *_ = fit_blend(
         features, codes, y[:600], rng, final=True, varied=True
     )
     scores = varied.log_odds(X[600:])

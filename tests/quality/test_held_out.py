@@ -18,7 +18,7 @@ def test_held_out_scores_behave_like_those_of_new_rows(final, prior_column):
     X = rng.normal(size=(4000, 10))
     y = (rng.random(4000) < expit(X[:, 0] - 0.5 * X[:, 1] - 1.5)).astype(int)
     features = Features.from_pool(X, np.zeros(10, dtype=int), prior_column, rng)
-    scorer, held_out, _ = fit_blend(
+    scorer, held_out, *_ = fit_blend(
         features, features.bins.codes(X[:600]), y[:600], rng, final=final
     )
     fitted = scorer.log_odds(X)
@@ -43,7 +43,7 @@ def test_held_out_scores_keep_their_faith_in_the_prior_score():
     y = (X[:, 1] > 2).astype(int)
     X[:, 0] += 2 * y
     features = Features.from_pool(X, np.zeros(3, dtype=int), 0, rng)
-    scorer, held_out, _ = fit_blend(
+    scorer, held_out, *_ = fit_blend(
         features, features.bins.codes(X), y, rng, final=True
     )
     # The members are all but sure of most rows; the prior score's share is a floor.

@@ -132,9 +132,24 @@ def test_dates_as_text_are_read_as_dates_alone_or_together(rng, form, days):
         column.encode(pd.Series(["soon"]))
 
 
-@pytest.mark.parametrize("form", ["${:,.2f}", "{:,.2f} EUR"])
+@pytest.mark.parametrize("dates", [["31/01/2024"], ["31 Jan 2024", "15 Feb 2024"]])
+def test_a_few_dates_as_text_are_dates(dates):
+    text = pd.Series(dates * 20)
+    assert Column.learn(0, "", text).encode(text)[0] == 19753
+
+
+def test_later_text_may_spell_out_what_the_pool_had_typed():
+    flag = Column.learn(0, "flag", pd.Series([True, False]))
+    assert flag.encode(pd.Series(["TRUE", "False", 1])).tolist() == [1, 0, 1]
+    day = Column.learn(0, "day", pd.Series(pd.to_datetime(["2024-01-01"])))
+    assert day.encode(pd.Series(["31/01/2024", "2024-01-31"])).tolist() == [19753] * 2
+    with pytest.raises(ValueError, match="ambiguous"):
+        day.encode(pd.Series(["01/02/2024"]))
+
+
+@pytest.mark.parametrize("form", ["${:,.0f}", "{:,.2f} EUR"])
 def test_amounts_as_text_are_read_as_numbers(rng, form):
-    amounts = (5000 * rng.random(N)).round(2)
+    amounts = (5000 * rng.random(N)).round()
     text = pd.Series([form.format(amount) for amount in amounts])
     np.testing.assert_array_equal(Column.learn(0, "", text).encode(text), amounts)
 
@@ -218,6 +233,16 @@ def test_a_search_passes_over_copies_once_they_prove_to_share_their_label(rng):
     y = X[:, 0] + rng.normal(size=1000) > 1.2
     asked = fitted(np.vstack([X, X]), np.r_[y, y], 250, goal="find").queries_["id"]
     assert (asked % 1000).duplicated().sum() < 25
+
+
+@pytest.mark.slow
+def test_a_search_does_not_buy_a_large_set_of_copies(rng):
+    X = rng.normal(size=(1000, 4))
+    y = X[:, 0] + rng.normal(size=1000) > 1.5
+    origin = np.r_[np.arange(1000), np.argsort(-X[:, 0] * y)[:3].repeat(60)]
+    queries = fitted(X[origin], y[origin], 100, goal="find").queries_
+    chosen = queries["id"][queries["chance"] == 1]
+    assert np.bincount(origin[chosen]).max() <= 2
 
 
 @pytest.mark.slow

@@ -17,12 +17,10 @@ from skactiverank._base._arrays import Floats, Ints
 from skactiverank._models._blend._codes import Kind
 from skactiverank._models._scorecard._card import Characteristic, Form
 from skactiverank._tables._columns import (
-    DURATIONS,
     RARE,
     Column,
     factorized,
     find_levels,
-    inferred_type,
 )
 from skactiverank._tables._rounding import (
     FEWEST_ROWS,
@@ -33,6 +31,7 @@ from skactiverank._tables._rounding import (
 from skactiverank._tables._schema import THIN_SCALE, Schema
 from skactiverank._tables._sentinels import sentinels
 from skactiverank._tables._source import Table, sample_rows
+from skactiverank._tables._values import DURATIONS, inferred_type
 from skactiverank.exceptions import RankingWarning
 
 _UNORDERED = {

@@ -18,7 +18,6 @@ from skactiverank._models._blend._trees import tree_matrix
 from skactiverank._models._pool import LabelledRows, Pool
 from skactiverank._study._choosing._cold_start import cold_start_rows
 from skactiverank._study._ledger import PENDING, Ledger, Purpose
-from skactiverank._tables._same_rows import row_hashes
 
 # Only the order of the top rows matters, and that is steady by this many trees.
 _N_TREES = 50
@@ -61,6 +60,8 @@ _ODDNESS_POWER = 4
 _MOST_SURVEYED = 20_000
 # So many sets of copies must agree, and as many again for each that does not.
 _AGREEING_TWINS = 4
+# Where fewer of the rows differ, the columns are too few to tell cases apart.
+_DISTINCT_SHARE = 0.3
 
 
 def oddness(points: Floats, rng: np.random.Generator) -> Floats:
@@ -123,20 +124,24 @@ def sharpened(
 
 
 def without_copies(pool: Pool, ledger: Ledger, rows: Ints, n: int) -> Ints:
-    """Keep one of each row that has no copy among the questions, and at least n in all.
+    """Leave out the copies that would only repeat an answer, but keep n rows at least.
 
-    That is only once the labels show that copies of an event are events. In a table of
-    few columns, equal rows are different cases, and each needs its own answer.
+    Equal rows get two answers, and no more if those agree. Once enough such sets have
+    proved to be events throughout, one will do. In a table of few columns, equal rows are
+    different cases, so there it takes that proof.
     """
-    known = ledger.labelled()
-    twins = pd.Series(known.y).groupby(row_hashes(pool.table.take(known.rows)))
-    with_event = twins.agg(["size", "min", "max"]).query("size > 1 and max == 1")
-    if with_event["min"].sum() < _AGREEING_TWINS * (1 + (with_event["min"] == 0).sum()):
+    hashes, known = pool.row_hashes, ledger.labelled()
+    twins = pd.Series(known.y).groupby(hashes[known.rows]).agg(["size", "sum"])
+    mixed = twins.index[twins["sum"].between(1, twins["size"] - 1)]
+    n_agreeing = np.sum((twins["size"] > 1) & (twins["sum"] == twins["size"]))
+    is_proved = n_agreeing >= _AGREEING_TWINS * (1 + mixed.size)
+    if not is_proved and pd.unique(hashes[rows]).size < _DISTINCT_SHARE * rows.size:
         return rows
     seen = np.union1d(known.rows, ledger.row[ledger.label == PENDING])
-    is_copy = pd.Series(row_hashes(pool.table.take(np.append(seen, rows)))).duplicated()
-    is_copy = is_copy.to_numpy()[seen.size :]
-    return np.append(rows[~is_copy], rows[is_copy])[: max(n, np.sum(~is_copy))]
+    in_turn = pd.Series(hashes[np.append(seen, rows)])
+    n_before = in_turn.groupby(in_turn).cumcount().to_numpy()[seen.size :]
+    wanted = (n_before < (1 if is_proved else 2)) | np.isin(hashes[rows], mixed)
+    return np.append(rows[wanted], rows[~wanted])[: max(n, wanted.sum())]
 
 
 def hunt(
