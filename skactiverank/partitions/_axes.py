@@ -112,8 +112,14 @@ class Values:
 
 def at_round_quantiles(axis: Intervals, values: Floats) -> Intervals:
     """Move each edge from `quantile_edges` off its value, unless that is a common one."""
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    at = np.searchsorted(distinct, edges := axis.edges)
+    edges, ordered = axis.edges, np.sort(values[~np.isnan(values)])
+    starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1], True])
+    # An edge moves past a few values at most, and a tally of all would double the memory.
+    places = np.searchsorted(starts, np.searchsorted(ordered, edges))
+    near = places[:, None] + np.arange(-2 * FEWEST_ROWS, 2 * FEWEST_ROWS)
+    near = np.unique(near.clip(0, starts.size - 2))
+    distinct, counts = ordered[starts[near]], starts[near + 1] - starts[near]
+    at = np.searchsorted(distinct, edges)
     telling = (counts[at] < FEWEST_ROWS) | is_long(edges)
     edges = np.where(telling, between(distinct[at - 1], edges), edges)
     return replace(axis, edges=blurred(edges, distinct, counts))
