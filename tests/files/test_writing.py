@@ -31,7 +31,8 @@ SMALL = pd.DataFrame({"x": [1]})
 
 def cells(path):
     with path.open("rb") as file:
-        return CalamineWorkbook.from_filelike(file).get_sheet_by_index(0).to_python()
+        book = CalamineWorkbook.from_filelike(file)
+        return book.get_sheet_by_index(0, load_merged_cells=False).to_python()
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

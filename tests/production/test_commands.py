@@ -129,7 +129,9 @@ def test_each_scorer_sees_a_row_once(fitted, monkeypatch, name, n_scorers):
     later.to_parquet("once.parquet", index=False)
     cells, sizes, log_odds = ranker.apply(later), [], Blend.log_odds
     monkeypatch.setattr(
-        Blend, "log_odds", lambda self, X: sizes.append(len(X)) or log_odds(self, X)
+        Blend,
+        "log_odds",
+        lambda self, X, *rest: sizes.append(len(X)) or log_odds(self, X, *rest),
     )
     run("rank once.model once.parquet --out once.csv --overwrite")
     assert 1 <= sizes.count(len(later)) <= n_scorers

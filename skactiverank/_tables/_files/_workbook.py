@@ -62,7 +62,7 @@ def _choose(path: Path, book: Any, sheet: str | int | None) -> tuple[Any, list[s
 
     def load(name: str) -> Any:
         _check_extent(path, name)
-        return book.get_sheet_by_name(name)
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
     names = book.sheet_names
     if sheet is not None:
