@@ -21,15 +21,19 @@ _N_COUNTS = 4000
 _ROUNDING = 1e-10
 
 
-def share_interval(value: Floats, plausible: Floats) -> tuple[Floats, Floats]:
+def share_interval(
+    value: Floats, plausible: Floats, least_spread: float = 0.0
+) -> tuple[Floats, Floats]:
     """Return the interval of a measure of ranking, such as the AUC.
 
     What a strong ranking lacks of 1 comes from a handful of misplaced events, so it
     varies like a small count. The interval is therefore 1.96 standard deviations each
     way on the arcsine scale, which steadies a count's spread, and it reaches further
     where the plausible values have a long tail. These have one more axis, in front.
+    `least_spread` is the smallest standard deviation to believe.
     """
-    middle, reach = _angle(value), _Z * _angle(plausible).std(axis=0)
+    middle = _angle(value)
+    reach = _Z * np.maximum(_angle(plausible).std(axis=0), least_spread)
     low, high = np.sin(np.clip([middle - reach, middle + reach], 0, np.pi / 2)) ** 2
     least, most = np.quantile(plausible, _TAILS, axis=0)
     return np.min([low, least, value], axis=0), np.max([high, most, value], axis=0)

@@ -87,7 +87,11 @@ class Assessment:
         """Return the AUC and the ends of its interval, or three NaNs."""
         if self.account is None or self.reason is not None:
             return np.nan, np.nan, np.nan
-        value, ends = _figure(_levels.auc(*self.account.amounts()))
+        # A few events leave the prior surer than they can make anyone. From n of them,
+        # a chance ranking's AUC has a variance of 1 / 12n, on the arcsine scale too.
+        n_rarer = max(min(self.n_events, self.n_labels - self.n_events), 1)
+        least_spread = np.sqrt(HELD_OUT_SPREAD / (12 * n_rarer))
+        value, ends = _figure(_levels.auc(*self.account.amounts()), least_spread)
         return value, *ends
 
     def estimate(self) -> Estimate:
@@ -102,7 +106,7 @@ class Assessment:
         if self.account is None or self.reason is not None:
             return replace(no_estimate(np.zeros(0, int), str(self.reason)), **about)
         events, others = self.account.amounts()
-        auc, (low, high) = _figure(_levels.auc(events, others))
+        auc, low, high = self.auc()
         fpr, tpr = _levels.roc(events, others)
         ks, ks_low, ks_high = _widest(tpr - fpr)
         curves = _on_grid(fpr, tpr)
@@ -336,9 +340,11 @@ def _checked_edges(edges: ArrayLike) -> Floats:
     return cuts
 
 
-def _figure(values: Floats) -> tuple[float, tuple[float, float]]:
+def _figure(
+    values: Floats, least_spread: float = 0.0
+) -> tuple[float, tuple[float, float]]:
     """Return the first value, and an interval from the plausible ones after it."""
-    low, high = share_interval(values[0], values[1:])
+    low, high = share_interval(values[0], values[1:], least_spread)
     return float(values[0]), (float(low), float(high))
 
 

@@ -183,10 +183,10 @@ def test_searching_on_after_chargebacks_does_not_inflate_the_events_left(tmp_pat
 def test_the_learning_curve_covers_from_its_first_points(credit):
     X, y, X_test, y_test = credit
     covered = []
-    for seed in range(12):
+    for seed in range(24):
         ranker = ActiveBipartiteRanker(budget=45, random_state=seed).fit(X, y)
         if not np.isnan((point := ranker.history_.iloc[-1])["auc"]):
             covered.append(
                 point["auc_low"] < ranker.score(X_test, y_test) < point["auc_high"]
             )
-    assert len(covered) - 1 <= sum(covered) >= 8
+    assert len(covered) - 1 <= sum(covered) >= 16
