@@ -17,7 +17,8 @@ from skactiverank._tables._source import Table, sample_rows
 
 _POOL_ROWS, _LATER_ROWS = 50_000, 5_000
 # A share is reported if it is this far above the pool's, and more than bad luck.
-_EXCESS, _TIMES, _LUCK = 0.1, 3, 1e-6
+# Where a gap is a sign of risk, the top of a ranking holds several times as many.
+_EXCESS, _ODDS, _LUCK = 0.1, 6, 1e-6
 # Even a clean pool has the odd stray row, so that it takes three to be reported.
 _STRAY_SHARE = 0.002
 # Another unit, such as thousands or percent, shrinks numbers by more than this.
@@ -150,5 +151,7 @@ class Profile:
 
 def _too_many(flagged: Bools, usual: float) -> bool:
     share, usual = flagged.mean(), max(usual, _STRAY_SHARE)
-    large = share > usual + _EXCESS and share >= min(_TIMES * usual, 1)
+    large = share > usual + _EXCESS and share * (1 - usual) >= _ODDS * usual * (
+        1 - share
+    )
     return bool(large and bdtrc(flagged.sum() - 1, flagged.size, usual) < _LUCK)
