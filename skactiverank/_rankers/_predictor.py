@@ -181,7 +181,7 @@ class Predictor(PlainState, ClassifierMixin, BaseEstimator):
         --------
         >>> from skactiverank import ActiveBipartiteRanker, datasets
         >>> X, y = datasets.make_credit(2000, random_state=0)
-        >>> ranker = ActiveBipartiteRanker(budget=200, random_state=0).fit(X, y)
+        >>> ranker = ActiveBipartiteRanker(budget=500, random_state=0).fit(X, y)
         >>> applicant = X[:1].assign(late_payments=5)
         >>> ranker.explain(applicant, top=1)[["row", "reason", "column", "value"]]
            row  reason         column value

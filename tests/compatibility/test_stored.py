@@ -9,12 +9,14 @@ import signal
 import sqlite3
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import spearmanr
+from sklearn.metrics import roc_auc_score
 
 from skactiverank import ActiveBipartiteRanker, Campaign, upgrade_pickle
 from skactiverank._campaign._storage._format import FORMAT_VERSION
@@ -46,9 +48,13 @@ def assert_same_order(found, expected):
     assert spearmanr(found, expected)[0] > 0.995
 
 
-def assert_as_recorded(found, expected, same_fit=True):
+def assert_no_worse(found, expected, y):
+    assert roc_auc_score(y, found) > roc_auc_score(y, expected) - 0.01
+
+
+def assert_as_recorded(found, expected, same_fit=True, compare=assert_same_order):
     if not same_fit:  # today's fit on the stored labels is not the release's
-        assert_same_order(found.pop("scores"), expected["scores"])
+        compare(found.pop("scores"), expected["scores"])
         kept = ["labels", "stop_reason", "n_draws", "n_rounds"]
         kept += (
             ["cells", "cell_sizes"] if expected["n_draws"] else []
@@ -86,7 +92,10 @@ def test_a_campaign_scores_as_recorded_in_both_formats_under_other_encoding_rule
         before = path.read_bytes()
         campaign = Campaign.open(path, estimator=writer.estimator_for(name))
         found = writer.facts(campaign.ranker(), writer.pool_for(name, loans))
-        assert_as_recorded(found, expected, same_fit=name in NEVER_REFITTED)
+        compare = assert_same_order
+        if name == "sparse":  # today's forest reads fewer of so many columns
+            compare = partial(assert_no_worse, y=loans["label"][: writer.N_SCORED])
+        assert_as_recorded(found, expected, name in NEVER_REFITTED, compare)
         assert campaign.pending().index.tolist() == expected["pending"]
         assert len(campaign.log()) == expected["n_log_entries"]
         assert campaign.status().n_labels == len(expected["labels"])
@@ -136,9 +145,19 @@ def test_format_2_opens_as_recorded_and_goes_on(name, unpack, writer):
     y, path = X.pop("label").to_numpy(), unpack(f"campaign-{name}.db", folder)
     campaign = Campaign.open(path)
     pickled = upgrade_pickle(unpack(f"ranker-{name}.pickle", folder))
-    for ranker in (campaign.ranker(), pickled):
-        same_fit = ranker is pickled or name == "fixed"
-        assert_as_recorded(writer.facts(ranker, X), expected, same_fit)
+    assert_as_recorded(writer.facts(pickled, X), expected)
+    # A refit also reads single words, so it is judged by the outcomes nobody bought.
+    refitted, fresh = campaign.ranker(), X.drop(pickled.labels_.index)
+    assert_as_recorded(
+        writer.facts(refitted, X),
+        expected,
+        same_fit=name == "fixed",
+        compare=lambda *_: assert_no_worse(
+            refitted.decision_function(fresh),
+            pickled.decision_function(fresh),
+            y[fresh.index],
+        ),
+    )
     assert (version(path), campaign.pending().index.tolist()) == (
         2,
         expected["pending"],

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import rankdata
+from sklearn.base import clone
 
 from skactiverank import ActiveBipartiteRanker
 from skactiverank.exceptions import RankingWarning
@@ -93,8 +94,11 @@ def test_ranks(fitted, credit):
 
 @pytest.mark.slow
 def test_probabilities_are_near_the_pool_rate(fitted, credit):
-    chances = fitted.predict_proba(credit[2][COLUMNS])[:, 1]
-    assert chances.mean() == pytest.approx(credit[1].mean(), rel=0.3)
+    # The rate from one run's 300 labels has a standard error of a sixth of it.
+    others = (clone(fitted).set_params(random_state=seed) for seed in (1, 2, 3))
+    runs = [fitted, *(one.fit(credit[0][COLUMNS], credit[1]) for one in others)]
+    chances = [run.predict_proba(credit[2][COLUMNS])[:, 1] for run in runs]
+    assert np.mean(chances) == pytest.approx(credit[1].mean(), rel=0.2)
 
 
 @pytest.mark.slow
