@@ -90,7 +90,9 @@ class Assessment:
         # A few events leave the prior surer than they can make anyone. From n of them,
         # a chance ranking's AUC has a variance of 1 / 12n, on the arcsine scale too.
         n_rarer = max(min(self.n_events, self.n_labels - self.n_events), 1)
-        least_spread = np.sqrt(HELD_OUT_SPREAD / (12 * n_rarer))
+        sizes = self.account.levels.sizes
+        untied = 1 - np.sum((sizes / sizes.sum()) ** 3)  # Wilcoxon's allowance for ties
+        least_spread = np.sqrt(HELD_OUT_SPREAD * untied / (12 * n_rarer))
         value, ends = _figure(_levels.auc(*self.account.amounts()), least_spread)
         return value, *ends
 
