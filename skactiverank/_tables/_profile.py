@@ -151,7 +151,6 @@ class Profile:
 
 def _too_many(flagged: Bools, usual: float) -> bool:
     share, usual = flagged.mean(), max(usual, _STRAY_SHARE)
-    large = share > usual + _EXCESS and share * (1 - usual) >= _ODDS * usual * (
-        1 - share
-    )
+    likelier = share * (1 - usual) >= _ODDS * usual * (1 - share)
+    large = share > usual + _EXCESS and likelier
     return bool(large and bdtrc(flagged.sum() - 1, flagged.size, usual) < _LUCK)

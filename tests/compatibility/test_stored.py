@@ -9,7 +9,6 @@ import signal
 import sqlite3
 import sys
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -52,15 +51,14 @@ def assert_no_worse(found, expected, y):
     assert roc_auc_score(y, found) > roc_auc_score(y, expected) - 0.01
 
 
-def assert_as_recorded(found, expected, same_fit=True, compare=assert_same_order):
-    if not same_fit:  # today's fit on the stored labels is not the release's
-        compare(found.pop("scores"), expected["scores"])
-        kept = ["labels", "stop_reason", "n_draws", "n_rounds"]
-        kept += (
-            ["cells", "cell_sizes"] if expected["n_draws"] else []
-        )  # they are frozen
-        assert [found[name] for name in kept] == [expected[name] for name in kept]
-        return
+def assert_kept_by_a_refit(found, expected):
+    kept = ["labels", "stop_reason", "n_draws", "n_rounds"]
+    if expected["n_draws"]:  # the cells are frozen
+        kept += ["cells", "cell_sizes"]
+    assert [found[name] for name in kept] == [expected[name] for name in kept]
+
+
+def assert_as_recorded(found, expected):
     # A scorer that is fitted again may differ in its last digits on another processor.
     np.testing.assert_allclose(found.pop("scores"), expected["scores"], atol=1e-3)
     np.testing.assert_allclose(found.pop("ranks"), expected["ranks"], atol=2)
@@ -92,10 +90,14 @@ def test_a_campaign_scores_as_recorded_in_both_formats_under_other_encoding_rule
         before = path.read_bytes()
         campaign = Campaign.open(path, estimator=writer.estimator_for(name))
         found = writer.facts(campaign.ranker(), writer.pool_for(name, loans))
-        compare = assert_same_order
-        if name == "sparse":  # today's forest reads fewer of so many columns
-            compare = partial(assert_no_worse, y=loans["label"][: writer.N_SCORED])
-        assert_as_recorded(found, expected, name in NEVER_REFITTED, compare)
+        assert_kept_by_a_refit(found, expected)
+        if name in NEVER_REFITTED:
+            assert_as_recorded(found, expected)
+        elif name == "sparse":  # today's scorer orders it a little differently
+            y = loans["label"][: writer.N_SCORED]
+            assert_no_worse(found["scores"], expected["scores"], y)
+        else:
+            assert_same_order(found["scores"], expected["scores"])
         assert campaign.pending().index.tolist() == expected["pending"]
         assert len(campaign.log()) == expected["n_log_entries"]
         assert campaign.status().n_labels == len(expected["labels"])
@@ -146,18 +148,14 @@ def test_format_2_opens_as_recorded_and_goes_on(name, unpack, writer):
     campaign = Campaign.open(path)
     pickled = upgrade_pickle(unpack(f"ranker-{name}.pickle", folder))
     assert_as_recorded(writer.facts(pickled, X), expected)
-    # A refit also reads single words, so it is judged by the outcomes nobody bought.
-    refitted, fresh = campaign.ranker(), X.drop(pickled.labels_.index)
-    assert_as_recorded(
-        writer.facts(refitted, X),
-        expected,
-        same_fit=name == "fixed",
-        compare=lambda *_: assert_no_worse(
-            refitted.decision_function(fresh),
-            pickled.decision_function(fresh),
-            y[fresh.index],
-        ),
-    )
+    reopened = campaign.ranker()
+    if name == "fixed":
+        assert_as_recorded(writer.facts(reopened, X), expected)
+    else:  # a refit also reads single words, so outcomes that nobody bought judge it
+        assert_kept_by_a_refit(writer.facts(reopened, X), expected)
+        fresh = X.drop(pickled.labels_.index)
+        now, then = (one.decision_function(fresh) for one in (reopened, pickled))
+        assert_no_worse(now, then, y[fresh.index])
     assert (version(path), campaign.pending().index.tolist()) == (
         2,
         expected["pending"],
