@@ -122,6 +122,24 @@ class Account:
         ends = observed_interval(rates[0], rates[1:], total)
         return np.asarray(total * np.concatenate([rates[0], *ends]))
 
+    def value_among(self, values: Floats, squares: Floats) -> Floats:
+        """Return the value of the events in some unlabelled rows, and its interval.
+
+        The arguments are the sums, by level, of the rows' values and of their squares.
+        """
+        rates = expit(self.log_odds)
+        means, variances = rates @ values, (rates * (1 - rates)) @ squares
+        if not variances.all():
+            return np.full(3, means[0])
+        scales = variances[1:] / means[1:]
+        size = -(-_N_COUNTS // scales.size), scales.size
+        seen = np.random.default_rng(0).gamma(means[1:] / scales, scales, size)
+        low, high = np.quantile(seen, _TAILS)
+        # No gamma gives exactly 0, which is the value of no event.
+        chance_of_none = np.exp(np.log1p(-rates[1:]) @ self.rest).mean()
+        low = min(low, means[0]) * (chance_of_none < _TAILS[0])
+        return np.array([means[0], low, np.clip(high, means[0], values.sum())])
+
     def calibration(self, owned_share: float) -> Calibration:
         """Return the rising curve that gives these rows their events.
 

@@ -37,7 +37,6 @@ HELD_OUT_SPREAD = 1.5
 _N_POOLS = 200
 WHOLE_POOL = "all rows"
 UNOWNED = "the rows that had no label"
-_ASKABLE = "the rows that may be asked, which leaves out {:,} that may not"
 
 
 @pickled_as("Assessment")
@@ -65,6 +64,8 @@ class Assessment:
         The same with the owned rows, if there are any.
     sums : LabelSums or None
         What tests the probabilities, if this is of all rows and they can be tested.
+    value : ndarray of shape (4,) or None
+        If events have values: that of those found, and then `left` in value.
     """
 
     account: Account | None
@@ -77,6 +78,7 @@ class Assessment:
     description: str
     whole_pool: "Assessment | None" = None
     sums: LabelSums | None = None
+    value: Floats | None = None
 
     @property
     def of_all_rows(self) -> "Assessment":
@@ -105,8 +107,12 @@ class Assessment:
             "population": self.description,
             "whole_pool": None if whole is None else whole.estimate(),
         }
+        if self.value is not None:
+            about["value_found"], value_left, *ends = self.value.tolist()
         if self.account is None or self.reason is not None:
             return replace(no_estimate(np.zeros(0, int), str(self.reason)), **about)
+        if self.value is not None:
+            about |= {"value_left": value_left, "value_left_interval": tuple(ends)}
         events, others = self.account.amounts()
         auc, low, high = self.auc()
         fpr, tpr = _levels.roc(events, others)
@@ -214,6 +220,8 @@ def assess(
     choice: Choice = TO_TEACH,
     spread: float = HELD_OUT_SPREAD,
     clustering: Clustering = INDEPENDENT,
+    ages: Floats | None = None,
+    values: Floats | None = None,
 ) -> Assessment:
     """Draw up the account of a pool, and the calibration that follows from it.
 
@@ -239,6 +247,11 @@ def assess(
         no label has shaped.
     clustering : Clustering
         How far rows of one group repeat each other.
+    ages : ndarray of shape (n_rows,), optional
+        NaN for a live row. Any other is in no figure, but its label speaks for live rows
+        of its score, with a worth that has been halved so many times.
+    values : ndarray of shape (n_rows,), optional
+        What each row is worth if it is an event.
 
     Returns
     -------
@@ -249,15 +262,22 @@ def assess(
     described = inside.copy()
     described[labels.rows] = True
     levels = Levels.from_scores(scores[described], sizes[described])
-    own, y, owned = scores[labels.rows], labels.y, ~inside[labels.rows]
+    live = np.ones(scores.size, dtype=bool) if ages is None else np.isnan(ages)
+    own, y, is_live = scores[labels.rows], labels.y, live[labels.rows]
+    owned = ~inside[labels.rows] & is_live
     # Repeated labels of a row share it, and cannot use up more than it holds.
     _, index, repeats = np.unique(labels.rows, return_inverse=True, return_counts=True)
     rows = np.minimum(sizes[labels.rows] / repeats[index], 1)
+
+    def by_class(account: Account, kept: Bools) -> tuple[Floats, Floats]:
+        total = account.levels.total
+        return total(own, rows * kept * y), total(own, rows * kept * (1 - y))
+
     events, others = levels.total(own, rows * y), levels.total(own, rows * (1 - y))
     unlabelled = np.maximum(levels.sizes - events - others, 0).round(6)
-
     if labels.counting.any():
-        told = rows * ~(owned | labels.counting)
+        told = rows * is_live * ~(owned | labels.counting)
+        staleness = 1.0 if ages is None else 2 ** np.nan_to_num(ages[labels.rows])
         log_odds = plausible_curves(
             levels,
             own,
@@ -266,47 +286,75 @@ def assess(
             (levels.total(own, told), float(told @ y)),
             trusted=trusted,
             choice=choice,
-            redundancy=spread * choice.redundancy * clustering.of_labels,
+            redundancy=spread * choice.redundancy * clustering.of_labels * staleness,
         )
-        account = Account(levels, events, others, log_odds, clustering.of_rows)
-        calibration = account.calibration(owned.mean())
-    else:  # nothing speaks for the unlabelled rows, so the others alone set the scale
+    else:
         guess = expected_log_odds(levels, own, labels, trusted)
         log_odds = np.tile(guess, (_N_POOLS, 1))
-        account = Account(levels, events, others, log_odds, clustering.of_rows)
+    ever = Account(levels, events, others, log_odds, clustering.of_rows)
+    account = ever if is_live.all() else ever.without(*by_class(ever, ~is_live)) or ever
+    if labels.counting.any():
+        calibration = account.calibration(owned.sum() / max(is_live.sum(), 1))
+    else:  # nothing speaks for the unlabelled rows, so the others alone set the scale
         calibration = Calibration.fit(levels, events, events + others, guess)
 
-    n_barred = round(sizes[~described].sum())
+    def value_of(kept: Bools) -> Floats | None:
+        if values is None:
+            return None
+        rest = inside * sizes
+        rest[labels.rows] = 0
+        left = ever.value_among(
+            *(levels.total(scores, rest * values**k) for k in (1, 2))
+        )
+        return np.append(values[labels.rows] @ (y * kept), left)
+
+    n_barred = round(sizes[live & ~described].sum())
     counted = labels.where(labels.counting | ~labels.asked)
+    is_open = bool(unlabelled.any())
+    usable = labels if is_open else labels.where(is_live)
+    redundancy = np.broadcast_to(clustering.of_labels, y.shape)[is_live]
     whole = Assessment(
         account,
         calibration,
-        float(events.sum()),
-        account.events_among(unlabelled),
+        float(rows @ (y * is_live)),
+        ever.events_among(unlabelled),
         n_labels=counted.y.size,
         n_events=int(counted.y.sum()),
-        reason=_shortfall(labels, bool(unlabelled.any())),
-        description=_ASKABLE.format(n_barred) if n_barred else WHOLE_POOL,
-        sums=LabelSums.of(levels, own, labels, clustering.of_labels),
+        reason=_shortfall(usable, is_open) if live.any() else "no row is live.",
+        description=_described(ages is not None, n_barred),
+        sums=LabelSums.of(
+            account.levels, own[is_live], labels.where(is_live), redundancy
+        ),
+        value=value_of(is_live),
     )
     if not owned.any():
         return whole
-    rest = account.without(*(levels.total(own, rows * owned * x) for x in (y, 1 - y)))
-    counted = counted.where(inside[counted.rows])
+    rest = account.without(*by_class(account, owned))
+    counted = counted.where(
+        inside[counted.rows] | (counted.asked & ~live[counted.rows])
+    )
     return Assessment(
         rest,
         calibration,
-        float(rows @ (y * ~owned)),
+        float(rows @ (y * is_live * ~owned)),
         whole.left,
         n_labels=counted.y.size,
         n_events=int(counted.y.sum()),
         reason="every row had a label already."
         if rest is None
-        else _shortfall(labels.where(~owned), bool(unlabelled.any())),
-        description=UNOWNED
+        else _shortfall(labels.where(~owned & (is_live | is_open)), is_open),
+        description=UNOWNED.replace("rows", "rows" if ages is None else "live rows")
         + f", except {n_barred:,} that may not be asked" * (n_barred > 0),
         whole_pool=whole,
+        value=value_of(is_live & ~owned),
     )
+
+
+def _described(are_some_retired: bool, n_barred: int) -> str:
+    rows = "the live rows" if are_some_retired else "the rows"
+    if n_barred:
+        return f"{rows} that may be asked, which leaves out {n_barred:,} that may not"
+    return rows if are_some_retired else WHOLE_POOL
 
 
 def _shortfall(labels: WeightedLabels, any_unlabelled: bool) -> str | None:

@@ -29,6 +29,8 @@ _FLAT_TOP = 20
 # If every awaited answer is a non-event, the event rate is overstated by this share
 # of itself, a third of its standard error. Zero would let one lost row block all.
 _MOST_PENDING = 0.02
+# What rounding leaves of a sum of shares that is 0.
+_NO_SHARE = 1e-12
 
 
 def n_to_draw(n: int, n_before: int, *, informed: bool) -> int:
@@ -219,6 +221,7 @@ def label_weights(
     *,
     exhausted: bool = False,
     joined: Ints | int = 0,
+    retired: Ints | None = None,
 ) -> Floats:
     """Return each question's weight, 0 unless its label may count.
 
@@ -246,6 +249,8 @@ def label_weights(
     joined : int or ndarray of shape (n_questions,)
         The last round before the row was in the pool. Only later rounds estimate such
         rows, so their shares a are scaled to add up to 1.
+    retired : ndarray of shape (n_questions,), optional
+        The last round while the row was live. The same holds of the rounds up to that.
 
     Returns
     -------
@@ -264,8 +269,11 @@ def label_weights(
     with_skips = np.bincount(rounds, drawn) / n_answered.sum()
     own = np.where(drawn, with_skips[rounds] / chances, shares[rounds])
     # A chosen row that no draw has followed yet would otherwise weigh nothing.
-    total = own + later[rounds]
-    since = np.searchsorted(numbers, joined, side="right") if np.any(joined) else None
-    reach = 1.0 if since is None else np.where(total > 0, (shares + later)[since], 1.0)
-    weights = np.where(total > 0, total / reach, 1.0)
+    since = np.searchsorted(numbers, joined, side="right") if np.any(joined) else 0
+    last = -1 if retired is None else np.searchsorted(numbers, retired, "right") - 1
+    total = own + later[rounds] - later[last]
+    reach = (shares + later)[since] - later[last]
+    is_reached = reach > _NO_SHARE
+    weights = np.where(is_reached, total / np.where(is_reached, reach, 1.0), 1.0)
+    weights[weights < _NO_SHARE] = 1.0
     return np.where(counted, weights, 0.0)

@@ -53,8 +53,14 @@ class Estimate:
         number of events among the rows still unlabelled.
     event_rate_interval, average_precision_interval, events_left_interval : (float, float)
         Their 95% intervals.
+    value_found, value_left : float
+        With `values`: the worth of the events known among these rows, and of those left.
+    value_left_interval : (float, float)
+        Its 95% interval. It assumes that rows of one score are as likely to be events
+        whatever their value, so let the value be a column of X too.
     population : str
-        The rows described. Rows whose labels were owned from the start are left out.
+        The rows described. Rows whose labels were owned from the start are left out,
+        and so are a campaign's retired rows.
     whole_pool : Estimate or None
         With owned labels, the same figures for all rows. Printing shows them first.
 
@@ -86,6 +92,9 @@ class Estimate:
     events_left_interval: tuple[float, float] = _NO_INTERVAL
     population: str = "all rows"
     whole_pool: "Estimate | None" = field(default=None, repr=False)
+    value_found: float = np.nan
+    value_left: float = np.nan
+    value_left_interval: tuple[float, float] = _NO_INTERVAL
 
     def __str__(self) -> str:
         return as_text(self, ("All rows (.whole_pool)", "Unowned rows (this estimate)"))
@@ -137,13 +146,21 @@ def _figures(e: Estimate) -> dict[str, str]:
         ]
         if not np.isnan(value)
     }
-    if not np.isnan(e.events_left):
-        low, high = e.events_left_interval
-        ends = f"{low:,.0f} to {high:,.0f}"
-        figures["Events left"] = (
-            f"{e.events_left:,.0f} ({ends})" if has_useful_middle(low, high) else ends
-        )
+    for name, left, (low, high) in [
+        ("Events left", e.events_left, e.events_left_interval),
+        ("Value left", e.value_left, e.value_left_interval),
+    ]:
+        if not np.isnan(left):
+            ends = f"{amount(low, high)} to {amount(high, high)}"
+            is_useful = has_useful_middle(low, high)
+            figures[name] = f"{amount(left, high)} ({ends})" if is_useful else ends
     return figures
+
+
+def amount(value: float, largest: float | None = None) -> str:
+    """Write a count or a sum, with cents only if the `largest` beside it needs them."""
+    largest = value if largest is None else largest
+    return f"{value:,.{2 * bool(largest < 100 and largest % 1)}f}"
 
 
 def _basis(estimate: Estimate) -> str:

@@ -45,7 +45,8 @@ class ActiveBipartiteRanker(GradedRanker):
         segments if each can get 50 labels, a quantile grid on one column from 3,000
         labels and on two from 50,000, and learned cells otherwise. It also learns
         the cells when given an `estimator`, a `prior_score`, a `holdout`, owned
-        labels, `groups`, `earlier` rows, rows that may not be asked, or the goal "find".
+        labels, `groups`, `values`, `earlier` rows, rows that may not be asked, or the
+        goal "find".
     n_cells : int, optional
         K: per column for a grid, and in total for learned cells. By default a grid has
         about √labels / 2 cells in all, up to 256, and there are eight learned cells.
@@ -251,6 +252,7 @@ class ActiveBipartiteRanker(GradedRanker):
             source.groups,
             source.prices,
             source.earlier,
+            source.values,
         )[0]
 
     def _adopt(self, result: Result) -> None:

@@ -19,6 +19,7 @@ from skactiverank._rankers._labels import (
     LabelSource,
     check_costs,
     check_groups,
+    check_values,
     read_earlier,
     read_labels,
 )
@@ -134,6 +135,7 @@ class BaseRanker(Predictor):
         "groups": True,
         "costs": True,
         "earlier": True,
+        "values": True,
     }
 
     estimator: Any
@@ -156,6 +158,7 @@ class BaseRanker(Predictor):
         groups: ArrayLike | None = None,
         costs: ArrayLike | None = None,
         earlier: tuple[Any, ArrayLike] | None = None,
+        values: ArrayLike | None = None,
     ) -> Self:
         """Buy labels for some rows of the pool, and learn a ranking from them.
 
@@ -183,6 +186,9 @@ class BaseRanker(Predictor):
         earlier : (table, array-like), optional
             Labelled rows of another pool with the same columns, such as last quarter's.
             They train the scorer, and count in no rank or estimate.
+        values : array-like of shape (n_rows,), optional
+            What each row is worth if it is an event, such as the amount at risk. The goal
+            "find" then goes after value. `estimate_` gives the value found and left.
 
         Returns
         -------
@@ -197,21 +203,26 @@ class BaseRanker(Predictor):
         self._forget_fit()
         self._check_running_options()
         seed = seed_for(self.random_state, oracle)
+        by_row = {
+            "y": y,
+            "sample_ids": sample_ids,
+            "groups": groups,
+            "costs": costs,
+            "values": values,
+        }
         if is_dask(X):
-            X, y, sample_ids, groups, costs = working_sample(
-                X, y, sample_ids, groups, costs, oracle is not None, self.budget, seed
-            )
+            X, by_row = working_sample(X, by_row, oracle is not None, self.budget, seed)
         table = as_table(X)
         self._note_columns(table)
-        refuse_other_order(
-            table, y=y, sample_ids=sample_ids, groups=groups, costs=costs
-        )
+        refuse_other_order(table, **by_row)
+        y, sample_ids, groups, costs, values = by_row.values()
         source = read_labels(table, y, oracle, sample_ids, self.classes, self.pos_label)
         source = replace(
             source,
             groups=check_groups(groups, table.n_rows),
             prices=check_costs(costs, source.owned),
             earlier=read_earlier(earlier, table, source.classes),
+            values=check_values(values, table.n_rows),
         )
         study = self._start(table, source, seed, simulated=oracle is None)
         with keeping_paid_labels(source):
@@ -247,7 +258,7 @@ class BaseRanker(Predictor):
 
     def _adopt(self, result: Result) -> None:
         self.labels_ = result.labels
-        self.n_labels_ = result.labels.size
+        self.n_labels_ = result.n_labels
         self.cost_ = result.cost
         self.stop_reason_ = result.stop_reason
         self.estimator_ = result.findings.ranking.estimator(

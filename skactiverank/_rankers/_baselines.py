@@ -39,7 +39,7 @@ class _Baseline(BaseRanker):
             table, source.sample_ids, None, seed, source.groups, source.earlier
         )
         trainer = Trainer(self.estimator, self.n_jobs, source.classes.event)
-        ledger = start_ledger(source.owned, budget, source.prices, table)
+        ledger = start_ledger(source.owned, budget, source.prices, source.values, table)
         if ledger.most_labels:
             pool.refuse_if_useless(own_code=self.estimator is not None)
         trainer.check(pool)

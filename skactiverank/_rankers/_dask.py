@@ -24,23 +24,16 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def working_sample(
-    X: Any,
-    y: Any,
-    sample_ids: Any,
-    groups: Any,
-    costs: Any,
-    has_oracle: bool,
-    budget: Any,
-    seed: int,
-) -> tuple[Table, Any, Any, Any, Any]:
+    X: Any, columns: dict[str, Any], has_oracle: bool, budget: Any, seed: int
+) -> tuple[Table, dict[str, Any]]:
     """Collect a random sample of the pool, and every row whose label is owned.
 
-    Returns those rows, with their y, ids, groups and costs. Ids default to positions.
+    Returns those rows, and their part of each per-row argument. Ids default to positions.
     """
     if X.ndim != 2:
         raise ValueError("X must be a table; got a Series. Use X.to_frame().")
-    columns = {"y": y, "sample_ids": sample_ids, "groups": groups, "costs": costs}
-    pool = Partitioned.scan(X, columns, by_position=has_oracle and sample_ids is None)
+    by_position = has_oracle and columns["sample_ids"] is None
+    pool = Partitioned.scan(X, columns, by_position=by_position)
     if not pool.n_rows:
         raise ValueError(_NO_ROWS)
     n_labels = int(budget) if isinstance(budget, Integral) else 0
@@ -48,13 +41,9 @@ def working_sample(
     rng = Stream.DASK_SAMPLE.generator(seed)
     drawn = rng.choice(pool.n_rows, min(size, pool.n_rows), replace=False)
     rows, taken = pool.take(np.sort(drawn), labelled=has_oracle)
-    return (
-        replace(as_table(taken["X"]), whole=pool),
-        taken.get("y"),
-        taken.get("sample_ids", rows),
-        taken.get("groups"),
-        taken.get("costs"),
-    )
+    taken.setdefault("sample_ids", rows)
+    table = replace(as_table(taken["X"]), whole=pool)
+    return table, {name: taken.get(name) for name in columns}
 
 
 def scores_beside(score: Callable[[Any], Any], X: Any, **columns: Any) -> list[Any]:

@@ -36,6 +36,7 @@ class LabelSource:
     groups: NDArray[Any] | None = None
     prices: Floats | None = None
     earlier: EarlierRows | None = None
+    values: Floats | None = None
 
 
 def read_labels(
@@ -175,16 +176,7 @@ def check_costs(costs: Any, owned: Ints) -> Floats | None:
     """Return each row's price. That of an owned label may be missing."""
     if costs is None:
         return None
-    if np.shape(costs) != owned.shape:
-        got = repr(costs) if np.ndim(costs) == 0 else f"shape {np.shape(costs)}"
-        raise ValueError(
-            f"costs must hold one price for each of the {owned.size:,} rows of X, such as "
-            f"X['amount']; got {got}."
-        )
-    given = pd.Series(np.asarray(costs))
-    if given.dtype.kind in "mMb":
-        raise ValueError(f"costs must be numbers; got the type {given.dtype}.")
-    prices = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
+    given, prices = _amounts(costs, owned.size, "costs", "price")
     prices = np.where(owned == NO_LABEL, prices, 0.0)
     if (wrong := np.flatnonzero(~(prices >= 0))).size:
         raise ValueError(
@@ -193,6 +185,35 @@ def check_costs(costs: Any, owned: Ints) -> Floats | None:
             "never be asked the price numpy.inf."
         )
     return prices
+
+
+def check_values(values: Any, n_rows: int) -> Floats | None:
+    """Return what each row is worth if it is an event."""
+    if values is None:
+        return None
+    given, worth = _amounts(values, n_rows, "values", "value")
+    if (wrong := np.flatnonzero(~(np.isfinite(worth) & (worth >= 0)))).size:
+        raise ValueError(
+            f"values must be finite numbers of 0 or more, and {wrong.size:,} are not, such "
+            f"as {given.tolist()[wrong[0]]!r} at position {wrong[0]}. Give a row whose "
+            "value is not known a typical one."
+        )
+    return worth
+
+
+def _amounts(
+    amounts: Any, n_rows: int, argument: str, noun: str
+) -> tuple[pd.Series, Floats]:
+    """Return one amount per row as it was given, and as a number or NaN."""
+    if (shape := np.shape(amounts)) != (n_rows,):
+        raise ValueError(
+            f"{argument} must hold one {noun} for each of the {n_rows:,} rows of X, such "
+            f"as X['amount']; got {f'shape {shape}' if shape else repr(amounts)}."
+        )
+    given = pd.Series(np.asarray(amounts))
+    if given.dtype.kind in "mMb":
+        raise ValueError(f"{argument} must be numbers; got the type {given.dtype}.")
+    return given, pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
 
 
 def read_earlier(earlier: Any, table: Table, classes: Classes) -> EarlierRows | None:

@@ -1,7 +1,7 @@
 """Every label that a study holds or waits for, and how its row came to be asked."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Self
@@ -22,6 +22,10 @@ REPEAT_LIMIT = 5_000_000
 
 NO_LABEL = SKIPPED = SKIP
 PENDING = -2
+LIVE = np.iinfo(np.int64).max
+"""In place of the rounds before a row was retired."""
+PER_ROW = ("owned", "joined", "retired", "erased", "prices", "values")
+"""The arrays of a ledger that have an entry for each row of the pool."""
 MOST_SKIPS_IN_A_ROW = 1000
 _ROUNDING = 1e-12
 
@@ -126,6 +130,29 @@ class Ledger:
     """The questions asked before the budget was last raised, or rows were last added."""
     prices: Floats | None = None
     """For each row, what its label costs; infinite if it may never be asked."""
+    values: Floats | None = None
+    """For each row, what it is worth to find, if it is an event."""
+    retired: Ints | None = None
+    """For each row, the rounds asked before it was retired, or `LIVE`; None if all are."""
+    erased: Bools | None = None
+    """The retired rows whose values in the pool are only stand-ins.
+
+    Their questions and answers still count, but teach nothing.
+    """
+
+    def of_rows(self, rows: Ints) -> Self:
+        """Return the ledger of these rows, which hold every question and label."""
+        place = np.full(self.owned.size, -1)
+        place[rows] = np.arange(rows.size)
+        arrays = {name: getattr(self, name) for name in PER_ROW}
+        left_out = {row: n for row, n in self.left_out_from.items() if place[row] >= 0}
+        return replace(
+            self,
+            row=place[self.row],
+            unasked={int(place[row]): y for row, y in self.unasked.items()},
+            left_out_from={int(place[row]): n for row, n in left_out.items()},
+            **{name: v[rows] for name, v in arrays.items() if v is not None},
+        )
 
     def open_round(self, proposal: Proposal, order: Ints) -> Ints:
         """Enter a batch as pending, in the given order, and return its tickets."""
@@ -151,9 +178,22 @@ class Ledger:
         return int((self.owned == NO_LABEL).sum())
 
     @property
+    def live(self) -> Bools:
+        """The rows that are not retired."""
+        if self.retired is None:
+            return np.ones(self.owned.size, dtype=bool)
+        return np.asarray(self.retired == LIVE)
+
+    def are_kept(self, rows: Ints) -> Bools:
+        """Say which of some rows are not erased."""
+        return np.ones(rows.size, bool) if self.erased is None else ~self.erased[rows]
+
+    @property
     def askable(self) -> Bools:
-        """The rows that the estimates describe: not owned, nor dearer than the cap."""
+        """The rows that the estimates describe: live, unowned and within the cap."""
         unowned = self.owned == NO_LABEL
+        if self.retired is not None:
+            unowned &= self.live
         if self.prices is None:
             return np.asarray(unowned)
         cap = self.budget.max_cost or np.finfo(float).max
@@ -196,7 +236,7 @@ class Ledger:
 
     @property
     def n_skipped(self) -> int:
-        """The rows that could not be labelled."""
+        """The rows that could not be labelled, or were retired while they waited."""
         return int((self.label == SKIPPED).sum())
 
     @property
@@ -277,13 +317,25 @@ class Ledger:
         """Return the labels that were not bought: the owned ones, then the unasked."""
         owned = np.flatnonzero(self.owned != NO_LABEL)
         unasked = np.array(sorted(self.unasked.items()), dtype=np.int64).reshape(-1, 2)
-        return LabelledRows(
+        given = LabelledRows(
             np.append(owned, unasked[:, 0]), np.append(self.owned[owned], unasked[:, 1])
         )
+        return given.where(self.are_kept(given.rows))
+
+    @property
+    def n_events(self) -> int:
+        """The events known, whoever found them, and even if their rows are erased."""
+        given = np.sum(self.owned == 1) + sum(self.unasked.values())
+        return int(given + self.label[self.bought].sum())
+
+    @property
+    def usable(self) -> Bools:
+        """Which questions brought a paid label for a row that is not erased."""
+        return self.bought & self.are_kept(self.row)
 
     def labelled(self, questions: Bools | bool = True) -> LabelledRows:
         """Return the given labels, then those bought among `questions`."""
-        given, bought = self.given(), self.bought & questions
+        given, bought = self.given(), self.usable & questions
         return LabelledRows(
             np.append(given.rows, self.row[bought]),
             np.append(given.y, self.label[bought]),

@@ -73,6 +73,8 @@ class Result:
     labels: pd.Series
     queries: pd.DataFrame
     history: pd.DataFrame
+    n_labels: int
+    """Those bought, of which `labels` lacks any that were erased."""
     cost: float | None = None
     """What the labels cost, if they had prices."""
 
@@ -87,6 +89,8 @@ class Sampler(ABC):
     name: ClassVar[str]
     """What a campaign file calls it. It never changes."""
     phase: ClassVar[str] = "train"
+    follows_live_rows: ClassVar[bool] = False
+    """Whether rows may retire and leave its pool. Otherwise each keeps its position."""
     why_it_waits: ClassVar[str] = (
         "No more can be chosen until the open rows are answered or skipped."
     )

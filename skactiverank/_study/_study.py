@@ -11,8 +11,16 @@ from skactiverank._base._arrays import Bools, Floats, Ints
 from skactiverank._base._streams import Stream
 from skactiverank._models._pool import Pool
 from skactiverank._models._ranking import PoolScores, Ranking
-from skactiverank._study._ledger import NO_LABEL, Budget, Ledger, Proposal, Purpose
+from skactiverank._study._ledger import (
+    NO_LABEL,
+    SKIPPED,
+    Budget,
+    Ledger,
+    Proposal,
+    Purpose,
+)
 from skactiverank._study._sampler import Findings, Result, Sampler
+from skactiverank._tables._source import Table
 from skactiverank.oracles._classes import Classes
 
 _HISTORY = ["round", "phase", "n_labels", "n_events", "regret_estimate", "regret_bound"]
@@ -78,10 +86,12 @@ class Study:
         )
         tickets = ledger.open_round(*within_cap(proposal, order, ledger, reserve))
         # A random draw must count wherever it falls, but no label is bought twice.
-        known = ledger.answered_already[tickets]
+        # One that falls on an erased row is skipped.
+        known = (ledger.answered_already | ~ledger.are_kept(ledger.row))[tickets]
         if known.any():
             rows = ledger.row[tickets[known]].tolist()
-            self.tell(tickets[known], np.array([ledger.unasked[row] for row in rows]))
+            labels = [ledger.unasked.get(row, SKIPPED) for row in rows]
+            self.tell(tickets[known], np.array(labels))
         return self.ask(n) if known.any() and known.all() else tickets[~known]
 
     def tell(self, tickets: Ints, labels: Ints) -> None:
@@ -136,7 +146,7 @@ class Study:
         """Return what the labels so far show. This changes nothing."""
         study = self.advanced()
         findings = study.sampler.conclude(self.pool, self.ledger)
-        ranking = findings.ranking.remembering(self.pool.table, self.pool.schema)
+        ranking = findings.ranking.remembering(self.ranked_table(), self.pool.schema)
         findings = replace(findings, ranking=ranking)
         rounds = [{"round": number, **row} for number, row in self.history.items()]
         if rounds and (estimate := findings.estimate) is not None:
@@ -145,7 +155,7 @@ class Study:
             )
         askable, owned = self.ledger.askable, self.ledger.owned != NO_LABEL
         described = {
-            "all": self._scores_of(askable | owned, ranking),
+            "all": self._scores_of(askable | (owned & self.ledger.live), ranking),
             "unowned": self._scores_of(askable, ranking),
         }
         return Result(
@@ -158,23 +168,40 @@ class Study:
             self.bought_labels(),
             self._queries(findings),
             pd.DataFrame(rounds, columns=[*_HISTORY, *_CURVE]),
+            int(self.ledger.bought.sum()),
             self._cost(),
         )
 
     def bought_labels(self) -> pd.Series:
         """Return the labels by id, in the order asked, without skips."""
-        bought = self.ledger.bought
+        bought = self.ledger.usable
         ids = pd.Index(self.pool.ids(self.ledger.row[bought]), name="id")
         return pd.Series(
             self.classes.by_code[self.ledger.label[bought]], ids, name="label"
         )
 
+    def asked_ids(self) -> pd.Series:
+        """Return each question's id, which is missing if the row was erased."""
+        ids = pd.Series(self.pool.ids(self.ledger.row))
+        kept = self.ledger.are_kept(self.ledger.row)
+        return ids if kept.all() else ids.convert_dtypes().where(kept)
+
+    def ranked_table(self) -> Table:
+        """Return the rows that ranks refer to."""
+        ranked, table = self._ranked(), self.pool.table
+        return table if ranked.all() else table.take(np.flatnonzero(ranked))
+
+    def _ranked(self) -> Bools:
+        live = self.ledger.live
+        return live | (not self.sampler.follows_live_rows or not live.any())
+
     def _scores_of(self, rows: Bools, ranking: Ranking) -> PoolScores:
         """Return the tally of some rows, or of the pool if they are none."""
-        if rows.all() or not rows.any():
+        others = np.flatnonzero(self._ranked() & ~rows)
+        if not others.size or not rows.any():
             return ranking.pool_scores
-        others = self.pool.table.take(np.flatnonzero(~rows))
-        return ranking.pool_scores.without(ranking.log_odds(others))
+        scores = ranking.log_odds(self.pool.table.take(others))
+        return ranking.pool_scores.without(scores)
 
     def _cost(self) -> float | None:
         prices, ledger = self.ledger.prices, self.ledger
@@ -189,7 +216,7 @@ class Study:
         prices = {} if ledger.prices is None else {"cost": ledger.prices[ledger.row]}
         return pd.DataFrame(
             {
-                "id": self.pool.ids(ledger.row),
+                "id": self.asked_ids(),
                 "round": ledger.round,
                 "phase": np.where(ledger.certifying, "certify", "train"),
                 "cell": -1 if cells is None else cells.of_question,

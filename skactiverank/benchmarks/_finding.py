@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._rankers._active import ActiveBipartiteRanker, settings_of
 from skactiverank._study._ledger import NO_LABEL
-from skactiverank._study._samplers._find import LABELS_AHEAD, drawn_share, events_ahead
+from skactiverank._study._samplers._find import drawn_share
+from skactiverank._study._samplers._found import LABELS_AHEAD, events_ahead
 from skactiverank._study._samplers._start import start_study
 from skactiverank._study._study import Study
 from skactiverank._tables._source import as_table

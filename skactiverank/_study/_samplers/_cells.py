@@ -183,11 +183,13 @@ def _normal_scores(places: Floats, n_rows: Ints) -> Floats:
     return np.where(np.isnan(places), 0.0, ndtri(np.clip(middles, 1e-9, 1 - 1e-9)))
 
 
-def flat_ranking(pool: Pool, ledger: Ledger, index: CellIndex | None = None) -> Ranking:
+def flat_ranking(
+    pool: Pool, ledger: Ledger, index: CellIndex | None = None, n_retired: int = 0
+) -> Ranking:
     """Give every row the event rate among the labels, which hold one class."""
     y = ledger.labelled().y
     level = float(logit((y.sum() + 0.5) / (y.size + 1)))
-    tally = PoolScores.tally(np.array([level]), np.array([pool.n_whole]))
+    tally = PoolScores.tally(np.array([level]), np.array([pool.n_whole - n_retired]))
     return Ranking(Flat(level), tally, index)
 
 

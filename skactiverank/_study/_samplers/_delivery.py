@@ -32,6 +32,8 @@ from skactiverank._study._samplers._cells import (
 )
 from skactiverank._study._settings import Settings
 
+# In questions: so many times those about the live rows, and at least so many.
+_LIVES_TO_HALVE, _FEWEST_TO_HALVE = 3, 200
 _NO_FOLDS = (
     "the estimator could not be fitted on parts of the labels, so they cannot judge it. "
     "More labels of the rarer class would help."
@@ -45,14 +47,17 @@ def question_weights(pool: Pool, ledger: Ledger) -> Floats:
         ledger.chance,
         ledger.label >= 0,
         ledger.label == PENDING,
-        exhausted=not ledger.free().any() and pool.n_whole == pool.n_rows,
+        exhausted=not ledger.free().any()
+        and pool.n_whole == pool.n_rows
+        and ledger.retired is None,
         joined=0 if ledger.joined is None else ledger.joined[ledger.row],
+        retired=None if ledger.retired is None else ledger.retired[ledger.row],
     )
 
 
 def weighted_labels(pool: Pool, ledger: Ledger) -> WeightedLabels:
     """Return `ledger.labelled()`, in its order, with what each label may say."""
-    bought, given = ledger.bought, ledger.given()
+    bought, given = ledger.usable, ledger.given()
     rounds, weights = ledger.round[bought], question_weights(pool, ledger)[bought]
     drawn = ledger.purpose[bought] == Purpose.DRAWN
     joined = 0 * ledger.owned if ledger.joined is None else ledger.joined
@@ -67,11 +72,15 @@ def weighted_labels(pool: Pool, ledger: Ledger) -> WeightedLabels:
     )
     own = np.where(since_joined > 0, since_told / np.maximum(since_joined, 1), 1.0)
     thinned = np.zeros(rounds.size)
-    if told.size:
+    if n_told_now := ledger.live[told].sum():
         n_told, n_rows = (
             np.searchsorted(np.sort(x), rounds) for x in (told_after, joined)
         )
-        thinned = n_told / n_rows * (joined.size / told.size)
+        thinned = n_told / n_rows * (joined.size / n_told_now)
+        if ledger.retired is not None:  # as if as many rows had been live then as now
+            gone_after = np.maximum(ledger.retired[told], told_after)
+            n_gone = np.searchsorted(np.sort(gone_after), rounds)
+            thinned = (n_told - n_gone) / n_told_now
     asked = WeightedLabels.bought(
         ledger.row[bought], ledger.label[bought], weights, drawn, thinned
     )
@@ -91,14 +100,19 @@ class FairScores:
     population: Bools
     multiplicity: Floats
     clustering: Clustering
+    ledger: Ledger
+    rows: Ints | slice
+    """Where the scores' rows are in the pool."""
 
     @classmethod
     def of_pool(cls, fit: Fit, scores: Floats, pool: Pool, ledger: Ledger) -> Self:
         """Start from the scorer's log-odds for every row at hand."""
         labels = weighted_labels(pool, ledger)
-        fair, clustering = _made_fair(fit, scores, labels, pool, slice(None))
+        fair, clustering = _made_fair(fit, scores, labels, pool, rows := slice(None))
         stands_for = pool.rows_stood_for(ledger.by_row() == NO_LABEL)
-        return cls(fit, fair, labels, ledger.askable, stands_for, clustering)
+        return cls(
+            fit, fair, labels, ledger.askable, stands_for, clustering, ledger, rows
+        )
 
     @classmethod
     def of_sample(
@@ -112,9 +126,8 @@ class FairScores:
         n_outside = np.count_nonzero(~askable) - np.count_nonzero(~askable[rows])
         stands_for = (pool.n_whole - rows.size - n_outside) / sampled.size
         labels = replace(labels, rows=places)
-        fair, clustering = _made_fair(
-            fit, scores, labels, pool, np.append(rows, listed)
-        )
+        scored = np.append(rows, listed)
+        fair, clustering = _made_fair(fit, scores, labels, pool, scored)
         return cls(
             fit,
             fair,
@@ -122,10 +135,13 @@ class FairScores:
             np.append(askable[rows], np.ones(sampled.size, dtype=bool)),
             np.append(np.ones(rows.size), np.full(sampled.size, stands_for)),
             clustering,
+            ledger,
+            scored,
         )
 
     def assessment(self, choice: Choice = TO_TEACH) -> Assessment:
         """Return the estimates, given what the chosen rows were picked for."""
+        ledger, rows = self.ledger, self.rows
         result = assess(
             self.scores,
             self.labels,
@@ -134,11 +150,24 @@ class FairScores:
             multiplicity=self.multiplicity,
             choice=choice,
             clustering=self.clustering,
+            ages=None if ledger.retired is None else _ages(ledger)[rows],
+            values=None if ledger.values is None else ledger.values[rows],
         )
         if self.fit.held_out is not None:
             return result
         as_it_is = result.everywhere(calibration=Calibration.identity())
         return as_it_is.lacking(result.reason or _NO_FOLDS)
+
+
+def _ages(ledger: Ledger) -> Floats:
+    """Return how long ago each row was retired, in half-lives; NaN if it is live.
+
+    A label's worth halves as the questions since then add up, since rates drift.
+    """
+    assert ledger.retired is not None
+    n_since = ledger.row.size - np.searchsorted(ledger.round, ledger.retired, "right")
+    half_life = max(_LIVES_TO_HALVE * ledger.live[ledger.row].sum(), _FEWEST_TO_HALVE)
+    return np.where(ledger.live, np.nan, n_since / half_life)
 
 
 def calibrated(
@@ -188,42 +217,43 @@ def banded_findings(
     held_out = assessment.calibration(fit.held_out_by_row(pool))
     placed = np.where(np.isnan(held_out), delivered, held_out)
 
-    unowned = ledger.owned == NO_LABEL
-    edges = _printable_edges(delivered[unowned | ~unowned.any()], settings.n_cells)
+    ranked = ledger.live | ~ledger.live.any()
+    owned = np.where(ranked, ledger.owned, 0)  # a retired row counts in no cell either
+    unowned = owned == NO_LABEL
+    counted = unowned if unowned.any() else ranked
+    edges = _printable_edges(delivered[counted], settings.n_cells)
     partition = LearnedCells(model, edges)
     cells = over_whole_pool(
-        cells_between(partition, delivered, ledger.owned), pool.table, ledger.owned
+        cells_between(partition, delivered, owned), pool.table, owned
     )
     index = CellIndex.ordered_by(cells.keys.astype(float), partition, cells.keys)
     if model is None:
-        ranking = flat_ranking(pool, ledger, index)
+        ranking = flat_ranking(pool, ledger, index, n_retired=int(np.sum(~ranked)))
         rates = np.array([ranking.mean_probability])
     else:
-        tally = PoolScores.tally(delivered, pool.rows_stood_for(unowned))
+        stands_for = pool.rows_stood_for(unowned)
+        tally = PoolScores.tally(delivered[ranked], stands_for[ranked])
         ranking = Ranking(ByScore(model), tally, index)
-        counted = unowned | ~unowned.any()
         rates = _means(
             cells.of_row[counted], expit(delivered[counted]), None, edges.size + 1
         )
 
     grades = assessment.grades(np.r_[0, expit(edges), 1])
-    if not unowned.all():
+    if not unowned[ranked].all():
         # The probabilities are of all rows, and the cells of the unowned ones.
         rates = np.where(grades["rate"].isna(), rates, grades["rate"])
 
-    weights = np.where(ledger.bought, question_weights(pool, ledger), 0)
+    bought = ledger.bought & ledger.live[ledger.row]
+    weights = np.where(bought, question_weights(pool, ledger), 0)
     if not weights[ledger.purpose == Purpose.DRAWN].any() and ledger.free().any():
         weights[:] = 0  # chosen rows alone stand for no pool
-    of_label, y = (
-        partition.band_of(placed[ledger.row[ledger.bought]]),
-        ledger.label[ledger.bought],
-    )
+    of_label, y = partition.band_of(placed[ledger.row[bought]]), ledger.label[bought]
     table = cell_table(
         index,
         n_rows=cells.n_rows,
         n_labels=np.bincount(of_label, minlength=rates.size),
         n_events=np.bincount(of_label[y == 1], minlength=rates.size),
-        observed_rate=_means(of_label, y, weights[ledger.bought], rates.size),
+        observed_rate=_means(of_label, y, weights[bought], rates.size),
         event_rate=rates,
         proven=(np.zeros(rates.size), np.ones(rates.size)),
         likely=(grades["rate_low"].to_numpy(), grades["rate_high"].to_numpy()),

@@ -6,30 +6,24 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_expit
+from scipy.special import log_expit
 
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._models._pool import LabelledRows, Pool
 from skactiverank._models._scorers import Fit, Trainer
-from skactiverank._quality._assessment import Assessment
 from skactiverank._quality._curves import TO_FIND
-from skactiverank._quality._draws import chances_to_count, draws_to_count
-from skactiverank._quality._estimate import USEFUL_RATIO, has_useful_middle
+from skactiverank._quality._draws import chances_to_count
 from skactiverank._study._choosing._to_find import hunt, sharpened, without_copies
-from skactiverank._study._ledger import NO_LABEL, SKIPPED, Ledger, Purpose
+from skactiverank._study._ledger import SKIPPED, Ledger, Purpose
 from skactiverank._study._sampler import Review
 from skactiverank._study._samplers._advice import when_stuck
+from skactiverank._study._samplers._found import progress_in_words
 from skactiverank._study._samplers._rounds import ChooseAndDraw
 from skactiverank._study._samplers._spending import (
     bargains,
     good_value,
     labels_in_reach,
 )
-
-LABELS_AHEAD = 100
-# The top rows' probabilities forecast too few finds, since the scorer goes on learning.
-# The latest labels forecast too many, since events run out. This is the latter's share.
-_ON_RECENT, _RECENT_LABELS = 0.3, 30
 
 # Each event shows where more are, so rounds start small. They then add a fixed share
 # of the labels, so that their number grows with the logarithm of the budget.
@@ -41,59 +35,6 @@ _SCORED_VALUES, _FEWEST_SCORED = 4_000_000, 30_000
 _N_PRESUMED = 100
 # A draw seldom finds an event, so this costs up to a tenth of the finds.
 _DRAWN_SHARE = 0.1
-
-
-def events_ahead(assessment: Assessment, ledger: Ledger, drawn_share: float) -> float:
-    """Forecast the events in the next `LABELS_AHEAD` labels, or in all rows if fewer."""
-    account, recent = assessment.account, ledger.label[ledger.bought][-_RECENT_LABELS:]
-    if account is None or not recent.size or not account.rest.any():
-        return np.nan
-    rows, rates = account.rest[::-1], expit(account.log_odds[0, ::-1])
-    n = min(LABELS_AHEAD, rows.sum())
-    chosen = np.diff(np.cumsum(rows).clip(0, n * (1 - drawn_share)), prepend=0)
-    by_rates = chosen @ rates + n * drawn_share * np.average(rates, weights=rows)
-    ahead = (1 - _ON_RECENT) * by_rates + _ON_RECENT * n * recent.mean()
-    return float(min(ahead, assessment.left[0]))
-
-
-def progress_in_words(
-    assessment: Assessment, ledger: Ledger, drawn_share: float
-) -> str:
-    """Say what share of the events is found, and what more labels should find."""
-    n_found = round(assessment.of_all_rows.n_found)
-    sources = {
-        "owned from the start": int(np.sum(ledger.owned == 1)),
-        "told unasked": sum(ledger.unasked.values()),
-    }
-    given = " and ".join(f"{n:,} were {how}" for how, n in sources.items() if n)
-    words = f"Events found: {n_found:,}{', of which ' * bool(given)}{given}. "
-    words += _left_in_words(assessment, ledger, n_found)
-    if not np.isnan(ahead := events_ahead(assessment, ledger, drawn_share)):
-        n = min(LABELS_AHEAD, int((ledger.by_row() == NO_LABEL).sum()))
-        words += f" Forecast: the next {n} labels should find about {ahead:.0f} more."
-    return words
-
-
-def _left_in_words(assessment: Assessment, ledger: Ledger, n_found: int) -> str:
-    if assessment.reason is not None or (account := assessment.account) is None:
-        return "There is no estimate of how many are left."
-    left, low, high = assessment.left
-    share, least, most = (n_found / max(n_found + x, 1) for x in (left, high, low))
-    if has_useful_middle(low, high):
-        return (
-            f"About {left:,.0f} are left ({low:,.0f} to {high:,.0f}), so about "
-            f"{share:.0%} are found ({least:.0%} to {most:.0%})."
-        )
-    n_draws = int(np.sum(ledger.bought & (ledger.purpose == Purpose.DRAWN)))
-    needed = draws_to_count(
-        expit(account.log_odds[0]), account.rest, n_found, USEFUL_RATIO
-    )
-    return (
-        f"Between {low:,.0f} and {high:,.0f} are left, so {least:.0%} to {most:.0%} are "
-        f"found. Rows drawn at random: {n_draws:,}. About {needed:,} more such draws would "
-        f"narrow that range to a factor of {USEFUL_RATIO}. To draw more, start again "
-        "from these labels with a larger holdout."
-    )
 
 
 class FindEvents(ChooseAndDraw):

@@ -131,6 +131,7 @@ class ChooseAndDraw(Sampler):
     It stores no state: all that it knows is in the ledger.
     """
 
+    follows_live_rows = True
     choice: ClassVar[Choice]
     """How its chosen rows differ from others of their score."""
     settings: Settings

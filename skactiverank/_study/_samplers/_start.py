@@ -79,7 +79,7 @@ def wants_scorer(settings: Settings, pool: Pool, ledger: Ledger) -> bool:
     """Say whether anything was given that only learned cells can use."""
     given = settings.estimator, pool.prior_position, pool.groups, pool.earlier
     return (
-        any(part is not None for part in given)
+        any(part is not None for part in (*given, ledger.values))
         or settings.goal == "find"
         or settings.holdout != "auto"
         or int(ledger.askable.sum()) < pool.n_rows  # owned labels, or barred rows
@@ -157,6 +157,7 @@ def start_study(
     groups: Any = None,
     prices: Floats | None = None,
     earlier: EarlierRows | None = None,
+    values: Floats | None = None,
 ) -> tuple[Study, Settings]:
     """Check the settings and start their study, buying nothing.
 
@@ -167,7 +168,7 @@ def start_study(
     check_choice("goal", settings.goal, ("rank", "certify", "find"))
     check_flag("refit", settings.refit)
     n_cells = check_optional_count("n_cells", settings.n_cells)
-    ledger = start_ledger(owned, settings.limits, prices, table)
+    ledger = start_ledger(owned, settings.limits, prices, values, table)
     check_holdout(settings.holdout, settings.budget)
     if ledger.budget.repeat and (table.whole or table).n_rows > table.n_rows:
         raise ValueError(
@@ -202,10 +203,14 @@ def start_study(
 
 
 def start_ledger(
-    owned: Ints, budget: Budget, prices: Floats | None, table: Table
+    owned: Ints,
+    budget: Budget,
+    prices: Floats | None,
+    values: Floats | None,
+    table: Table,
 ) -> Ledger:
     """Return an empty ledger, if the prices and the cap leave something to buy."""
-    ledger = Ledger(owned, budget, prices=prices)
+    ledger = Ledger(owned, budget, prices=prices, values=values)
     if prices is None and budget.max_cost is not None:
         raise ValueError(
             "max_cost is a cap on the labels' prices, so give each row's price as costs. "
@@ -251,6 +256,8 @@ def _decide(
         _check_proof(settings, cells, pool, ledger)
         return FixedCells.start(cells, settings.drawing_rules, pool, ledger)
     if settings.goal == "rank" and settings.holdout == 0:  # training, and no draws
+        if ledger.values is not None:
+            raise ValueError('With holdout=0, values are of use only to goal="find".')
         return Training.start(settings, ledger)
     if asking_for_a_proof(settings):
         _check_proof(settings, cells, pool, ledger)
@@ -288,6 +295,10 @@ def _check_proof(
         raise ValueError(
             "A certificate is proven only for independent rows, so it cannot be used with "
             f"groups. Keep one row per group. {or_do_without}"
+        )
+    if ledger.values is not None:
+        raise ValueError(
+            f"A certificate counts every event alike, so leave out values. {or_do_without}"
         )
     if cells is None and settings.holdout == 0:
         raise ValueError(
