@@ -11,6 +11,8 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
+from functools import reduce
+from operator import and_
 from pathlib import Path
 
 if sys.platform != "win32":
@@ -88,6 +90,11 @@ def _allowed(source: Path, target: Path, group: int) -> int:
     if sys.platform == "win32":  # the folder decides there
         return 0o777
     allowed, path = 0o777, source.resolve()
+    if path.is_dir():  # a table in many files
+        inside = (
+            _allowed(file, target, group) for file in path.rglob("*") if file.is_file()
+        )
+        return reduce(and_, inside, allowed)
     # A closed folder protects the source, and the target only if that is in it too.
     for step in (path, *(set(path.parents) - set(target.parents))):
         try:

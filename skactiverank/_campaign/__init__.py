@@ -1,9 +1,11 @@
 """The loop kept in one file, for labels that take days or months."""
 
+from skactiverank._campaign._append import MISSING_HINT, Appended, Batch
 from skactiverank._campaign._assignments import Agreement, Screen, is_disputed
 from skactiverank._campaign._campaign import Campaign
 from skactiverank._campaign._carry_over import label_word
 from skactiverank._campaign._create import Plan
+from skactiverank._campaign._retire import Retired
 from skactiverank._campaign._status import CampaignStatus, status_of
 from skactiverank._campaign._steps import (
     CHANGE_HINT,
@@ -22,30 +24,35 @@ from skactiverank._campaign._team import (
 )
 from skactiverank._campaign._view import (
     CampaignView,
+    SheetLoans,
     append_sheet,
-    ask_again,
     create_campaign,
     free_id_name,
     open_for_labels,
+    retire_rows,
 )
 
 __all__ = [
     "CHANGE_HINT",
     "HOLD_MINUTES",
     "LONGEST_INSTRUCTIONS",
+    "MISSING_HINT",
     "UNASKED_HINT",
     "Agreement",
     "AnswerError",
+    "Appended",
+    "Batch",
     "Campaign",
     "CampaignStatus",
     "CampaignView",
     "Plan",
+    "Retired",
     "Screen",
     "Sheet",
+    "SheetLoans",
     "Team",
     "TeamStep",
     "append_sheet",
-    "ask_again",
     "check_labeller",
     "create_campaign",
     "free_id_name",
@@ -54,5 +61,6 @@ __all__ = [
     "offer_round",
     "open_for_labels",
     "refuse_existing",
+    "retire_rows",
     "status_of",
 ]

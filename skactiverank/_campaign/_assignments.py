@@ -27,6 +27,7 @@ class Case:
     """One row that was asked about or labelled."""
 
     row: int
+    """Its number."""
     ticket: int | None = None
     cost: float = 0.0
     label: int = PENDING
@@ -37,6 +38,10 @@ class Case:
     """Whether any labeller may take it while it is open."""
     lent_to: str | None = None
     """Otherwise its labeller, or None for a spreadsheet."""
+    sheet: str | None = None
+    """The spreadsheet, until that is written."""
+    is_withdrawn: bool = False
+    is_erased: bool = False
     is_doubled: bool = False
     shown_to: set[str | None] = field(default_factory=set)
     put_off: Work | None = None
@@ -66,9 +71,13 @@ class Case:
     def is_settled(self) -> bool:
         """Whether someone has ruled on the first answer, so that opinions are final."""
         first = self.first
-        return self.settlement is not None or (
-            first is not None
-            and (self.told_by, self.label) != (first.labeller, first.label)
+        return (
+            self.is_erased
+            or self.settlement is not None
+            or (
+                first is not None
+                and (self.told_by, self.label) != (first.labeller, first.label)
+            )
         )
 
     @property
@@ -143,9 +152,8 @@ class Assignments:
             case = case_of(row)
             if question is None:
                 case.is_unasked = label != SKIPPED
-            if question is not None or case.ticket is None:
-                withdrawn = question is None and label == SKIPPED
-                case.label, case.told_by = PENDING if withdrawn else label, labeller
+            is_undone = case.ticket is None and label == SKIPPED
+            case.label, case.told_by = PENDING if is_undone else label, labeller
         for work in news.work:
             self._apply(work, case_of(work.row))
             if work.action == "later":  # to the back of its pile
@@ -173,6 +181,14 @@ class Assignments:
         """Return the open rows that nobody has, in order."""
         held = self.held_rows(now)
         return [row for row in self.offered if row not in held]
+
+    def unwritten(self, sheet: str | None) -> list[int]:
+        """Return the open rows that were meant for a sheet, and never reached it."""
+        return [
+            row
+            for row, case in self.lent[None].items()
+            if sheet and case.sheet == sheet
+        ]
 
     def piles_for(self, labeller: str | None) -> list[Cases]:
         """Return the piles that a labeller takes from, the most urgent first.
@@ -203,6 +219,7 @@ class Assignments:
         match work.action:
             case "offer" | "lend":
                 case.is_offered, case.lent_to = work.action == "offer", who
+                case.sheet = work.seat
                 self.holds = {s: h for s, h in self.holds.items() if h.row != case.row}
             case "hold":
                 self.holds[screen] = work
@@ -210,6 +227,10 @@ class Assignments:
             case "later":
                 case.put_off = work
                 self.deferrals[who].append(work)
+            case "withdraw":
+                case.is_withdrawn = True
+            case "erase":
+                case.is_erased = True
             case "double":
                 case.is_doubled = True
             case "answer" if case.first is None or case.first.labeller == who:
@@ -240,7 +261,7 @@ class Assignments:
         self.n_bought += sign * case.is_bought
         self.n_events += sign * (case.label == 1)
         self.n_unasked_events += sign * (case.label == 1 and case.is_unasked)
-        self.n_skipped += sign * (case.label == SKIPPED)
+        self.n_skipped += sign * (case.label == SKIPPED and not case.is_withdrawn)
         self.cost += sign * case.cost * case.is_bought
 
     def _piles(self) -> list[Cases]:

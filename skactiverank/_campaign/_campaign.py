@@ -3,9 +3,11 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -15,10 +17,13 @@ from skactiverank._base._arguments import (
     check_optional_count,
     check_positive,
 )
-from skactiverank._campaign import _steps
-from skactiverank._campaign._append import append_rows
+from skactiverank._campaign import _lending, _steps
+from skactiverank._campaign._append import Batch, append_rows
 from skactiverank._campaign._carry_over import carry_over
 from skactiverank._campaign._create import Plan, create_file
+from skactiverank._campaign._daily import daily
+from skactiverank._campaign._erase import erase
+from skactiverank._campaign._retire import retire_by_id
 from skactiverank._campaign._status import CampaignStatus, status_of
 from skactiverank._campaign._storage._campaign_file import CampaignFile
 from skactiverank._rankers._active import ActiveBipartiteRanker, ranker_of
@@ -70,6 +75,9 @@ class Campaign:
         earlier: tuple[Any, ArrayLike] | None = None,
         ranker: ActiveBipartiteRanker | None = None,
         evaluate: Any = None,
+        values: ArrayLike | None = None,
+        time: Any = None,
+        lifetime: float | None = None,
     ) -> Self:
         """Start a campaign in a new file. An existing file is never overwritten.
 
@@ -94,12 +102,20 @@ class Campaign:
         evaluate : list of column names or positions, optional
             Judge these scores as `skactiverank.evaluate` does, and train nothing. The
             ranker then gives only the budget, the rounds, the classes and the seed.
+        values : array-like of shape (n_rows,), optional
+            What each row is worth if it is an event. The goal "find" goes after that.
+        time : column name, or array-like of shape (n_rows,), optional
+            When each row came: a date and time, or a number of days. See `daily`.
+        lifetime : float, optional
+            Rows `retire` once they are so many days older than the newest row. The clock
+            is never read.
 
         Returns
         -------
         Campaign
         """
         plan = Plan(X, y, sample_ids, groups, costs, earlier, ranker, evaluate)
+        plan = replace(plan, values=values, time=time, lifetime=lifetime)
         return cls(create_file(Path(path), plan))
 
     @classmethod
@@ -113,6 +129,9 @@ class Campaign:
         sample_ids: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         costs: ArrayLike | None = None,
+        values: ArrayLike | None = None,
+        time: Any = None,
+        lifetime: float | None = None,
         **settings: Any,
     ) -> Self:
         """Start a campaign with the labels and the settings of an earlier one.
@@ -128,8 +147,10 @@ class Campaign:
             The earlier campaign, which is only read.
         path, X, y, sample_ids
             As in `create`. A label in `y` must agree with the earlier campaign's.
-        groups, costs : array-like of shape (n_rows,), optional
+        groups, costs, values, time : optional
             As in `create`. By default each row keeps its own, if no row is new.
+        lifetime : float, optional
+            By default, the earlier campaign's.
         **settings
             Parameters of `ActiveBipartiteRanker` to change, such as `budget` or
             `pos_label`. A scorer of your own has to be given again, as `estimator`.
@@ -154,7 +175,9 @@ class Campaign:
         file = CampaignFile.open_for_labels(
             source.path if isinstance(source, Campaign) else Path(source)
         )
-        carry = carry_over(file, Plan(X, y, sample_ids, groups, costs), settings)
+        plan = Plan(X, y, sample_ids, groups, costs)
+        plan = replace(plan, values=values, time=time, lifetime=lifetime)
+        carry = carry_over(file, plan, settings)
         created = cls(create_file(Path(path), carry.plan))
         for caution in filter(None, [*carry.losses, carry.namesakes]):
             warnings.warn(caution, RankingWarning, stacklevel=2)
@@ -204,8 +227,9 @@ class Campaign:
             ``attrs["note"]`` says why. It also counts the rounds, if they are limited.
         """
         n = check_optional_count("n", n)
-        rows, note = _steps.hand_out(self._file, n, _checked(labeller))
-        frame = self._file.stored.rows_by_id(rows)
+        to = _lending.Borrower(_checked(labeller))
+        numbers, note = _lending.hand_out(self._file, n, to)
+        frame = (stored := self._file.stored).rows_by_id(stored.positions(numbers))
         frame.attrs["note"] = note
         return frame
 
@@ -225,11 +249,7 @@ class Campaign:
         int
             The number of rows handed back.
         """
-        if isinstance(ids, str | pd.DataFrame) or not isinstance(ids, Iterable):
-            raise TypeError(
-                f"release takes ids, such as rows.index; got {type(ids).__name__}."
-            )
-        return _steps.release(self._file, list(ids))
+        return _lending.release(self._file, _listed("release", ids))
 
     def pending(self) -> pd.DataFrame:
         """Return the rows that still wait for an answer, in the order asked.
@@ -253,7 +273,8 @@ class Campaign:
         """Save answers for any rows handed out, in any order and in parts.
 
         Once this returns, they are on disk. If one cannot be used, none is saved.
-        Telling the same answer again changes nothing.
+        Telling the same answer again changes nothing. Retired rows take labels too,
+        and an answer for an erased row is passed over.
 
         Parameters
         ----------
@@ -286,8 +307,8 @@ class Campaign:
         check_flag("allow_changes", allow_changes)
         check_flag("unasked", unasked)
         with self._file.step() as draft:
-            ids, name = self._file.stored.ids, _checked(labeller)
-            return _steps.tell(draft, ids, mapping, allow_changes, unasked, name)
+            name = _checked(labeller)
+            return _steps.tell(draft, mapping, allow_changes, unasked, name)
 
     def labels(self) -> pd.Series:
         """Return every label that the campaign holds: owned, bought or unasked.
@@ -302,30 +323,48 @@ class Campaign:
         values = self._file.read_classes().by_code[labels[held]]
         return pd.Series(values, self._file.stored.ids[held], name="label")
 
+    def rows(self) -> pd.DataFrame:
+        """Return the live rows: those that are neither retired nor erased.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by id.
+        """
+        live = np.flatnonzero(self._file.read_stored().ledger.live)
+        return self._file.stored.rows_by_id(live)
+
     def append(
         self,
         X: Any,
         sample_ids: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         costs: ArrayLike | None = None,
+        *,
+        values: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        budget: int = 0,
+        allow_missing: bool = False,
     ) -> pd.Index:
         """Add rows to the pool. They are ranked, asked about and part of the estimate.
 
-        They are read as the first rows were, and a warning names columns that have
-        drifted. The budget stays as it is. The same call again changes nothing.
+        In the same step the budget grows, and rows past their lifetime retire. A warning
+        names columns that are new or have drifted. The same call again changes nothing.
 
         Parameters
         ----------
         X : table of shape (n_rows, n_columns)
-            Rows with the pool's columns.
+            Rows with the pool's columns. A frame's further columns are scored on too.
         sample_ids : array-like of shape (n_rows,), optional
-            Their ids. A row that is there with the same id and values is passed over.
-            Without ids the positions go on from the last row, and only a whole batch
-            that came before is passed over.
-        groups : array-like of shape (n_rows,), optional
-            Their groups, old or new, if the campaign has groups.
-        costs : array-like of shape (n_rows,), optional
-            Their prices, if the campaign has prices.
+            Their ids. A row that is there with the same id and values is passed over,
+            and so is one that was erased. Without ids the positions go on from the last
+            row, and only a whole batch that came before is passed over.
+        groups, costs, values, time : array-like of shape (n_rows,), optional
+            Each is needed if the campaign has it, unless the time is a column of X.
+        budget : int, default=0
+            How many more labels may be bought, if any of the rows is new.
+        allow_missing : bool, default=False
+            Whether to take a frame that lacks some of the pool's columns, as blank there.
 
         Returns
         -------
@@ -335,10 +374,103 @@ class Campaign:
         Raises
         ------
         CampaignError
-            If an id is there with other values, the columns differ, or the campaign works
+            If an id is there with other values, a column is missing, or the campaign works
             toward a certificate. Nothing is then changed.
         """
-        return append_rows(self._file, X, sample_ids, groups, costs=costs)[0]
+        batch = Batch(X, sample_ids, groups, costs, values, time, budget, allow_missing)
+        return append_rows(self._file, batch).ids
+
+    def retire(self, ids: Iterable[Any]) -> int:
+        """Stop asking about some rows, queueing them and counting them as left.
+
+        Their labels go on training the scorer, and late ones are still taken. An open
+        question is withdrawn at no charge.
+
+        Parameters
+        ----------
+        ids : iterable
+            Those that are retired already are passed over.
+
+        Returns
+        -------
+        int
+            The number of rows that were live.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> from skactiverank import Campaign, datasets
+        >>> X, _ = datasets.make_credit(500, random_state=0)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     campaign = Campaign.create(pathlib.Path(folder, "loans.db"), X)
+        ...     campaign.retire(range(450)), int(campaign.ask(20).index.min()) >= 450
+        (450, True)
+        """
+        with self._file.step() as draft:
+            return retire_by_id(draft, _listed("retire", ids)).n_rows
+
+    def erase(self, ids: Iterable[Any] = (), *, groups: Iterable[Any] = ()) -> int:
+        """Remove some rows' values, ids and notes from the file's bytes, for good.
+
+        They stop training the scorer. Their questions and answers stay as anonymous
+        counts, and `append` passes their ids over. The whole file is written anew, in one
+        transaction. Sheets, models and copies made earlier are out of its reach.
+
+        Parameters
+        ----------
+        ids : iterable, optional
+            The rows, live or retired. Unknown ids are passed over.
+        groups : iterable, optional
+            Groups, such as customers, all of whose rows go.
+
+        Returns
+        -------
+        int
+            The number of rows erased.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> from skactiverank import Campaign, datasets
+        >>> X, _ = datasets.make_credit(500, random_state=0)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     campaign = Campaign.create(pathlib.Path(folder, "loans.db"), X)
+        ...     campaign.erase([3, 4, 9999]), len(campaign.rows())
+        (2, 498)
+        """
+        with self._file.step() as draft:
+            return erase(draft, _listed("erase", ids), _listed("groups", groups))
+
+    def daily(self) -> pd.DataFrame:
+        """Return the work by day or, if rows have no `time`, by append.
+
+        A row counts on its own day. All else counts on the day of the newest row at the
+        time: a review when it was asked for, and an unasked label when it was told.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `n_rows` that came; `n_reviews`, the labels bought; `n_events` found, of which
+            `n_unasked` were told unasked; their `value`, if rows have values; and
+            `n_retired_unseen`, the rows that retired with no answer.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> from skactiverank import Campaign, datasets
+        >>> X, y = datasets.make_credit(600, random_state=0)
+        >>> X["day"] = X.index // 300
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "loans.db")
+        ...     campaign = Campaign.create(path, X[:300], time="day", lifetime=1)
+        ...     n_told = campaign.tell(y[campaign.ask(20).index])
+        ...     ids = campaign.append(X[300:])
+        ...     campaign.daily()[["n_rows", "n_reviews", "n_retired_unseen"]].to_numpy()
+        array([[300,  20,   0],
+               [300,   0, 280]])
+        """
+        ledger = self._file.read_stored().ledger
+        return daily(self._file.stored, ledger)
 
     def extend(
         self, budget: int, *, n_rounds: int = 1, max_cost: float | None = None
@@ -403,9 +535,9 @@ class Campaign:
         -------
         pandas.DataFrame
             `time` in UTC; `action`; the `id` and `label`; and a `note`, which names any
-            labeller. The actions are "create", "ask", "tell", "skip", "change", "extend"
-            and "append", and with labellers "lend", "release", "later", "undo", "second",
-            "settle", "unused" and "instruct".
+            labeller. The actions are "create", "ask", "tell", "skip", "change", "extend",
+            "append", "retire", "withdraw" and "erase", and with labellers "lend",
+            "release", "later", "undo", "second", "settle", "unused" and "instruct".
         """
         return self._file.log()
 
@@ -413,6 +545,14 @@ class Campaign:
 def file_of(campaign: Campaign) -> CampaignFile:
     """Return a campaign's file, for the modules of this folder alone."""
     return campaign._file  # noqa: SLF001
+
+
+def _listed(call: str, ids: Any) -> list[Any]:
+    if isinstance(ids, str | pd.DataFrame) or not isinstance(ids, Iterable):
+        raise TypeError(
+            f"{call} takes a list, such as rows.index; got {type(ids).__name__}."
+        )
+    return list(ids)
 
 
 def _checked(labeller: Any) -> str | None:

@@ -117,7 +117,8 @@ def carry_over(source: CampaignFile, plan: Plan, given: dict[str, Any]) -> Carry
     carried, owned = None, np.where(typed == NO_LABEL, labels, typed)
     was_certifying = bool(old.ledger.certifying.any())
     if (
-        match.n_matched == table.n_rows == stored.pool.n_rows
+        match.n_matched == table.n_rows == stored.diary.n_rows
+        and old.ledger.live.all()
         and np.array_equal(owned, labels)
         and _can_go_on(settings, was_certifying and "holdout" not in given)
     ):
@@ -144,8 +145,22 @@ def carry_over(source: CampaignFile, plan: Plan, given: dict[str, Any]) -> Carry
         earlier = rows.data, spelled[_recoded(y, swapped)]
 
     groups = _by_row(plan.groups, stored.pool.groups, match, name, "groups")
-    costs = _by_row(plan.costs, stored.prices, match, name, "costs")
-    uses = carried, earlier, groups, settings["estimator"], given.get("prior_score")
+    costs = _by_row(plan.costs, stored.whole.prices, match, name, "costs")
+    values = _by_row(plan.values, stored.whole.values, match, name, "values")
+    plan = _with_times(replace(plan, values=values), stored, match, name)
+    if stored.diary.unseen and plan.lifetime is None:
+        losses.append(
+            f"Rows that were retired in {name} are live here, if they are given."
+        )
+    uses = (
+        carried,
+        earlier,
+        groups,
+        values,
+        plan.lifetime,
+        settings["estimator"],
+        given.get("prior_score"),
+    )
     needs_scorer = any(use is not None for use in uses)
     if needs_scorer or given.get("holdout", "auto") != "auto":
         cells = given.get("partition", "auto")
@@ -235,16 +250,26 @@ def _recoded(labels: Ints, swapped: bool) -> Ints:
 
 def _renumbered(ledger: Ledger, old_row: Ints, swapped: bool) -> Ledger:
     """Return the ledger in the new table's order, coded for the new event."""
-    new_row = np.argsort(old_row)
+    ledger = ledger.of_rows(old_row)
     return replace(
         ledger,
-        owned=_recoded(ledger.owned, swapped)[old_row],
-        joined=None if ledger.joined is None else ledger.joined[old_row],
-        row=new_row[ledger.row],
+        owned=_recoded(ledger.owned, swapped),
         label=_recoded(ledger.label, swapped),
-        left_out_from={int(new_row[row]): n for row, n in ledger.left_out_from.items()},
-        unasked={int(new_row[row]): y ^ swapped for row, y in ledger.unasked.items()},
+        unasked={row: y ^ swapped for row, y in ledger.unasked.items()},
+        retired=None,
     )
+
+
+def _with_times(plan: Plan, stored: StoredPool, match: Match, name: str) -> Plan:
+    """Keep the earlier times and lifetime, unless others are given."""
+    diary, table, time = stored.diary, as_table(plan.X), plan.time
+    if time is None and diary.time_column in getattr(table.data, "columns", ()):
+        time = diary.time_column
+    elif time is None and stored.whole.times is not None:
+        time = _by_row(None, stored.whole.times, match, name, "time")
+        time = pd.to_datetime(time, unit="D") if diary.has_dates else time
+    lifetime = diary.lifetime if plan.lifetime is None else plan.lifetime
+    return replace(plan, time=time, lifetime=lifetime)
 
 
 def _by_row(given: Any, old: Any, match: Match, name: str, argument: str) -> Any:

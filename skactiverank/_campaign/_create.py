@@ -8,19 +8,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skactiverank._base._arguments import check_seed
-from skactiverank._campaign._storage._campaign_file import CampaignFile, Draft
-from skactiverank._campaign._storage._contents import Sheet, StoredPool
+from skactiverank._base._arguments import check_positive, check_seed
+from skactiverank._campaign._daily import rows_by_day
+from skactiverank._campaign._retire import check_can_retire, retire_by_age
+from skactiverank._campaign._storage._campaign_file import CampaignFile
+from skactiverank._campaign._storage._contents import (
+    Part,
+    Sheet,
+    StoredPool,
+    first_diary,
+)
 from skactiverank._campaign._storage._database import refuse_existing
+from skactiverank._campaign._storage._draft import Draft
+from skactiverank._campaign._times import read_times, refuse_leap
+from skactiverank._models._pool import Pool
 from skactiverank._rankers._active import ActiveBipartiteRanker, settings_of
 from skactiverank._rankers._labels import (
     check_costs,
     check_groups,
     check_ids,
+    check_values,
     read_earlier,
     read_owned,
 )
-from skactiverank._study._ledger import PENDING, SKIPPED, Ledger
+from skactiverank._study._ledger import LIVE, PENDING, SKIPPED, Ledger
 from skactiverank._study._samplers._given_scores import score_positions, start_judging
 from skactiverank._study._samplers._start import NO_PROOF, start_study
 from skactiverank._study._settings import Settings
@@ -56,6 +67,9 @@ class Plan:
     earlier: Any = None
     ranker: Any = None
     evaluate: Any = None
+    values: Any = None
+    time: Any = None
+    lifetime: float | None = None
     sheet: Sheet | None = None
     carried: CarriedLedger | None = None
 
@@ -83,25 +97,34 @@ def create_file(path: Path, plan: Plan) -> CampaignFile:
             RankingWarning,
             stacklevel=3,
         )
-    by_row = "y", "sample_ids", "groups", "costs"
+    by_row = "y", "sample_ids", "groups", "costs", "values", "time"
     refuse_other_order(table, **{name: getattr(plan, name) for name in by_row})
     ids = check_ids(plan.sample_ids, table.n_rows)
     owned, classes = read_owned(plan.y, table.n_rows, ranker.classes, ranker.pos_label)
     settings = settings_of(ranker, check_seed(ranker.random_state))
     groups = check_groups(plan.groups, table.n_rows)
     prices = check_costs(plan.costs, owned)
+    values = check_values(plan.values, table.n_rows)
     before = read_earlier(plan.earlier, table, classes)
     # A proof cannot go on. Its settings are kept for the campaign after this one.
     idle: dict[str, Any] = {}
     if carried is not None and carried.was_certifying and settings.goal == "rank":
         idle = {name: getattr(settings, name) for name in NO_PROOF}
         settings = replace(settings, **NO_PROOF)
+    if plan.lifetime and plan.evaluate is None and settings.partition == "auto":
+        settings = replace(settings, partition="learned")  # fixed cells cannot grow
     if plan.evaluate is None:
         study, settings = start_study(
-            settings, table, ids, owned, classes, groups, prices, before
+            settings, table, ids, owned, classes, groups, prices, before, values
         )
     else:
-        _refuse_unused_in_judging(settings, costs=prices, earlier=before)
+        _refuse_unused_in_judging(
+            settings,
+            costs=prices,
+            earlier=before,
+            values=values,
+            lifetime=plan.lifetime,
+        )
         scores = score_positions(table, plan.evaluate)
         limits, seed = settings.limits, settings.random_state
         study = start_judging(table, scores, ids, groups, owned, classes, limits, seed)
@@ -114,13 +137,45 @@ def create_file(path: Path, plan: Plan) -> CampaignFile:
         note += f", max_cost {settings.max_cost}"
     if before is not None:
         note += f", {before.y.size} earlier rows"
-    draft = Draft(study, settings, spellings, entries=[("create", None, None, note)])
+    extra = plan.sheet and plan.sheet.extra
+    rows = Part(table, np.arange(table.n_rows), ids, groups, extra, owned)
+    joined = None if carried is None else carried.ledger.joined
+    rows = replace(rows, joined=joined, prices=prices, values=values)
+    stored = _first_rows(plan, study.pool, rows)
+    draft = Draft(study, settings, stored, spellings)
+    draft.entries.append(("create", None, None, note))
     if carried is not None:
         _go_on_from(carried, draft)
-    stored = StoredPool(
-        study.pool, owned, plan.sheet, study.ledger.joined, prices=prices
+    if plan.lifetime is not None:
+        check_can_retire(draft)
+        draft.replace_rows(replace(stored.whole, retired=np.full(table.n_rows, LIVE)))
+        if retire_by_age(draft).n_rows:
+            draft.relearn()
+    return CampaignFile.create(path, draft)
+
+
+def _first_rows(plan: Plan, pool: Pool, rows: Part) -> StoredPool:
+    """Return the rows with any times, and the diary that they begin."""
+    lifetime, column = plan.lifetime, plan.time if np.ndim(plan.time) == 0 else None
+    if plan.time is None:
+        if lifetime is not None:
+            raise ValueError("A lifetime needs each row's time, so give time too.")
+        diary = replace(first_diary(rows, [pool.n_rows]), began={0: 0})
+        return StoredPool(pool, rows, plan.sheet, diary)
+    times, has_dates = read_times(plan.time, pool.table, pool.schema)
+    if lifetime is not None:
+        lifetime = check_positive("lifetime", lifetime)
+        refuse_leap(times, -np.inf, lifetime, has_dates)
+    rows, arrived = replace(rows, times=times), rows_by_day(times)
+    diary = replace(
+        first_diary(rows, [pool.n_rows]),
+        time_column=plan.sheet.time_column if plan.sheet else plain(column),
+        has_dates=has_dates,
+        lifetime=lifetime,
+        arrived=arrived,
+        began={max(arrived): 0},
     )
-    return CampaignFile.create(path, stored, draft)
+    return StoredPool(pool, rows, plan.sheet, diary)
 
 
 def _refuse_unused_in_judging(settings: Settings, **arguments: Any) -> None:
@@ -142,7 +197,9 @@ def _go_on_from(carried: CarriedLedger, draft: Draft) -> None:
     """Take over the questions and answers, as bought under this campaign's budget."""
     study = draft.study
     budget = study.ledger.budget
-    ledger = replace(carried.ledger, prices=study.ledger.prices)
+    ledger = replace(
+        carried.ledger, prices=study.ledger.prices, values=study.ledger.values
+    )
     if ledger.spent == np.inf:
         raise ValueError(
             f"A row that {carried.source} has asked about now has an infinite price. "

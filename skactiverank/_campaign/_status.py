@@ -57,6 +57,12 @@ class CampaignStatus:
         In a campaign that judges given scores. `estimate` is then the first score's.
     goal : str
         The ranker's `goal`, or "evaluate" in a campaign that judges given scores.
+    n_found : int
+        All events known: bought, owned or told unasked, and live or retired.
+    value_found : float or None
+        Their worth, if rows have values.
+    n_live : int
+        The rows that are not retired. The estimate describes those.
 
     Examples
     --------
@@ -84,6 +90,9 @@ class CampaignStatus:
     max_cost: float | None = None
     evaluation: Evaluation | None = None
     goal: str = "rank"
+    n_found: int = 0
+    value_found: float | None = None
+    n_live: int = 0
 
     def __str__(self) -> str:
         progress, advice = (
@@ -148,6 +157,9 @@ def status_of(study: Study, goal: str) -> CampaignStatus:
         cost=ledger.spent,
         max_cost=ledger.budget.max_cost,
         goal=goal,
+        n_found=ledger.events.size,
+        value_found=ledger.value_found,
+        n_live=int(ledger.live.sum()),
     )
 
 

@@ -1,7 +1,6 @@
-"""The steps that change a campaign: asking, lending, telling and extending."""
+"""The steps that change a campaign: telling answers, and extending its budget."""
 
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,10 +8,8 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._base._arrays import Ints
-from skactiverank._campaign._assignments import Assignments
-from skactiverank._campaign._status import note_on_batch
-from skactiverank._campaign._storage._campaign_file import CampaignFile, Draft
-from skactiverank._campaign._storage._database import LogEntry
+from skactiverank._campaign._retire import recall
+from skactiverank._campaign._storage._draft import Draft
 from skactiverank._campaign._storage._format import Work
 from skactiverank._study._ledger import NO_LABEL, PENDING, SKIPPED, Ledger
 from skactiverank.exceptions import CampaignError
@@ -21,6 +18,7 @@ from skactiverank.oracles._store import to_json
 
 CHANGE_HINT = "To correct it, pass allow_changes=True."
 UNASKED_HINT = "To take labels for such rows too, pass unasked=True."
+NOTE_MARK = "note: "
 _LONGEST_NAME = 60
 _OWNED_HINT = (
     "A label that the campaign began with cannot change: start a new campaign."
@@ -53,13 +51,12 @@ def check_labeller(name: Any) -> str:
 
 def signed(labeller: str | None, note: str = "", fact: str = "") -> str:
     """Return the log's note on something that a labeller did."""
-    parts = fact, labeller and f"by {labeller}", note and f"note: {note}"
+    parts = fact, labeller and f"by {labeller}", note and NOTE_MARK + note
     return "; ".join(filter(None, parts))
 
 
 def tell(
     draft: Draft,
-    ids: pd.Index,
     answers: Mapping[Any, Any],
     allow_changes: bool,
     unasked: bool,
@@ -67,13 +64,16 @@ def tell(
     note: str = "",
 ) -> int:
     """Take answers by id, and return how many were new or changed."""
-    keys, study, ledger = list(answers), draft.study, draft.study.ledger
-    rows = _rows_of(keys, ids)
-    tickets = pd.Index(ledger.row).get_indexer(rows)
-    asked, held = tickets >= 0, ledger.by_row()
-    if not unasked and not asked.all():
-        key = keys[int(asked.argmin())]
+    keys = [key for key in answers if not draft.stored.diary.is_erased(key)]
+    recall(draft, keys)
+    study, ledger = draft.study, draft.study.ledger
+    rows = rows_of(keys, draft.stored.ids)
+    tickets, held = pd.Index(ledger.row).get_indexer(rows), ledger.by_row()
+    if not unasked and (tickets < 0).any():
+        key = keys[int(tickets.argmin())]
         raise AnswerError(f"Id {key!r} was never asked for. {UNASKED_HINT}", key)
+    # A withdrawn question has given its budget back, so a late answer comes as if unasked.
+    asked = np.append(ledger.standing, False)[tickets]
     if allow_changes:
         # A typo that was taken for a class goes, once no answer rests on it.
         others = np.unique(np.delete(held, rows))
@@ -110,9 +110,10 @@ def tell(
         key, value = to_json(keys[i]), to_json(answers[keys[i]])
         draft.entries.append((action, key, value, signed(labeller, note, fact)))
         if labeller is not None:
-            is_withdrawn = not asked[i] and label == SKIPPED
+            is_undone = not asked[i] and label == SKIPPED
+            number = int(draft.stored.whole.numbers[row])
             draft.work.append(
-                Work("undo" if is_withdrawn else "answer", row, labeller, label, note)
+                Work("undo" if is_undone else "answer", number, labeller, label, note)
             )
     if differs.any():
         study.tell(tickets[asked], labels[asked])
@@ -171,7 +172,7 @@ def extend(draft: Draft, n_labels: int, n_rounds: int, money: float | None) -> N
     draft.entries.append(("extend", None, None, note))
 
 
-def _rows_of(keys: list[Any], ids: pd.Index) -> Ints:
+def rows_of(keys: list[Any], ids: pd.Index) -> Ints:
     """Return the rows with these ids."""
     rows = ids.get_indexer(pd.Index(keys, tupleize_cols=False))
     if (rows < 0).any():
@@ -192,93 +193,3 @@ def _code(draft: Draft, key: Any, value: Any) -> int:
     if code != SKIPPED and plain(value) not in draft.told_spellings:
         draft.told_spellings.append(plain(value))
     return code
-
-
-def hand_out(
-    file: CampaignFile, n: int | None, labeller: str | None
-) -> tuple[Ints, str]:
-    """Lend up to n rows, and say why they are not more; see `Campaign.ask`."""
-    rows, are_rounds_limited = _lend_free_rows(file, n, labeller)
-    if rows.size and (n in (None, rows.size) or are_rounds_limited):
-        note = "These rows were asked for earlier, and nobody had them."
-        return rows, note * (n != rows.size)
-    wanted = None if n is None else n - rows.size
-    # A labeller's few rows must not use up one of a limited number of rounds.
-    is_shared = labeller is not None and are_rounds_limited
-    new, _, note = open_round(file, None if is_shared else wanted, labeller, wanted)
-    return np.append(rows, new), note
-
-
-def _lend_free_rows(
-    file: CampaignFile, n: int | None, labeller: str | None
-) -> tuple[Ints, bool]:
-    """Lend up to n open rows that nobody has. Also say whether rounds are limited."""
-    ledger, rows = file.read_stored().ledger, []
-    if ledger.waiting and file.has_work():
-        with file.quick_step() as step:
-            rows = Assignments().caught_up(step).free_rows(time.time())[:n]
-            step.add_work(*(Work("lend", row, labeller) for row in rows))
-            step.log(*_loans(step.stored.ids[rows], labeller))
-    return np.array(rows, dtype=np.int64), ledger.budget.rounds is not None
-
-
-def rows_for_sheet(file: CampaignFile, n: int | None) -> Ints:
-    """Return up to n open rows of plain `ask` or, failing those, lend some free ones."""
-    ledger = file.read_stored().ledger
-    rows = ledger.row[ledger.label == PENDING]
-    if file.has_work():
-        with file.quick_step(write=False) as step:
-            rows = rows[np.isin(rows, list(Assignments().caught_up(step).lent[None]))]
-    return rows[:n] if rows.size else _lend_free_rows(file, n, None)[0]
-
-
-def release(file: CampaignFile, keys: Sequence[Any]) -> int:
-    """Offer open rows to whoever asks next; see `Campaign.release`."""
-    with file.step() as draft:
-        ledger, ids = draft.study.ledger, file.stored.ids
-        rows = _rows_of(list(keys), ids)
-        if not (asked := np.isin(rows, ledger.row)).all():
-            raise CampaignError(
-                f"Id {keys[int(asked.argmin())]!r} was never handed out, so it cannot be "
-                "handed back. Nothing was changed."
-            )
-        back = ledger.row[(ledger.label == PENDING) & np.isin(ledger.row, rows)]
-        draft.work += [Work("offer", row) for row in back.tolist()]
-        draft.entries += [("release", to_json(key), None, "") for key in ids[back]]
-    return back.size
-
-
-def open_round(
-    file: CampaignFile, n: int | None, labeller: str | None, n_lent: int | None
-) -> tuple[Ints, int, str]:
-    """Ask for n new rows, lend the first `n_lent` or all, and offer the others.
-
-    Return the rows lent, the size of the round and a note on it.
-    """
-
-    def ask_and_lend(draft: Draft) -> Ints:
-        tickets, ledger = draft.study.ask(n), draft.study.ledger
-        rows, note, ids = (
-            ledger.row[tickets],
-            f"round {ledger.n_rounds}",
-            file.stored.ids,
-        )
-        draft.entries += [("ask", to_json(key), None, note) for key in ids[rows]]
-        lent = rows[:n_lent].tolist()
-        if labeller is not None:
-            draft.work += [Work("lend", row, labeller) for row in lent]
-            draft.entries += _loans(ids[lent], labeller)
-        draft.work += [Work("offer", row) for row in rows[len(lent) :].tolist()]
-        return rows
-
-    draft, rows = file.ask_step(ask_and_lend)
-    ledger = draft.study.ledger
-    # A row may have been told meanwhile.
-    is_open = np.isin(rows, ledger.row[ledger.label == PENDING])
-    note = note_on_batch(draft.study, rows.size, n)
-    return rows[:n_lent][is_open[:n_lent]], rows.size, note
-
-
-def _loans(keys: pd.Index, labeller: str | None) -> list[LogEntry]:
-    note = "" if labeller is None else f"to {labeller}"
-    return [("lend", to_json(key), None, note) for key in keys]

@@ -12,8 +12,9 @@ from typing import Any
 from skactiverank._campaign import _steps
 from skactiverank._campaign._assignments import Assignments, Case, Screen
 from skactiverank._campaign._campaign import Campaign, file_of
+from skactiverank._campaign._lending import Borrower, open_round
 from skactiverank._campaign._steps import AnswerError, signed
-from skactiverank._campaign._storage._campaign_file import Draft
+from skactiverank._campaign._storage._draft import Draft
 from skactiverank._campaign._storage._format import Work
 from skactiverank._campaign._storage._quick_step import QuickStep
 from skactiverank._campaign._view import CampaignView
@@ -96,7 +97,7 @@ class TeamStep:
     def progress_mark(self) -> tuple[Any, ...]:
         """Return something that changes whenever the campaign's results could."""
         file, now = self._file, self.assignments
-        return file.budget(), file.stored.n_parts, now.n_questions, now.n_answers
+        return file.budget(), file.stored.parts, now.n_questions, now.n_answers
 
     def is_round_due(self, margin: int = 0) -> bool:
         """Say whether to choose more rows, given that `margin` should be left meanwhile."""
@@ -158,6 +159,13 @@ class TeamStep:
             self._opine(screen, case, label, note, is_first=own is case.first)
         elif replaces:
             raise Refusal("The answer that this would change has been taken back.")
+        elif case.is_erased:
+            return "This row has been erased, so your answer is not kept."
+        elif case.is_withdrawn and case.label == SKIPPED != label:
+            self._log("tell", case, label, signed(who, note, "unasked"))
+            self._file.add_answer(None, row, label, who)
+            self._note_spelling(label)
+            self._record(Work("answer", row, who, label, note, screen.terminal))
         elif who and case.first and not (case.second or case.is_settled):
             self._opine(screen, case, label, note, is_first=False)
             return "A colleague answered this row first, so yours is a second opinion."
@@ -172,7 +180,7 @@ class TeamStep:
     def put_off(self, screen: Screen, row: int, note: str = "") -> None:
         """Send a row to the back. It stays open, with the chance that it was drawn by."""
         case, hold = self._known_case(screen, row), self.assignments.holds.get(screen)
-        if hold is not None and hold.row == row:
+        if hold is not None and hold.row == row and not case.is_erased:
             self._record(
                 Work("later", row, screen.labeller, None, note, screen.terminal)
             )
@@ -207,7 +215,7 @@ class TeamStep:
     def settle(self, by: str, row: int, label: int, note: str, seen: str) -> None:
         """Rule on a labeller's answer, if its `version` is still the one seen."""
         case = self.assignments.cases.get(row)
-        if case is None or not case.first:
+        if case is None or not case.first or case.is_erased:
             raise Refusal("This row no longer has an answer to settle.")
         if case.version != seen:
             if case.settlement and case.label == label:
@@ -254,6 +262,9 @@ class TeamStep:
         self._file.add_answer(case.ticket, case.row, label, labeller)
         if case.label == SKIPPED != label:  # its budget may have gone to another row
             _steps.refuse_overspending(self._file.ledger())
+        self._note_spelling(label)
+
+    def _note_spelling(self, label: int) -> None:
         told = self._file.fact("told_spellings")
         if label >= 0 and self.spellings[label] not in told:
             self._file.set_fact("told_spellings", [*told, self.spellings[label]])
@@ -275,7 +286,9 @@ class TeamStep:
 
     def _log(self, action: str, case: Case, label: int | None, note: str) -> None:
         value = None if label is None or label < 0 else to_json(self.spellings[label])
-        self._file.log((action, to_json(self._file.stored.ids[case.row]), value, note))
+        self._file.log(
+            (action, to_json(self._file.stored.id_of(case.row)), value, note)
+        )
 
     def _shown(self, label: int | None) -> str:
         return "skip" if label is None or label < 0 else repr(self.spellings[label])
@@ -312,12 +325,13 @@ class Team:
                 case = step.assignments.cases.get(row)
             if replaces and not (case and case.may_be_replaced(by, replaces)):
                 raise Refusal("That answer was already changed or taken back.")
-            ids = self._file.stored.ids
-            key, value = ids[row], None if label == SKIPPED else self.spellings[label]
+            if (key := self._file.stored.id_of(row)) is None:
+                raise Refusal("This row has been retired or erased.")
+            value = None if label == SKIPPED else self.spellings[label]
             with self._whole_step() as draft:
                 try:
                     n_new = _steps.tell(
-                        draft, ids, {key: value}, bool(replaces), True, by, note
+                        draft, {key: value}, bool(replaces), True, by, note
                     )
                 except AnswerError:
                     raise Refusal(
@@ -347,4 +361,4 @@ class Team:
 
 def offer_round(campaign: Campaign) -> tuple[int, str]:
     """Open a round for whoever comes, and return its size and a note on it."""
-    return _steps.open_round(file_of(campaign), None, None, n_lent=0)[1:]
+    return open_round(file_of(campaign), None, Borrower(), n_lent=0)[1:]

@@ -1,12 +1,14 @@
 """What the command line and the pages need of a campaign, beyond its public calls."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from skactiverank._base._arrays import Ints
-from skactiverank._campaign._append import append_rows
+from skactiverank._campaign import _lending
+from skactiverank._campaign._append import Appended, Batch, append_rows
 from skactiverank._campaign._campaign import Campaign, file_of
 from skactiverank._campaign._carry_over import (
     CarryOver,
@@ -15,15 +17,20 @@ from skactiverank._campaign._carry_over import (
     column_names,
 )
 from skactiverank._campaign._create import Plan, create_file
-from skactiverank._campaign._steps import rows_for_sheet
+from skactiverank._campaign._daily import daily
+from skactiverank._campaign._retire import Retired, retire_by_id
 from skactiverank._campaign._storage._campaign_file import CampaignFile
 from skactiverank._campaign._storage._contents import Sheet, StoredPool
+from skactiverank._campaign._storage._diary import digest
 from skactiverank._study._ledger import Ledger
 from skactiverank._study._settings import Settings
 from skactiverank._study._study import Study
 from skactiverank._tables._source import as_table
 from skactiverank.exceptions import CampaignError
 from skactiverank.oracles._classes import plain
+
+# What a spreadsheet makes of a long number.
+_ROUNDED = re.compile(r"\d[eE]\+?\d+$|^\d{15,}0$")
 
 
 class CampaignView:
@@ -82,6 +89,16 @@ class CampaignView:
         extra = stored.sheet.extra.reindex(rows).set_axis(frame.index)
         return pd.concat([frame, extra], axis=1)[stored.sheet.columns]
 
+    def ids_like(self, texts: list[str]) -> list[Any]:
+        """Return every id that some cells of a file could mean, retired or erased too."""
+        stored, found = self.stored, self._file.archived_like(texts)
+        ids = [*stored.ids.tolist(), *found]
+        unknown = set(texts).difference(map(str, ids))
+        erased = set(filter(stored.diary.is_erased, unknown))
+        if any(map(_ROUNDED.search, unknown - erased)):
+            ids += self._file.archived_like(None)
+        return list(dict.fromkeys([*ids, *erased]))
+
     def match(self, X: pd.DataFrame, ids: pd.Index) -> Match:
         """Find a new table's rows in the pool."""
         held = self.ledger().by_row()
@@ -96,10 +113,10 @@ class CampaignView:
         draft = self._file.read()
         return draft.study, draft.settings
 
-    def study_with_log(self) -> tuple[Study, Settings, pd.DataFrame]:
-        """Return the study, and the log as of the same moment."""
+    def study_with_log(self) -> tuple[Study, Settings, pd.DataFrame, pd.DataFrame]:
+        """Return the study, and the log and the work by day as of the same moment."""
         draft, log = self._file.read_with_log()
-        return draft.study, draft.settings, log
+        return draft.study, draft.settings, log, daily(draft.stored, draft.study.ledger)
 
 
 def create_campaign(path: Path, plan: Plan) -> Campaign:
@@ -112,18 +129,38 @@ def open_for_labels(path: Path) -> Campaign:
     return Campaign(CampaignFile.open_for_labels(path))
 
 
-def append_sheet(
-    campaign: Campaign, X: Any, ids: Any, groups: Any, costs: Any, extra: pd.DataFrame
-) -> tuple[pd.Index, int]:
-    """Do as `Campaign.append` with unscored columns too, and count the new rows."""
-    return append_rows(file_of(campaign), X, ids, groups, extra, costs)
+def append_sheet(campaign: Campaign, batch: Batch) -> Appended:
+    """Do as `Campaign.append` with unscored columns too, and say what happened."""
+    return append_rows(file_of(campaign), batch)
 
 
-def ask_again(campaign: Campaign, n: int | None) -> pd.DataFrame:
-    """Return up to n open rows as `Campaign.ask` does, but none that a labeller has."""
-    file = file_of(campaign)
-    rows = rows_for_sheet(file, n)
-    return file.stored.rows_by_id(rows)
+def retire_rows(campaign: Campaign, ids: list[Any]) -> Retired:
+    """Do as `Campaign.retire`, and count the questions withdrawn too."""
+    with file_of(campaign).step() as draft:
+        return retire_by_id(draft, ids)
+
+
+class SheetLoans:
+    """Lends rows to one spreadsheet. Rows go by their numbers."""
+
+    def __init__(self, campaign: Campaign, path: Path) -> None:
+        self._file, self._name = file_of(campaign), str(digest(path.resolve()))
+
+    def out(self) -> Ints:
+        """Return the open rows that are in any spreadsheet."""
+        return _lending.rows_in_sheets(self._file)
+
+    def again(self, n: int | None) -> Ints:
+        """Return up to n open rows, but none that a labeller has."""
+        return _lending.rows_for_sheet(self._file, n)
+
+    def new(self, n: int | None) -> tuple[Ints, str]:
+        """Return up to n rows and a note. They come again until they are `written`."""
+        return _lending.hand_out(self._file, n, _lending.Borrower(None, self._name))
+
+    def written(self, numbers: Ints) -> None:
+        """Record that the spreadsheet holds these rows."""
+        _lending.note_as_written(self._file, numbers, self._name)
 
 
 def free_id_name(names: list[str]) -> str:

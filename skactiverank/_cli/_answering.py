@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from typer import Argument, BadParameter, Option
 
+from skactiverank._base._arrays import Ints
 from skactiverank._campaign import (
     CHANGE_HINT,
     UNASKED_HINT,
@@ -18,17 +19,19 @@ from skactiverank._campaign import (
     Campaign,
     CampaignView,
     Screen,
+    SheetLoans,
     Team,
-    ask_again,
     check_labeller,
     offer_round,
 )
 from skactiverank._cli import _inputs as shared
 from skactiverank._cli._inputs import LABEL
+from skactiverank._cli._reasons import why_asked
 from skactiverank._cli._sheets import (
+    OldSheet,
     answers_in,
     check_output,
-    is_spent_batch,
+    old_sheet,
     question_table,
     save_table,
 )
@@ -51,47 +54,102 @@ def ask(
     pending: Annotated[
         bool, Option("--pending", help="List the open rows again, not new ones.")
     ] = False,
+    reasons: Annotated[
+        int | None,
+        Option(
+            min=1,
+            metavar="N",
+            help="Say how each row was picked, with the N columns that raise its risk "
+            "most. That can sway the answer.",
+        ),
+    ] = None,
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Write the next rows to label, with an empty label column.
 
+    Onto a sheet that is still unanswered, it gives the same rows again.
+
     Example: skactiverank ask loans.campaign -n 50 --out batch.xlsx
     """
-    view = CampaignView(opened := Campaign.open(campaign))
+    view, loans = (
+        CampaignView(opened := Campaign.open(campaign)),
+        SheetLoans(opened, out),
+    )
     event, other = view.label_values()
-    overwrite = overwrite or (out.is_file() and is_spent_batch(view, out))
-    check_output(out, overwrite)
-    with working("Choosing rows"):
-        rows = ask_again(opened, n) if pending else opened.ask(n)
-    if rows.attrs.get("note"):
-        say(rows.attrs["note"])
-    if rows.index.empty:
-        n_open = len(opened.pending())
-        if not pending:
-            say("There are no new rows to label.")
-        elif n_open:
-            say(f"The {n_open:,} open rows are all with labellers.")
-        else:
-            say("No row is waiting for an answer.")
-        if not pending and n_open:
-            say(f"{n_open:,} are open: list them again with --pending.")
-        elif not pending and opened.status().stop_reason == "budget":
-            budget = view.ledger().budget
-            more = " N" * bool(budget.labels) + " --max-cost X" * bool(budget.max_cost)
-            say(f"To go on: skactiverank extend {campaign}{more}")
+    if reasons is not None and view.settings().goal == "evaluate":
+        raise FileError(
+            "A campaign that judges scores has no reasons. Leave out --reasons."
+        )
+    old = OldSheet(np.zeros(0, dtype=np.int64), may_go=overwrite)
+    if out.is_file():
+        old = old_sheet(view, out, loans.out(), overwrite)
+    if old.is_unanswered and not (pending or overwrite):
+        loans.written(old.open_rows)
+        say(
+            f"{out} holds {counted(old.open_rows.size, 'open row')} already, so it stays."
+        )
+        say(f"Next: skactiverank tell {campaign} {out}")
         return
-    positions = view.stored.ids.get_indexer(rows.index)
+    check_output(out, old.may_go)
+    with working("Choosing rows"):
+        rows = loans.again(n) if pending else _rows_to_ask(loans, old, n)
+    if not rows.size:
+        _say_why_none(view, campaign, pending)
+        return
     try:
-        save_table(question_table(view, positions), out, overwrite, campaign)
+        added = None if reasons is None else why_asked(view, rows, reasons)
+        table = question_table(view, positions := view.stored.positions(rows))
+        for name, texts in () if added is None else added.items():
+            table = table.rename(columns={name: f"{name} (source)"})
+            table.insert(table.shape[1] - 1, name, texts)
+        save_table(table, out, old.may_go, campaign)
     except (FileError, OSError) as error:
         raise FileError(
-            f"{error} The rows stay open: list them again with --pending."
+            f"{error} The rows stay open: ask again, or list them with --pending."
         ) from error
-    say(f"Wrote {counted(len(rows), 'row')} to {out}.")
-    if (prices := view.stored.prices) is not None:
-        say(f"Their labels cost {prices[positions].sum():,.2f} in all.")
-    say(f"In the {LABEL} column, put {event} for an event, {other} otherwise, or skip.")
+    loans.written(rows)
+    prices = view.stored.whole.prices
+    cost = (
+        ""
+        if prices is None
+        else f" Their labels cost {prices[positions].sum():,.2f} in all."
+    )
+    say(
+        f"Wrote {counted(rows.size, 'row')} to {out}.{cost} In the {LABEL} column, put "
+        f"{event} for an event, {other} otherwise, or skip."
+    )
     say(f"Next: skactiverank tell {campaign} {out}")
+
+
+def _rows_to_ask(loans: SheetLoans, old: OldSheet, n: int | None) -> Ints:
+    """Return a sheet's open rows and, in place of those that are done, new ones."""
+    n_open = old.open_rows.size
+    if old.is_unanswered or n_open >= (n or 1):
+        return old.open_rows
+    rows, note = loans.new(n and n - n_open)
+    if note:
+        say(note)
+    return np.append(old.open_rows, rows)
+
+
+def _say_why_none(view: CampaignView, name: Path, pending: bool) -> None:
+    n_open = len(view.campaign.pending())
+    if pending:
+        with_others = f"The {n_open:,} open rows are all with labellers."
+        say(with_others if n_open else "No row is waiting for an answer.")
+    elif n_open:
+        say(
+            f"There are no new rows to label. {n_open:,} are open: list them again with "
+            "--pending."
+        )
+    elif view.study()[0].advanced().stop_reason == "budget":
+        budget = view.ledger().budget
+        more = " N" * bool(budget.labels) + " --max-cost X" * bool(budget.max_cost)
+        say(
+            f"There are no new rows to label. To go on: skactiverank extend {name}{more}"
+        )
+    else:
+        say("There are no new rows to label.")
 
 
 @partial(shared.reads_table, has_dates=False)
@@ -161,7 +219,7 @@ def label(
     try:
         with suppress(EOFError, KeyboardInterrupt):
             while (row := _next_row(team, screen)) is not None:
-                table = question_table(view, np.array([row]))
+                table = question_table(view, view.stored.positions([row]))
                 shown = table.drop(columns=[LABEL, *hidden], errors="ignore")
                 say(f"\nRow {n_saved + 1}\n{_card(shown.to_dict('records')[0])}")
                 n_saved += _save(team, screen, row, _prompt(event, other))

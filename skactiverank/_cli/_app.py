@@ -16,6 +16,8 @@ COMMANDS = {
     "compare": ("_compare", "See how many labels this saves, on a labelled table."),
     "init": ("_init", "Start a campaign on a table of rows to rank."),
     "append": ("_append", "Add new rows to a campaign."),
+    "retire": ("_removing", "Stop asking about some rows."),
+    "erase": ("_removing", "Remove some rows from a campaign, for good."),
     "ask": ("_answering", "Write the next rows to label to a file."),
     "tell": ("_answering", "Take the labels from a file."),
     "label": ("_answering", "Label rows in the terminal."),

@@ -18,6 +18,8 @@ _FLAGS = {
     "sample_ids": "id",
     "groups": "group",
     "costs": "cost",
+    "values": "value",
+    "time": "time",
     "prior_score": "score",
 }
 
@@ -54,7 +56,9 @@ def columns_left_out(
     unknown = [
         n for n in names if n not in (*given, *dropped, *present(*sheet.columns))
     ]
-    had_labels = sheet.label_column is None and (earlier.stored.owned != NO_LABEL).any()
+    had_labels = (
+        sheet.label_column is None and (earlier.stored.whole.owned != NO_LABEL).any()
+    )
     if (
         had_labels
         and unknown

@@ -27,6 +27,8 @@ from skactiverank._cli._inputs import (
     read_ids,
     read_labels,
     read_prices,
+    read_times,
+    read_values,
     read_with_ids,
 )
 from skactiverank._cli._terminal import say, working
@@ -135,6 +137,21 @@ def init(
         float | None,
         Option(metavar="X", help="The most money to spend, in the unit of --cost."),
     ] = None,
+    value: Annotated[
+        str | None,
+        _column(
+            "What each row is worth if it is an event. --goal find goes after that."
+        ),
+    ] = None,
+    time: Annotated[
+        str | None, _column("When each row came: a date and time, or a number of days.")
+    ] = None,
+    lifetime: Annotated[
+        float | None,
+        Option(
+            metavar="DAYS", help="Retire rows that are so much older than the newest."
+        ),
+    ] = None,
     scorecard: Annotated[
         bool | None,
         Option(
@@ -175,6 +192,8 @@ def init(
                 "--goal": goal not in (None, "rank"),
                 "--cost": cost,
                 "--max-cost": max_cost,
+                "--value": value,
+                "--lifetime": lifetime,
                 "--scorecard": scorecard,
                 "--increasing": increasing,
                 "--decreasing": decreasing,
@@ -187,6 +206,7 @@ def init(
             if before.id_column != "id":
                 id_name = id_name or before.id_column
             group, cost = group or before.group_column, cost or before.cost_column
+            value, time = value or before.value_column, time or before.time_column
             unscored = matches(list(before.extra), "id")
             conventions = before.conventions
         loaded, id_column = read_with_ids(
@@ -198,10 +218,14 @@ def init(
     if earlier is not None:
         label, drop = columns_left_out(earlier, loaded, label, drop, id_column, group)
         positive, negative = spellings(earlier, positive, negative)
-    cost_column, label_column, group_column = (
+    group_column, label_column, cost_column, value_column, time_column = roles = [
         None if name is None else find_column(frame, name)
-        for name in (cost, label, group)
-    )
+        for name in (group, label, cost, value, time)
+    ]
+    if lifetime is not None and time is None and earlier is None:
+        raise FileError(
+            "--lifetime needs --time, the column that says when a row came."
+        )
     groups = None if group_column is None else read_groups(loaded, group_column)
     features = feature_columns(frame, drop, id_column, label_column, group_column)
     judged = _judged_columns(loaded, evaluate, features) if evaluate else None
@@ -227,11 +251,15 @@ def init(
     if scorecard is not None or increasing or decreasing:
         used = None if earlier is None else earlier.settings().estimator
         given["estimator"] = _scorecard_for(X, scorecard, increasing, decreasing, used)
-    sheet = _sheet_for(
-        loaded, id_column, features, group_column, label_column, cost_column
-    )
+    sheet = _sheet_for(loaded, id_column, features, roles)
     costs = None if cost_column is None else frame[cost_column]
     plan = Plan(X, labels.values, ids, groups, costs, evaluate=judged, sheet=sheet)
+    plan = replace(
+        plan,
+        values=None if value_column is None else read_values(loaded, value_column),
+        time=None if time_column is None else read_times(loaded, time_column),
+        lifetime=lifetime,
+    )
     if earlier is None:
         given.setdefault("budget", _BUDGET if max_cost is None else None)
         plan = replace(plan, ranker=ActiveBipartiteRanker(**given))
@@ -261,7 +289,8 @@ def _say_created(
         if judged
         else f"scored on {counted(pool.table.n_columns, 'column')}"
     )
-    say(f"\nCreated {name}: {pool.n_rows:,} rows, {use}.")
+    diary = created.stored.diary
+    say(f"\nCreated {name}: {diary.n_rows:,} rows, {use}.")
     say(f"Ids: column {id_column!r}." if id_column else "Ids: row numbers from 0.")
     if pool.groups is not None:
         where = f", in column {sheet.group_column!r}" if sheet.group_column else ""
@@ -277,10 +306,14 @@ def _say_created(
     say(f"Labels: {event} for the event, {other} otherwise. Budget: {limit}.")
     if ledger.prices is not None:
         cap = "" if budget.max_cost is None else f" Cap: {budget.max_cost:,.2f}."
-        n_barred = ledger.n_unlabelled - int(ledger.askable.sum())
+        n_barred = int(np.sum(ledger.live & (ledger.owned < 0) & ~ledger.askable))
         barred = f" Rows that may never be asked: {n_barred:,}." if n_barred else ""
         where = f"column {sheet.cost_column!r}" if sheet.cost_column else "as before"
         say(f"Prices: {where}.{cap}{barred}")
+    if sheet.value_column is not None:
+        say(f"Values: column {sheet.value_column!r}.")
+    if diary.lifetime is not None:
+        say(f"Lifetime in days: {diary.lifetime:g}. Live rows: {ledger.live.sum():,}.")
     n_owned = pool.n_rows - ledger.n_unlabelled
     if n_owned or sheet.label_column is not None:
         say(f"Already labelled: {n_owned:,} rows, which are free.")
@@ -297,12 +330,10 @@ def _sheet_for(
     table: LoadedTable,
     id_column: str | None,
     features: list[str],
-    group_column: str | None,
-    label_column: str | None,
-    cost_column: str | None,
+    roles: list[str | None],
 ) -> Sheet:
-    """Keep the columns that are shown with each question but not scored."""
-    frame, id_name = table.frame, id_column or "id"
+    """Keep the columns that are shown but not scored. `roles` are in `Sheet`'s order."""
+    frame, id_name, label_column = table.frame, id_column or "id", roles[1]
     shown = [
         n for n in frame if n not in (id_name, label_column) and not is_label_name(n)
     ]
@@ -310,7 +341,6 @@ def _sheet_for(
     if id_column is None and "id" in frame:
         # Kept, so that `append` and `--from` do not take a dropped column for the ids.
         extra.append("id")
-    roles = group_column, label_column, cost_column
     return Sheet(id_name, shown, frame[extra], table.conventions, *roles)
 
 

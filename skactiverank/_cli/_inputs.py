@@ -36,7 +36,11 @@ _READING = {
 
 CampaignPath = Annotated[Path, Argument(metavar="CAMPAIGN", help="The campaign file.")]
 TableFile = Annotated[
-    Path, Argument(metavar="TABLE", help="A CSV, TSV, Excel or Parquet file.")
+    Path,
+    Argument(
+        metavar="TABLE",
+        help="A CSV, TSV, Excel or Parquet file, or a folder of Parquet files.",
+    ),
 ]
 TableOut = Annotated[
     Path, Option(help="The file to write: .csv, .xlsx, .tsv or .parquet.")
@@ -210,23 +214,50 @@ def read_prices(
     table: LoadedTable, column: str, owned: np.ndarray | None = None
 ) -> Floats:
     """Return a column of prices, or name a line without one. `owned` labels need none."""
-    values = table.frame[column]
-    if values.dtype.kind in "mMb":
-        raise FileError(
-            f"Column {column!r} of {table.path} holds no prices. Check --cost."
-        )
-    prices = pd.to_numeric(values.astype(object), errors="coerce").to_numpy(
-        float, na_value=np.nan
-    )
+    prices = _numbers(table, column, "prices. Check --cost")
     needed = True if owned is None else pd.isna(owned)
-    for row in np.flatnonzero(needed & ~(prices >= 0))[:1]:
-        value = values.tolist()[row]
-        held = "no price" if pd.isna(value) else f"the price {value!r}"
-        raise FileError(
-            f"{table.path}, line {table.lines[row]} has {held} in column {column!r}. Give "
-            "a number of 0 or more, or inf if the row may never be asked."
-        )
+    fix = "Give a number of 0 or more, or inf if the row may never be asked"
+    _refuse_first(table, column, needed & ~(prices >= 0), "price", fix)
     return prices
+
+
+def read_values(table: LoadedTable, column: str) -> Floats:
+    """Return a column of what events are worth, or name a line without such a value."""
+    values = _numbers(table, column, "values. Check --value")
+    wrong = ~(np.isfinite(values) & (values >= 0))
+    _refuse_first(table, column, wrong, "value", "Give a number of 0 or more")
+    return values
+
+
+def read_times(table: LoadedTable, column: str) -> pd.Series:
+    """Return a column of times, or name a line without one."""
+    times = table.frame[column]
+    wrong = times.isna().to_numpy()
+    if times.dtype.kind not in "Miuf":
+        dates = pd.to_datetime(
+            times.astype(str), errors="coerce", format="mixed", utc=True
+        )
+        wrong = dates.isna().to_numpy()
+    _refuse_first(table, column, wrong, "time", "Give a date, or a number of days")
+    return times
+
+
+def _numbers(table: LoadedTable, column: str, lacking: str) -> Floats:
+    if (cells := table.frame[column]).dtype.kind in "mMb":
+        raise FileError(f"Column {column!r} of {table.path} holds no {lacking}.")
+    numbers = pd.to_numeric(cells.astype(object), errors="coerce")
+    return np.asarray(numbers.to_numpy(float, na_value=np.nan))
+
+
+def _refuse_first(
+    table: LoadedTable, column: str, wrong: Any, noun: str, fix: str
+) -> None:
+    for row in np.flatnonzero(wrong)[:1]:
+        value = table.frame[column].tolist()[row]
+        held = f"no {noun}" if pd.isna(value) else f"the {noun} {value!r}"
+        raise FileError(
+            f"{table.path}, line {table.lines[row]} has {held} in column {column!r}. {fix}."
+        )
 
 
 def with_stated_kinds(
@@ -241,6 +272,20 @@ def with_stated_kinds(
         if column.convention and stated.get(column.kind):
             pool[column.name] = EXAMPLES[column.kind]
     return pool
+
+
+def scored_columns(
+    loaded: LoadedTable, pool: pd.DataFrame, id_name: str
+) -> dict[str, str]:
+    """Return a table's name for each of the pool's columns that it has."""
+    frame = loaded.frame
+    names = {own: find_column(frame, own) for own in pool if matches(list(frame), own)}
+    for name in set(names.values()) & set(matches(list(frame), id_name)):
+        raise FileError(
+            f"In {loaded.path}, the column {name!r} could be the pool's column of that "
+            f"name or its ids, {id_name!r}. Give the file both, spelled as in the pool."
+        )
+    return names
 
 
 def read_like(
@@ -258,29 +303,20 @@ def read_like(
         path, options, text_columns=exact, like=pool, conventions=conventions
     )
     say(loaded.describe())
-    if lacking := [n for n in pool if not matches(list(loaded.frame), n)]:
+    names = scored_columns(loaded, pool, exact[0])
+    if lacking := [name for name in pool if name not in names]:
         spare = [n for n in loaded.frame if not matches([*pool, *exact], n)]
         raise FileError(
             f"{path} has no column {listed(lacking)}, which the scores need. Add it, even "
             "if it is blank." + f" Or is it one of {listed(spare)}?" * bool(spare)
         )
-    names = [find_column(loaded.frame, column) for column in pool]
-    for name in set(names) & set(matches(list(loaded.frame), exact[0])):
-        raise FileError(
-            f"In {path}, the column {name!r} could be the pool's column of that name or "
-            f"its ids, {exact[0]!r}. Give the file both, spelled as in the pool."
-        )
-    return loaded, loaded.frame[names].set_axis(pool.columns, axis=1)
+    return loaded, loaded.frame[list(names.values())].set_axis(pool.columns, axis=1)
 
 
-def read_like_pool(
-    view: CampaignView,
-    path: Path,
-    options: ReadOptions,
-    id_name: str | None = None,
-    undecided: Iterable[str] = (),
-) -> tuple[LoadedTable, pd.DataFrame]:
-    """Do as `read_like`, for a campaign's pool. `undecided` columns may hold anything."""
+def pool_as_model(
+    view: CampaignView, options: ReadOptions, id_name: str | None = None
+) -> tuple[pd.DataFrame, Conventions, list[str]]:
+    """Return the first arguments of `read_like`, for a campaign's pool."""
     pool, sheet = view.stored.pool.table.data, view.sheet
     if not isinstance(pool, pd.DataFrame) or not all(isinstance(c, str) for c in pool):
         raise FileError(
@@ -288,5 +324,4 @@ def read_like_pool(
         )
     exact = [id_name or sheet.id_column, *filter(None, [sheet.group_column])]
     pool = with_stated_kinds(pool, view.stored.pool.schema.columns, options)
-    pool[list(undecided)] = None
-    return read_like(pool, sheet.conventions, exact, path, options)
+    return pool, sheet.conventions, exact

@@ -1,7 +1,8 @@
 """The commands that score rows or write the model: `rank` and `export`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,10 +18,11 @@ from skactiverank._cli import _inputs as shared
 from skactiverank._cli._inputs import (
     LABEL,
     RANKING_COLUMNS,
+    pool_as_model,
     read_like,
-    read_like_pool,
     with_stated_kinds,
 )
+from skactiverank._cli._reasons import reason_columns
 from skactiverank._cli._sheets import (
     check_output,
     question_table,
@@ -39,14 +41,13 @@ from skactiverank._rankers._predictor import (
     saved_form,
 )
 from skactiverank._study._ledger import NO_LABEL
-from skactiverank._tables._embeddings import is_sequence
 from skactiverank._tables._files._columns import Outline, stand_in
 from skactiverank._tables._files._errors import FileError, counted
 from skactiverank._tables._files._options import ReadOptions, find_column
 from skactiverank._tables._files._read import LoadedTable
 from skactiverank._tables._source import Table
 
-_LONGEST_VALUE, _MOST_LISTED = 60, 15
+_MOST_LISTED = 15
 
 
 @dataclass(frozen=True)
@@ -57,15 +58,13 @@ class _RowsToRank:
     X: Any
     id_name: str
     ids: pd.Index
-    source: pd.DataFrame | CampaignView
-    """A new table's columns but the ids, or the campaign whose pool this is."""
+    own_columns: Callable[[Ints], pd.DataFrame]
+    """Gives some rows as the user's table had them, but for the ids."""
     labels: Any = None
 
-    def own_columns(self, rows: Ints) -> pd.DataFrame:
-        """Return some rows as the user's table had them."""
-        if isinstance(self.source, pd.DataFrame):
-            return self.source.iloc[rows]
-        return question_table(self.source, rows).iloc[:, 1:-1]
+
+def _own(view: CampaignView, live: Ints, rows: Ints) -> pd.DataFrame:
+    return question_table(view, live[rows]).iloc[:, 1:-1]
 
 
 def _from_campaign(
@@ -73,11 +72,18 @@ def _from_campaign(
 ) -> _RowsToRank:
     """Return a campaign's pool, or a new table, with the campaign's labels."""
     view = CampaignView(Campaign.open(path))
-    stored, name = view.stored, view.sheet.id_column
-    read = None if table is None else read_like_pool(view, table, options, id_name)
-    held, ranker = view.ledger().by_row(), _ranker_so_far(view)
+    name = view.sheet.id_column
+    read = None
+    if table is not None:
+        read = read_like(*pool_as_model(view, options, id_name), table, options)
+    ranker = _ranker_so_far(view)
     if read is None:
-        rows = _RowsToRank(ranker, stored.pool.table, name, stored.ids, view)
+        ledger, stored = view.ledger(), view.stored
+        if not (live := np.flatnonzero(ledger.live)).size:
+            raise FileError("Every row of the pool is retired. Name a table to rank.")
+        X = stored.pool.table if ledger.live.all() else stored.pool.table.take(live)
+        rows = _RowsToRank(ranker, X, name, stored.ids[live], partial(_own, view, live))
+        held = ledger.by_row()[live]
     else:
         rows = _of_new_rows(ranker, id_name, name, *read)
         held = _labels_of(rows, view)
@@ -144,9 +150,9 @@ def _of_new_rows(
             f"It has no column {name!r}, so the ids are its row numbers from 0. "
             "Name others with --id."
         )
-        return _RowsToRank(ranker, X, name, frame.index, frame)
+        return _RowsToRank(ranker, X, name, frame.index, frame.take)
     return _RowsToRank(
-        ranker, X, name, pd.Index(frame[column]), frame.drop(columns=column)
+        ranker, X, name, pd.Index(frame[column]), frame.drop(columns=column).take
     )
 
 
@@ -186,23 +192,6 @@ def _beside_source(ranking: pd.DataFrame, source: pd.DataFrame) -> pd.DataFrame:
 def _before_label(ranking: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
     parts = ranking.drop(columns=LABEL), more.set_axis(ranking.index), ranking[[LABEL]]
     return pd.concat(parts, axis=1)
-
-
-def _reason_columns(ranking: Ranking, rows: Table, top: int) -> pd.DataFrame:
-    """Return `reason_1` and so on, as text such as "income = 1200 (+0.42)".
-
-    A column that lowers the risk is no reason to decline, and leaves a blank.
-    """
-    reasons = ranking.explain(rows, top)
-    lines = zip(*(reasons[c] for c in ("column", "value", "contribution")), strict=True)
-    reasons["text"] = [
-        f"{column}{_holding(value)} ({size:+.2f})" for column, value, size in lines
-    ]
-    texts = reasons.pivot(index="row", columns="reason", values="text")
-    numbers = range(1, min(top, rows.n_columns) + 1)
-    return texts.reindex(index=range(rows.n_rows), columns=numbers).add_prefix(
-        "reason_"
-    )
 
 
 def _say_what_moved(ranking: Ranking, rows: Table, log_odds: Floats) -> None:
@@ -247,19 +236,6 @@ def _list_moved(moved: pd.DataFrame) -> None:
         say(f"  and {len(moved) - _MOST_LISTED:,} more")
 
 
-def _holding(value: Any) -> str:
-    if is_sequence(value):
-        return ""
-    if pd.isna(value) is True:
-        return " is missing"
-    if isinstance(value, float):
-        return f" = {value:.10g}"
-    text = " ".join(str(value).split())
-    if isinstance(value, datetime):
-        text = text.removesuffix(" 00:00:00")
-    return f" = {text[:_LONGEST_VALUE]}{'…' * (len(text) > _LONGEST_VALUE)}"
-
-
 @shared.reads_table
 def rank(
     campaign: Annotated[
@@ -274,7 +250,7 @@ def rank(
         Path | None,
         Argument(
             metavar="[TABLE]",
-            help="New rows to rank, in place of the pool. A model needs them.",
+            help="New rows to rank, in place of the live ones. A model needs them.",
         ),
     ] = None,
     id_name: Annotated[
@@ -338,7 +314,7 @@ def rank(
     kept = ranking.index.to_numpy()
     if reasons is not None and kept.size:
         with working("Finding the reasons"):
-            texts = _reason_columns(model, rows.take(kept), reasons)
+            texts = reason_columns(model, rows.take(kept), reasons)
         ranking = _before_label(ranking, texts)
     if with_columns:
         ranking = _beside_source(ranking, given.own_columns(kept))

@@ -17,18 +17,40 @@ from skactiverank._rankers._active import ranker_of
 from skactiverank._rankers._evaluation import evaluation_of
 from skactiverank._tables._files._errors import counted
 
+_HEADINGS = {
+    "n_rows": "rows",
+    "n_reviews": "reviews",
+    "n_events": "found",
+    "n_unasked": "of those unasked",
+    "n_retired_unseen": "retired unseen",
+}
 
-def status(campaign: shared.CampaignPath, as_json: shared.AsJson = False) -> None:
+
+def status(
+    campaign: shared.CampaignPath,
+    days: Annotated[
+        int | None, Option(min=1, metavar="N", help="Add the work of the last N days.")
+    ] = None,
+    as_json: shared.AsJson = False,
+) -> None:
     """Say how good the ranking or the judged scores are, and if more labels would help.
 
     Example: skactiverank status loans.campaign
     """
     with working("Working out the status"):
-        result = Campaign.open(campaign).status()
+        result = (opened := Campaign.open(campaign)).status()
+        work = None if days is None else opened.daily().tail(days).reset_index()
+    if work is not None and work.iloc[:, 0].dtype.kind == "M":
+        work["day"] = work["day"].dt.strftime("%Y-%m-%d")
     if not as_json:
         say(result)
+        if work is not None:
+            shown = work.rename(columns=_HEADINGS)
+            say(f"\n{shown.to_string(index=False, float_format='{:,.2f}'.format)}")
         return
     fields = asdict(replace(result, evaluation=None))
+    if work is not None:
+        fields["days"] = work.to_dict("records")
     if result.evaluation is None:
         del fields["evaluation"]
     else:
@@ -75,13 +97,14 @@ def report(
     view = CampaignView(Campaign.open(campaign))
     check_output(out, overwrite, suffixes=(".html", ".htm"))
     with working("Writing the report"), made_from(campaign):
-        study, settings, log = view.study_with_log()  # answers may come meanwhile
+        # Answers may come meanwhile.
+        study, settings, log, daily = view.study_with_log()
         if settings.goal == "evaluate":
             title = title or f"Score evaluation: {campaign.name}"
             write = partial(write_evaluation_report, evaluation_of(study))
         else:
             title = title or f"Ranking report: {campaign.name}"
             ranker = ranker_of(study, settings)
-            write = partial(write_report, ranker, study.pool.table.raw)
+            write = partial(write_report, ranker, study.ranked_table().raw, daily=daily)
         write(out, title=title, log=log, overwrite=overwrite)
     say(f"Wrote {out}.")

@@ -93,7 +93,6 @@ class OwnScorer(Scorer):
 
 def trial_scores(trainer: Trainer, pool: Pool) -> Floats:
     """Return a few scores from a fit on made-up labels, by which it is known again."""
-    # Only the first rows, which stay as they are when the pool grows.
     return _rehearsed(trainer, pool.table.take(slice(0, _REHEARSAL_ROWS)), pool.seed)
 
 

@@ -95,9 +95,18 @@ class Pool:
             )
         return pool
 
-    def relearned(self) -> Self:
-        """Return the pool with the encoding that its rows, given at once, would have."""
-        return replace(self, schema=Schema.learn(self.table, keep=self.prior_position))
+    def relearned(self, rows: Bools) -> Self:
+        """Return the pool with the encoding that these rows, given at once, would have."""
+        if not self.schema.columns:  # scores are only judged
+            return self
+        table = self.table if rows.all() else self.table.take(np.flatnonzero(rows))
+        return replace(self, schema=Schema.learn(table, keep=self.prior_position))
+
+    def take(self, rows: Ints) -> Self:
+        """Return some of the rows, with their ids and under the same encoding."""
+        groups = None if self.groups is None else self.groups[rows]
+        table = self.table.take(rows)
+        return replace(self, table=table, sample_ids=self.ids(rows), groups=groups)
 
     @property
     def n_rows(self) -> int:

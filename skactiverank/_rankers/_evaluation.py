@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -264,6 +264,11 @@ def evaluation_of(study: Study) -> Evaluation:
             "This campaign learns a ranking, and judges no given score. Use ranker(), or "
             "create a campaign with evaluate=[...]."
         )
+    stop_reason = study.stop_reason
+    if not ledger.live.all():  # an erased row has no scores, so the others are judged
+        kept, sampler = np.flatnonzero(ledger.live), replace(sampler, _scores=None)
+        pool, ledger = pool.take(kept), ledger.of_rows(kept)
+        study = replace(study, pool=pool, ledger=ledger)
     sample = sampler.sample(ledger)
     verdict = judge(
         sampler.scores(pool), sample, ledger.by_row(), pool.group_codes, ledger.waiting
@@ -284,7 +289,7 @@ def evaluation_of(study: Study) -> Evaluation:
         n_groups=None if groups is None else int(groups.max()) + 1,
         pos_label=plain(study.classes.event),
         random_state=pool.seed,
-        stop_reason=study.stop_reason,
+        stop_reason=stop_reason,
         doubts=tuple(_doubts(study, verdict.estimates[0])),
         _aucs=dict(zip(names, verdict.aucs, strict=False)),
     )

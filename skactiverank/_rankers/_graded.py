@@ -9,8 +9,7 @@ from skactiverank._base._arguments import check_choice
 from skactiverank._models._ranking import PoolScores
 from skactiverank._quality._assessment import Assessment
 from skactiverank._rankers._base import BaseRanker
-from skactiverank._rankers._predictor import event_of
-from skactiverank._study._sampler import Result
+from skactiverank._study._sampler import Found, Result
 
 _MASTER_SCALE = (0.0, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
 _TOP_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
@@ -22,6 +21,7 @@ class GradedRanker(BaseRanker):
     _assessment: Assessment | None
     _described: dict[str, PoolScores]
     _doubts: tuple[str, ...]
+    _found: Found
 
     def grades(self, edges: ArrayLike | None = None, rows: str = "all") -> pd.DataFrame:
         """Return the predicted and the estimated event rate by band of probability.
@@ -119,6 +119,7 @@ class GradedRanker(BaseRanker):
         assert findings.estimate is not None
         self.estimate_, self._described = findings.estimate, result.described
         self._assessment, self._doubts = findings.assessment, findings.doubts
+        self._found = result.found
         super()._adopt(result)
 
 
@@ -136,12 +137,9 @@ def calibration_check(
     return None if table is None else table[table["n_rows"] > 0]
 
 
-def events_found(ranker: GradedRanker) -> tuple[int, int]:
-    """Return the events among the labels bought, and those owned or told unasked."""
-    bought = int((ranker.labels_ == event_of(ranker)).sum())
-    if (assessment := ranker._assessment) is None:
-        return bought, 0
-    return bought, max(round(assessment.of_all_rows.n_found) - bought, 0)
+def events_found(ranker: GradedRanker) -> Found:
+    """Return the events that a fitted ranker knows of."""
+    return ranker._found
 
 
 def doubts_of(ranker: GradedRanker) -> tuple[str, ...]:

@@ -24,6 +24,7 @@ from skactiverank._models._rules import ByCell, CellIndex, WithinBands
 from skactiverank._quality._account import Account
 from skactiverank._quality._assessment import UNOWNED, Assessment
 from skactiverank._rankers._base import BaseRanker
+from skactiverank._study._sampler import Found
 from skactiverank._tables._schema import Schema
 
 _RENAMED = {
@@ -157,6 +158,8 @@ def _from_format_2(state: dict[str, Any]) -> dict[str, Any]:
             state["queries_"]["phase"]
         )
         state["goal_"] = "certify" if proved else state["goal"]
+    if "estimate_" in state:
+        state["_found"] = _found(state)
     if (old := state.get("_assessment")) is None:
         return state
     # It kept no tally of the rows that may never be asked, so all rows include those.
@@ -166,6 +169,13 @@ def _from_format_2(state: dict[str, Any]) -> dict[str, Any]:
         "_assessment": _assessment(old, state["estimate_"]),
         "_described": {"all": every, "unowned": unowned},
     }
+
+
+def _found(state: dict[str, Any]) -> Found:
+    event, old = state["classes_"][int(state["_event_is_second"])], state["_assessment"]
+    n_bought = int((state["labels_"] == event).sum())
+    rows = old and (old.whole_pool or old).population
+    return Found(n_bought, max(round(rows.found_events) - n_bought, 0) if rows else 0)
 
 
 def _assessment(old: Any, estimate: Any) -> Assessment:

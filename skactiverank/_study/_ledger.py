@@ -24,8 +24,9 @@ NO_LABEL = SKIPPED = SKIP
 PENDING = -2
 LIVE = np.iinfo(np.int64).max
 """In place of the rounds before a row was retired."""
-PER_ROW = ("owned", "joined", "retired", "erased", "prices", "values")
+PER_ROW = ("owned", "joined", "retired", "withdrawn", "erased", "prices", "values")
 """The arrays of a ledger that have an entry for each row of the pool."""
+_PER_QUESTION = ("round", "purpose", "chance", "label")
 MOST_SKIPS_IN_A_ROW = 1000
 _ROUNDING = 1e-12
 
@@ -134,6 +135,8 @@ class Ledger:
     """For each row, what it is worth to find, if it is an event."""
     retired: Ints | None = None
     """For each row, the rounds asked before it was retired, or `LIVE`; None if all are."""
+    withdrawn: Bools | None = None
+    """The rows that were retired while their question was open, which skipped it."""
     erased: Bools | None = None
     """The retired rows whose values in the pool are only stand-ins.
 
@@ -141,16 +144,21 @@ class Ledger:
     """
 
     def of_rows(self, rows: Ints) -> Self:
-        """Return the ledger of these rows, which hold every question and label."""
+        """Return the ledger of a pool of these rows, in this order."""
         place = np.full(self.owned.size, -1)
         place[rows] = np.arange(rows.size)
+        kept = place[self.row] >= 0
+
+        def moved(by_row: dict[int, int]) -> dict[int, int]:
+            return {int(place[row]): x for row, x in by_row.items() if place[row] >= 0}
+
         arrays = {name: getattr(self, name) for name in PER_ROW}
-        left_out = {row: n for row, n in self.left_out_from.items() if place[row] >= 0}
         return replace(
             self,
-            row=place[self.row],
-            unasked={int(place[row]): y for row, y in self.unasked.items()},
-            left_out_from={int(place[row]): n for row, n in left_out.items()},
+            row=place[self.row[kept]],
+            unasked=moved(self.unasked),
+            left_out_from=moved(self.left_out_from),
+            **{name: getattr(self, name)[kept] for name in _PER_QUESTION},
             **{name: v[rows] for name, v in arrays.items() if v is not None},
         )
 
@@ -236,8 +244,15 @@ class Ledger:
 
     @property
     def n_skipped(self) -> int:
-        """The rows that could not be labelled, or were retired while they waited."""
-        return int((self.label == SKIPPED).sum())
+        """The rows that could not be labelled."""
+        return int(((self.label == SKIPPED) & self.standing).sum())
+
+    @property
+    def standing(self) -> Bools:
+        """Which questions were not withdrawn."""
+        if self.withdrawn is None:
+            return np.ones(self.row.size, dtype=bool)
+        return ~self.withdrawn[self.row]
 
     @property
     def answered_already(self) -> Bools:
@@ -323,10 +338,16 @@ class Ledger:
         return given.where(self.are_kept(given.rows))
 
     @property
-    def n_events(self) -> int:
-        """The events known, whoever found them, and even if their rows are erased."""
-        given = np.sum(self.owned == 1) + sum(self.unasked.values())
-        return int(given + self.label[self.bought].sum())
+    def events(self) -> Ints:
+        """The rows that are known to be events, whoever found them, even if erased."""
+        told = [row for row, label in self.unasked.items() if label]
+        bought = self.row[self.bought & (self.label == 1)]
+        return np.r_[np.flatnonzero(self.owned == 1), told, bought].astype(np.int64)
+
+    @property
+    def value_found(self) -> float | None:
+        """What those events are worth, if rows have values."""
+        return None if self.values is None else float(self.values[self.events].sum())
 
     @property
     def usable(self) -> Bools:

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skactiverank._base._arrays import Floats, Ints
+from skactiverank._base._pickling import pickled_as
 from skactiverank._certificate._summary import Certificate
 from skactiverank._models._pool import Pool
 from skactiverank._models._ranking import PoolScores, Ranking
@@ -58,6 +59,26 @@ class Review:
     advice: str
 
 
+@pickled_as("Found")
+@dataclass(frozen=True)
+class Found:
+    """The events known, whether or not their rows are still live."""
+
+    n_bought: int
+    n_given: int
+    """Owned, or told unasked."""
+    n_live: int | None = None
+    """Those of all these whose rows are live, if rows retire."""
+    value: float | None = None
+
+    @classmethod
+    def of(cls, ledger: Ledger) -> Self:
+        """Count a ledger's events."""
+        rows, n_bought = ledger.events, int(ledger.label[ledger.bought].sum())
+        n_live = None if ledger.retired is None else int(ledger.live[rows].sum())
+        return cls(n_bought, rows.size - n_bought, n_live, ledger.value_found)
+
+
 @dataclass(frozen=True)
 class Result:
     """The findings, with the ledger in the user's own ids and labels."""
@@ -75,6 +96,7 @@ class Result:
     history: pd.DataFrame
     n_labels: int
     """Those bought, of which `labels` lacks any that were erased."""
+    found: Found
     cost: float | None = None
     """What the labels cost, if they had prices."""
 
@@ -128,6 +150,9 @@ class Sampler(ABC):
             "the rows that it began with. Start a new campaign on all the rows, and keep "
             "these labels with `init --from`."
         )
+
+    def check_erasing(self) -> None:  # noqa: B027
+        """Refuse, if it could not go on once some rows hold only stand-ins."""
 
     def after_corrections(self, ledger: Ledger) -> str | None:
         """Say what corrected answers cannot undo, if anything."""

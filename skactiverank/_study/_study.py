@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skactiverank._base._arrays import Bools, Floats, Ints
+from skactiverank._base._arrays import Bools, Ints
 from skactiverank._base._streams import Stream
 from skactiverank._models._pool import Pool
 from skactiverank._models._ranking import PoolScores, Ranking
@@ -19,7 +19,7 @@ from skactiverank._study._ledger import (
     Proposal,
     Purpose,
 )
-from skactiverank._study._sampler import Findings, Result, Sampler
+from skactiverank._study._sampler import Findings, Found, Result, Sampler
 from skactiverank._tables._source import Table
 from skactiverank.oracles._classes import Classes
 
@@ -112,27 +112,6 @@ class Study:
         self.ledger.n_before_extension = self.ledger.row.size
         self.sampler = self.sampler.extended(self.ledger)
 
-    def append(self, pool: Pool, prices: Floats | None = None) -> None:
-        """Go on with a pool that has the same rows, and then new ones with no labels.
-
-        `prices` are those of all its rows.
-        """
-        ledger, n_new = self.ledger, pool.n_rows - self.pool.n_rows
-        joined = (
-            np.zeros_like(ledger.owned, np.int64)
-            if ledger.joined is None
-            else ledger.joined
-        )
-        ledger = replace(
-            ledger,
-            owned=np.pad(ledger.owned, (0, n_new), constant_values=NO_LABEL),
-            joined=np.pad(joined, (0, n_new), constant_values=ledger.n_rounds),
-            n_before_extension=ledger.row.size,
-            prices=prices,
-        )
-        self.sampler = self.sampler.with_more_rows(ledger)
-        self.pool, self.ledger = pool, ledger
-
     def advanced(self) -> Self:
         """Return a view of this study in the phase that its next question would have."""
         return replace(self, sampler=self.sampler.successor(self.pool, self.ledger))
@@ -169,6 +148,7 @@ class Study:
             self._queries(findings),
             pd.DataFrame(rounds, columns=[*_HISTORY, *_CURVE]),
             int(self.ledger.bought.sum()),
+            Found.of(self.ledger),
             self._cost(),
         )
 

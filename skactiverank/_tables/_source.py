@@ -268,6 +268,14 @@ def with_columns_of(table: Table, more: Table) -> Table:
     return as_table(data.toarray() if sparse.issparse(data) else data)
 
 
+def widened(table: Table, other: Table) -> Table:
+    """Return a frame with blanks in the further columns that another has after its own."""
+    if table.n_columns >= other.n_columns:
+        return table
+    blanks = other.data.iloc[:0, table.n_columns :].reindex(range(table.n_rows))
+    return as_table(pd.concat([table.data.reset_index(drop=True), blanks], axis=1))
+
+
 def joined(tables: list[Table]) -> Table:
     """Stack tables that have the same columns and container."""
     parts = [table.data for table in tables]

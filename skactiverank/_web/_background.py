@@ -162,7 +162,7 @@ class Results:
 
 def _results_of(campaign: Campaign) -> Results:
     """Fit on the labels as they stand now, whatever is answered meanwhile."""
-    study, settings = CampaignView(campaign).study()
+    study, settings = (view := CampaignView(campaign)).study()
     ledger, history, queue = study.ledger, None, None
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
@@ -171,7 +171,8 @@ def _results_of(campaign: Campaign) -> Results:
         if settings.goal != "evaluate" and can_rank:
             ranker = ranker_of(study, settings)
             history = ranker.history_
-            queue = _queue(ranker, study.pool.table, ledger.by_row() == NO_LABEL)
+            waiting = np.flatnonzero(ledger.live & (ledger.by_row() == NO_LABEL))
+            queue = _queue(ranker, study.pool.table, waiting, view.stored.whole.numbers)
     cautions = [str(w.message) for w in caught]
     cautions.append(study.sampler.after_corrections(ledger) or "")
     distinct = list(filter(None, dict.fromkeys(cautions)))
@@ -190,13 +191,17 @@ def _written(campaign: Campaign, writer: Writer, name: str) -> bytes:
 
 
 def _queue(
-    ranker: ActiveBipartiteRanker, table: Table, is_unlabelled: np.ndarray
+    ranker: ActiveBipartiteRanker,
+    table: Table,
+    waiting: np.ndarray,
+    numbers: np.ndarray,
 ) -> list[QueuedRow]:
     ranking = ranking_of(ranker)
     scores = ranking.log_odds(table)
-    order = np.argsort(-scores, kind="stable")
-    rows = order[is_unlabelled[order]][:_QUEUE_LENGTH]
-    queue = [QueuedRow(row, float(expit(scores[row])), []) for row in rows.tolist()]
+    rows = waiting[np.argsort(-scores[waiting], kind="stable")][:_QUEUE_LENGTH]
+    queue = [
+        QueuedRow(int(numbers[row]), float(expit(scores[row])), []) for row in rows
+    ]
     if rows.size and ranking.baseline is not None:
         reasons = ranking.explain(table.take(rows), _N_REASONS)
         for reason in reasons.itertuples():

@@ -64,7 +64,7 @@ def _take_back() -> str:
     team = site().team
     with team.step(write=False) as step:
         rows = list(step.assignments.lent.get(request.form.get("name") or None, {}))
-    n_rows = team.campaign.release(team.view.stored.ids[rows])
+    n_rows = team.campaign.release(map(team.view.stored.id_of, rows))
     return f"Rows taken back for the labellers: {n_rows:,}."
 
 

@@ -104,7 +104,7 @@ def overview() -> Any:
     with site().team.step(write=False) as step:
         is_fresh, progress = latest.refresh(step), step.progress()
         assignments, now = step.assignments, time.time()
-        n_owned_events = int((site().team.view.stored.owned == 1).sum())
+        n_owned_events = int((site().team.view.stored.whole.owned == 1).sum())
         present = {
             s.labeller for s, h in assignments.holds.items() if (h.until or 0) > now
         }
@@ -172,7 +172,8 @@ def row(row: int) -> Any:
     message = _tell(row) if request.method == "POST" else None
     with site().team.step(write=False) as step:
         case = step.assignments.cases.get(row)
-        owned = int(site().team.view.stored.owned[row])
+        stored = site().team.view.stored
+        owned = int(stored.whole.owned[stored.positions([row])[0]])
         instructions = step.instructions
     results = site().latest.results
     queued = [q for q in (results and results.queue) or [] if q.row == row]

@@ -92,10 +92,13 @@ class RowCards:
         self.judges_scores = view.settings().goal == "evaluate"
         self._read()
 
-    def card(self, row: int) -> ShownRow:
-        """Return one row."""
-        if self._view.stored.n_parts != self._stored.n_parts:
+    def card(self, number: int) -> ShownRow:
+        """Return the row with this number."""
+        if self._view.stored.parts != self._stored.parts:
             self._read()
+        if self._stored.id_of(number) is None:
+            return ShownRow(number, self.id_of(number), [], "Its values are gone.")
+        (row,) = self._stored.positions([number]).tolist()
         table, remark = self._stored.pool.table, ""
         if sparse.issparse(table.data):
             values = table.data[[row]].tocoo()
@@ -111,17 +114,20 @@ class RowCards:
             cells, n_columns = [c.cell(row) for c in self._columns], self._n_columns
         if n_columns > _MOST_COLUMNS:
             remark += f"These are the first {_MOST_COLUMNS:,} of {n_columns:,} columns."
-        return ShownRow(row, self.id_of(row), cells[:_MOST_COLUMNS], remark)
+        return ShownRow(number, self.id_of(number), cells[:_MOST_COLUMNS], remark)
 
-    def id_of(self, row: int) -> str:
-        """Return a row's id."""
-        return str(self._view.stored.ids[row])
+    def id_of(self, number: int) -> str:
+        """Return the id of the row with this number."""
+        key = self._view.stored.id_of(number)
+        return "(removed)" if key is None else str(key)
 
     def row_of(self, text: str) -> int | None:
-        """Return the row with this id, as someone would type it."""
-        ids = self._view.stored.ids
+        """Return the number of the row with this id, as someone would type it."""
+        ids, numbers = (stored := self._view.stored).ids, stored.whole.numbers
         keys = [text, *pd.to_numeric(pd.Series([text]), errors="coerce").dropna()]
-        return next((int(ids.get_loc(key)) for key in keys if key in ids), None)
+        return next(
+            (int(numbers[ids.get_loc(key)]) for key in keys if key in ids), None
+        )
 
     def _read(self) -> None:
         stored = self._view.stored

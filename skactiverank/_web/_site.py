@@ -139,10 +139,10 @@ def number(name: str, default: int | None = None) -> int:
 
 
 def pool_row(row: int | None = None) -> int:
-    """Return a row of the pool, by default the form's."""
+    """Return the number of a row of the pool, by default the form's."""
     row = number("row") if row is None else row
-    if row >= site().team.view.stored.pool.n_rows:
-        abort(404, "The pool has no such row.")
+    if site().team.view.stored.positions([min(row, _LARGEST_NUMBER)])[0] < 0:
+        abort(404, "The pool has no such row. It may have been retired.")
     return row
 
 

@@ -2,6 +2,7 @@
 
 from skactiverank.plots._cells import AllocationDisplay, CellRatesDisplay
 from skactiverank.plots._curves import LearningCurveDisplay, ProgressDisplay
+from skactiverank.plots._daily import DailyDisplay
 from skactiverank.plots._events_found import EventsFoundDisplay
 from skactiverank.plots._grid_map import GridMapDisplay
 from skactiverank.plots._roc import RocBandDisplay
@@ -10,6 +11,7 @@ from skactiverank.plots._stability import StabilityDisplay
 __all__ = [
     "AllocationDisplay",
     "CellRatesDisplay",
+    "DailyDisplay",
     "EventsFoundDisplay",
     "GridMapDisplay",
     "LearningCurveDisplay",

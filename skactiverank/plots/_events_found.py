@@ -92,7 +92,7 @@ class EventsFoundDisplay(Display):
             event_rate=estimate.event_rate,
             events_left=whole.events_left,
             events_left_interval=whole.events_left_interval,
-            events_given=events_found(ranker)[1],
+            events_given=events_found(ranker).n_given,
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:

@@ -58,7 +58,9 @@ _MOST_BANDS = 3
 _LONGEST_NAME = 22
 
 
-def draw_figures(ranker: ActiveBipartiteRanker, summary: Summary) -> dict[str, str]:
+def draw_figures(
+    ranker: ActiveBipartiteRanker, summary: Summary, daily: pd.DataFrame | None
+) -> dict[str, str]:
     """Return a data URL for each plot that has something to show."""
 
     def shown(display: Any, **options: Any) -> str:
@@ -71,6 +73,8 @@ def draw_figures(ranker: ActiveBipartiteRanker, summary: Summary) -> dict[str, s
         urls["found"] = shown(plots.EventsFoundDisplay)
     elif ranker.history_["auc"].count() > 1:
         urls["learning"] = shown(plots.LearningCurveDisplay)
+    if daily is not None and summary.daily is not None:
+        urls["daily"] = _data_url(plots.DailyDisplay(daily).plot)
     if summary.gains is not None:
         urls["gains"] = _data_url(_draw_gains, summary.gains)
     if summary.check is not None:

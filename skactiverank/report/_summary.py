@@ -17,6 +17,7 @@ from skactiverank._rankers._active import ActiveBipartiteRanker
 from skactiverank._rankers._base import n_earlier_of
 from skactiverank._rankers._graded import calibration_check, doubts_of, events_found
 from skactiverank._rankers._predictor import event_of, ranking_of
+from skactiverank._study._sampler import Found
 from skactiverank._tables._source import Table
 from skactiverank.plots._cells import informed_rates, was_drawn
 from skactiverank.report import _columns
@@ -24,6 +25,7 @@ from skactiverank.report._columns import Drivers, Effects, SampleRow
 
 LOG_COLUMNS = ["time", "action", "id", "label", "note"]
 _MOST_ROUNDS, _MOST_ENTRIES, _MOST_CELLS = 40, 2000, 100
+_MOST_DAYS = 62
 _PACKAGES = ["skactiverank", "scikit-learn", "numpy", "scipy", "pandas"]
 
 
@@ -118,9 +120,9 @@ class Summary:
     """Of all rows."""
     unowned: Estimate | None
     """Of the rows that had no label, if others had one."""
-    n_events_bought: int
-    n_events_given: int
-    """The events that were owned or told unasked."""
+    found: Found
+    daily: Excerpt | None
+    """The work by day, if there were several."""
     doubts: tuple[str, ...]
     cells: Excerpt
     tables: Tables | None
@@ -142,7 +144,11 @@ class Summary:
 
 
 def summarise(
-    ranker: ActiveBipartiteRanker, pool: Table, log: pd.DataFrame | None, edges: Any
+    ranker: ActiveBipartiteRanker,
+    pool: Table,
+    log: pd.DataFrame | None,
+    edges: Any,
+    daily: pd.DataFrame | None,
 ) -> Summary:
     """Gather the facts from a ranker and its pool."""
     cells, queries = ranker.cells_, ranker.queries_
@@ -167,7 +173,11 @@ def summarise(
     tables = _tables(ranker, estimate, edges, "all")
     gains = ranker.cutoffs(np.linspace(0.01, 1, 100)) if tables else None
     n_barred = pool.n_rows - int(tables.grades["n_rows"].sum()) if tables else 0
-    n_events_bought, n_events_given = events_found(ranker)
+    days = (
+        None
+        if daily is None or len(daily) < 2
+        else daily.rename_axis("day").reset_index()
+    )
     return Summary(
         written=datetime.now(UTC),
         n_rows=pool.n_rows,
@@ -185,8 +195,8 @@ def summarise(
         model=_model_in_words(ranker, learned, recut),
         estimate=estimate,
         unowned=unowned,
-        n_events_bought=n_events_bought,
-        n_events_given=n_events_given,
+        found=events_found(ranker),
+        daily=None if days is None else Excerpt.of(days, _MOST_DAYS),
         doubts=doubts_of(ranker),
         cells=Excerpt.of(cells.reset_index(), _MOST_CELLS),
         tables=tables,

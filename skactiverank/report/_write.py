@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from skactiverank._base._arguments import check_flag
 from skactiverank._base._safe_writes import written_whole
-from skactiverank._quality._estimate import has_useful_middle
+from skactiverank._quality._estimate import amount, has_useful_middle
 from skactiverank._rankers._active import ActiveBipartiteRanker
 from skactiverank._rankers._evaluation import (
     Evaluation,
@@ -45,6 +45,7 @@ def write_report(
     log: pd.DataFrame | None = None,
     overwrite: bool = False,
     edges: ArrayLike | None = None,
+    daily: pd.DataFrame | None = None,
 ) -> Path:
     """Write a validation report as one HTML file that needs no network or JavaScript.
 
@@ -57,7 +58,7 @@ def write_report(
     ranker : ActiveBipartiteRanker
         A fitted ranker. One from an unfinished campaign gives an interim report.
     X : table of shape (n_rows, n_columns)
-        The pool that it was fitted on.
+        The pool that it was fitted on. If rows have retired, that is `Campaign.rows()`.
     path : str or path-like
         The file to write, in a folder that exists.
     title : str, optional
@@ -69,6 +70,8 @@ def write_report(
         Whether to replace a file at `path`.
     edges : array-like, optional
         Your master scale, as for `ActiveBipartiteRanker.grades`.
+    daily : pandas.DataFrame, optional
+        From `Campaign.daily`, for a section on the work by day.
 
     Returns
     -------
@@ -100,10 +103,11 @@ def write_report(
             f"X must be the pool that the ranker was fitted on, which had {n_pool:,} "
             f"rows; got {table.n_rows:,}."
         )
-    summary = summarise(ranker, table, log, edges)
+    summary = summarise(ranker, table, log, edges, daily)
     shown = {
         "title": title or "Ranking report",
-        "figures": draw_figures(ranker, summary),
+        "figures": draw_figures(ranker, summary, daily),
+        "day_name": daily is not None and daily.index.name,
     }
     return _write("report.html.jinja", path, overwrite, **vars(summary), **shown)
 
@@ -229,6 +233,7 @@ def _write(template: str, path: Path, overwrite: bool, **values: Any) -> Path:
         percent=percent,
         outward=outward,
         counted=counted,
+        amount=amount,
     )
     environment.globals.update(has_useful_middle=has_useful_middle)
     page = environment.get_template(template).render(values)

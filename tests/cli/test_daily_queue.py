@@ -66,7 +66,6 @@ def test_append_then_fill_in_the_queue_and_tell_it_back(days, credit, run):
         ),
         (lambda t: t.drop(columns="age"), "'age'"),
         (lambda t: t.drop(columns="loan"), "'loan'"),
-        (lambda t: t.assign(branch="north"), "'branch' that the pool lacks"),
         (lambda t: t.assign(label=1), "tell --unasked"),
         (lambda t: t.assign(customer=t["customer"].shift()), "line 2 has no group"),
     ],

@@ -64,7 +64,7 @@ def test_rows_that_leave_out_a_blank_last_field_are_read_with_a_warning(saved):
 def test_missing_files_and_folders(tmp_path):
     with pytest.raises(FileError, match=r"pool\.csv: There is no such file"):
         read_table(tmp_path / "pool.csv")
-    with pytest.raises(FileError, match="a folder"):
+    with pytest.raises(FileError, match="holds no Parquet file"):
         read_table(tmp_path)
 
 

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -11,18 +11,18 @@ import numpy as np
 import pandas as pd
 
 from skactiverank._campaign._storage import _codec, _format, _format_1, _format_2
-from skactiverank._campaign._storage._contents import Part, StoredPool, StoredStudy
+from skactiverank._campaign._storage._archive import Archive
+from skactiverank._campaign._storage._contents import StoredPool, StoredStudy
 from skactiverank._campaign._storage._database import (
-    LogEntry,
     Row,
     Transaction,
     new_file,
     transaction,
 )
-from skactiverank._campaign._storage._format import WORK, Work
+from skactiverank._campaign._storage._draft import Draft, classes_of
+from skactiverank._campaign._storage._format import WORK
 from skactiverank._campaign._storage._quick_step import QuickStep
 from skactiverank._models._own_scorer import another_scorer, trial_scores
-from skactiverank._models._pool import Pool
 from skactiverank._models._scorers import kind_for
 from skactiverank._study._samplers._start import SAMPLERS
 from skactiverank._study._settings import Settings
@@ -36,55 +36,26 @@ T = TypeVar("T")
 
 
 @dataclass
-class Draft:
-    """One step's working copy of a campaign."""
-
-    study: Study
-    settings: Settings
-    owned_spellings: list[Any]
-    told_spellings: list[Any] = field(default_factory=list)
-    entries: list[LogEntry] = field(default_factory=list)
-    """What this step adds to the log."""
-    work: list[Work] = field(default_factory=list)
-    new_parts: list[Part] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    """What to tell the user, once the step is saved."""
-
-    def add(self, stored: StoredPool, part: Part) -> StoredPool:
-        """Give the study more rows, and return the pool with them."""
-        grown = stored.grown_by([part])
-        grown = replace(grown, pool=_relearned(grown.pool, self.settings))
-        self.study.append(grown.pool, grown.prices)
-        self.new_parts.append(part)
-        return grown
-
-    def respell(self, told_spellings: list[Any]) -> None:
-        """Learn the two classes afresh, as if only these values had been told."""
-        self.told_spellings = told_spellings
-        self.study.classes = _classes(
-            self.settings, self.owned_spellings + told_spellings
-        )
-
-
-@dataclass
 class CampaignFile:
     """An open campaign. It keeps the pool in memory, and holds no lock between steps."""
 
     path: Path
     stored: StoredPool
-    """As of the last transaction, since any process may append to it."""
+    """As of the last transaction, since any process may change it."""
     estimator: Any
     """A scorecard, or the user's own scorer, which the file cannot hold."""
 
     @classmethod
-    def create(cls, path: Path, stored: StoredPool, draft: Draft) -> Self:
+    def create(cls, path: Path, draft: Draft) -> Self:
         """Write a new file."""
         kept, scores = draft.settings.estimator, None
         if kind_for(kept).is_code or not _codec.can_keep(kept):
             kept = repr(kept)
-            scores = trial_scores(draft.settings.trainer, stored.pool).tolist()
+            scores = trial_scores(draft.settings.trainer, draft.stored.pool).tolist()
         with new_file(path) as file:
-            _format.create(file, stored, _as_stored(draft, kept, scores))
+            _format.create(file, draft.stored, _as_stored(draft, kept, scores))
+            for part in draft.leaving:
+                Archive(file).add(part)
             file.log(draft.entries)
         # Going on from the stored form makes this process see what later ones will.
         return cls.open(path, draft.settings.estimator)
@@ -140,7 +111,7 @@ class CampaignFile:
         """Return the two labels, as far as they are known."""
         stored = self.read_stored()
         spellings = stored.owned_spellings + stored.told_spellings
-        return _classes(Settings(**stored.settings), spellings)
+        return classes_of(Settings(**stored.settings), spellings)
 
     @contextmanager
     def step(self) -> Iterator[Draft]:
@@ -150,15 +121,22 @@ class CampaignFile:
         """
         with _transaction(self.path, write=True) as file:
             stored = self._upgraded_study(file)
-            draft = self._as_draft(stored)
+            draft, tried = (
+                replace(self._as_draft(stored), file=file),
+                stored.trial_scores,
+            )
             yield draft
-            for number, part in enumerate(draft.new_parts, self.stored.n_parts):
-                _format.write_part(file, number, part)
-            if draft.new_parts:
-                _format.replace_encoding(file, draft.study.pool)
-            kept = _as_stored(draft, stored.settings["estimator"], stored.trial_scores)
-            _format.write_study(file, kept, draft.work)
+            if draft.n_unchanged is not None:
+                _format.write_pool(file, draft.stored, draft.n_unchanged)
+                if tried is not None:
+                    tried = self._tried_again(draft)
+            for part in draft.leaving:
+                Archive(file).add(part)
+            kept = _as_stored(draft, stored.settings["estimator"], tried)
+            _format.write_study(file, draft.stored, kept, draft.work)
             file.log(draft.entries)
+            if draft.is_erasing:
+                file.leave_no_trace()
         for warning in draft.warnings:
             warnings.warn(warning, RankingWarning, stacklevel=4)
 
@@ -175,9 +153,10 @@ class CampaignFile:
             result = ask(draft)
             asked = _as_stored(draft, before.settings["estimator"], before.trial_scores)
             with _transaction(self.path, write=True) as file:
-                both = _joined_with(before, asked, self._upgraded_study(file))
-                if both is not None:
-                    _format.write_study(file, both, draft.work)
+                now = self._upgraded_study(file)
+                has_same_rows = self.stored.parts == draft.stored.parts
+                if has_same_rows and (both := _joined_with(before, asked, now)):
+                    _format.write_study(file, self.stored, both, draft.work)
                     file.log(draft.entries)
                     draft.study.ledger = both.ledger
                     return draft, result
@@ -186,8 +165,17 @@ class CampaignFile:
     def quick_step(self, write: bool = True) -> Iterator[QuickStep]:
         """Yield a transaction that leaves the sampler alone. `step` must have run once."""
         with _transaction(self.path, write) as file:
-            self.stored = _format.with_later_parts(file, self.stored)
+            self.stored = _format.refreshed(file, self.stored)
             yield QuickStep(file, self.stored)
+
+    def archived_like(self, ids: list[str] | None) -> list[Any]:
+        """Return the ids in the archive that look like these or, with None, all."""
+        with _transaction(self.path, write=False) as file:
+            archive = Archive(file)
+            parts = (
+                (p for _, p in archive.parts()) if ids is None else archive.like(ids)
+            )
+            return [key for part in parts for key in part.ids.tolist()]
 
     def has_work(self) -> bool:
         """Say whether any row was ever offered, lent to a labeller or answered by one."""
@@ -208,16 +196,17 @@ class CampaignFile:
 
     def _read_study(self, file: Transaction) -> StoredStudy:
         reader = _READERS[file.version]
-        self.stored = reader.with_later_parts(file, self.stored)
+        self.stored = reader.refreshed(file, self.stored)
         return reader.read_study(file, self.stored)
 
     def _upgraded_study(self, file: Transaction) -> StoredStudy:
         stored = self._read_study(file)
         if file.version == 1:
-            file.clear_records()
+            file.remove("")
             _format.create(file, self.stored, stored)
         elif file.version == 2:
-            _format.write_study(file, stored)
+            _format.write_diary(file, self.stored.diary)
+            _format.write_study(file, self.stored, stored)
             file.execute(f"PRAGMA user_version = {_format.FORMAT_VERSION}")
         return stored
 
@@ -226,23 +215,18 @@ class CampaignFile:
         pool, ledger = self.stored.pool, stored.ledger
         sampler = SAMPLERS[stored.sampler].restore(stored.state, settings, pool, ledger)
         sampler.observe(ledger)
-        classes = _classes(settings, stored.owned_spellings + stored.told_spellings)
+        classes = classes_of(settings, stored.owned_spellings + stored.told_spellings)
         study = Study(pool, ledger, sampler, classes, stored.history)
         if stored.is_history_behind:
             study.tell(ledger.row[:0], ledger.label[:0])
-        return Draft(study, settings, stored.owned_spellings, stored.told_spellings)
+        spellings = stored.owned_spellings, stored.told_spellings
+        return Draft(study, settings, self.stored, *spellings)
 
-
-def _relearned(pool: Pool, settings: Settings) -> Pool:
-    """Learn a grown pool's encoding again, unless the scorer could not go on with it."""
-    try:
-        pool = pool.relearned()
-        if not kind_for(settings.estimator).is_code:
-            with warnings.catch_warnings(action="ignore", category=RankingWarning):
-                settings.trainer.check(pool)
-    except ValueError as error:
-        raise CampaignError(f"{error} No row was added.") from None
-    return pool
+    def _tried_again(self, draft: Draft) -> list[float] | None:
+        """Return what a user's scorer is known by, now that the rows have changed."""
+        if self.estimator is None:  # it was not given, so any is taken from now on
+            return None
+        return list(trial_scores(draft.settings.trainer, draft.stored.pool).tolist())
 
 
 def _joined_with(
@@ -279,7 +263,7 @@ def _joined_with(
 def _frame(study: StoredStudy) -> tuple[Any, ...]:
     """Return what no answer changes."""
     ledger = study.ledger
-    sizes = ledger.row.size, ledger.owned.size, ledger.n_before_extension
+    sizes = ledger.row.size, ledger.n_before_extension
     return study.sampler, ledger.budget, *sizes
 
 
@@ -329,10 +313,3 @@ def _as_stored(draft: Draft, estimator: Any, tried: list[float] | None) -> Store
         draft.told_spellings,
         tried,
     )
-
-
-def _classes(settings: Settings, spellings: list[Any]) -> Classes:
-    classes = Classes(settings.classes, settings.pos_label, guess_event=False)
-    for value in spellings:
-        classes.code(value)
-    return classes

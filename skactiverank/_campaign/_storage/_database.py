@@ -5,7 +5,7 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,11 +14,15 @@ from typing import Any
 from skactiverank._base._safe_writes import sqlite_transaction, written_whole
 from skactiverank.exceptions import CampaignError
 
+ARCHIVE = "archive"
+"""The index of the rows that are put away, and the start of their records' names."""
 _CONTENTS = "contents"
 _MAGIC = b"skac"
 _MAGIC_OFFSET = 68  # where SQLite keeps the application id
 # SQLite refuses a single value of a gigabyte.
 _PART_BYTES = 2**26
+
+_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
 
 LogEntry = tuple[str, str | None, str | None, str]
 """The action, the id and the label as JSON, and a note."""
@@ -97,14 +101,65 @@ class Transaction:
 
     def check_pages(self) -> None:
         """Raise if SQLite finds the file damaged."""
-        if self._db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
-            raise sqlite3.DatabaseError("its pages do not fit together")
+        tables = [name for (name,) in self.query(_TABLES)]
+        # That would read the whole history. Its records have checksums of their own.
+        light = [f'("{name}")' for name in tables if name not in (ARCHIVE, "records")]
+        for scope in light if ARCHIVE in tables else [""]:
+            if self.query(f"PRAGMA quick_check{scope}")[0][0] != "ok":
+                raise sqlite3.DatabaseError("its pages do not fit together")
 
-    def read(self, prefix: str) -> dict[str, bytes]:
-        """Return the records whose names start with `prefix`, by the rest of the name."""
+    def query(self, statement: str, *values: Any) -> list[Row]:
+        """Return what a statement selects."""
+        return self._db.execute(statement, values).fetchall()
+
+    def change(self, statement: str, rows: Iterable[Row]) -> None:
+        """Run a statement once for each row of values."""
+        self._db.executemany(statement, rows)
+
+    def amend(self, table: str, assignment: str, rows: Iterable[Row]) -> None:
+        """Update an append-only table all the same. Each row ends with its key."""
+        self.execute(f"DROP TRIGGER {table}_is_never_changed")
+        self.change(f"UPDATE {table} SET {assignment} WHERE rowid = ?", rows)
+        self.execute(append_only(table)[0])
+        if self.has_table(table):
+            self._seal(table)
+
+    def leave_no_trace(self) -> None:
+        """Commit by writing the whole file anew, so that nothing deleted stays in it.
+
+        A commit and then VACUUM would be two steps, between which a kill could fall. So
+        the state is copied out, and a backup writes it back in one transaction.
+        """
+        db = self._db
+        with closing(sqlite3.connect("", isolation_level=None)) as fresh:
+            for pragma in ("page_size", "application_id", "user_version"):
+                fresh.execute(
+                    f"PRAGMA {pragma} = {self.query(f'PRAGMA {pragma}')[0][0]}"
+                )
+            fresh.execute("BEGIN")
+            for (statement,) in self.query(
+                "SELECT sql FROM sqlite_master WHERE sql > ''"
+            ):
+                fresh.execute(statement)
+            for (table,) in self.query(_TABLES):
+                rows = db.execute(f'SELECT * FROM "{table}"')
+                marks = ", ".join("?" * len(rows.description))
+                fresh.executemany(f'INSERT INTO "{table}" VALUES ({marks})', rows)
+            fresh.execute("COMMIT")
+            # The lock outlasts the rollback, so that no other writer comes in between.
+            self.execute("PRAGMA locking_mode = EXCLUSIVE", "ROLLBACK")
+            self.execute("PRAGMA locking_mode = NORMAL")
+            fresh.backup(db)
+        self.execute("BEGIN")
+
+    def read(self, prefix: str, to_replace: bool = True) -> dict[str, bytes]:
+        """Return the records whose names start with `prefix`, by the rest of the name.
+
+        They are kept in memory, for `write` to compare with, if they are `to_replace`.
+        """
         found = self._matching(f"{prefix}*")
         records = {name.removeprefix(prefix): data for name, data in found.items()}
-        self._records[prefix] = dict(records)
+        self._records[prefix] = dict(records) if to_replace else {}
         if records.pop(_CONTENTS, None) != _contents(records):
             raise sqlite3.DatabaseError(f"some {prefix} records are missing")
         return records
@@ -115,17 +170,27 @@ class Transaction:
             raise sqlite3.DatabaseError(f"the record {name} is missing")
         return found[name]
 
-    def write(self, prefix: str, records: Mapping[str, bytes]) -> None:
+    def write(
+        self, prefix: str, records: Mapping[str, bytes], to_replace: bool = True
+    ) -> None:
         """Replace the records last read under `prefix`, touching only those that differ."""
         old = self._records.get(prefix, {})
-        new = self._records[prefix] = {**records, _CONTENTS: _contents(records)}
+        new = {**records, _CONTENTS: _contents(records)}
+        self._records[prefix] = new if to_replace else {}
         for name in sorted({*old, *new}):
             if new.get(name) != old.get(name):
-                self._write_one(prefix + name, new.get(name, b""))
+                self.write_one(prefix + name, new.get(name, b""))
 
-    def clear_records(self) -> None:
-        """Remove every record."""
-        self._db.execute("DELETE FROM records")
+    def remove(self, prefix: str) -> None:
+        """Remove the records whose names start with `prefix`."""
+        self._db.execute("DELETE FROM records WHERE name GLOB ?", (f"{prefix}*",))
+        self._records = {
+            p: r for p, r in self._records.items() if not p.startswith(prefix)
+        }
+
+    def has_record(self, name: str) -> bool:
+        """Say whether there is such a record."""
+        return bool(self.query("SELECT 1 FROM records WHERE name = ?", name))
 
     def create_table(self, table: str, columns: str) -> None:
         """Add a table whose rows are guarded by a checksum."""
@@ -134,7 +199,7 @@ class Transaction:
 
     def has_table(self, table: str) -> bool:
         """Say whether the file has, or should have, such a table."""
-        return bool(self._matching(f"checksum/{table}"))
+        return self.has_record(f"checksum/{table}")
 
     def last_key(self, table: str) -> int | None:
         """Return the key of an append-only table's last row, if it has one."""
@@ -167,7 +232,7 @@ class Transaction:
             end = Bookmark(self.last_key(table), self.read_one(name))
             marks = ", ".join("?" * len(rows[0]))
             self._db.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
-            self._write_one(name, self._after(table, end)[1])
+            self.write_one(name, self._after(table, end)[1])
             self._rows.pop(table, None)
 
     def rows_after(self, table: str, bookmark: Bookmark) -> list[Row] | None:
@@ -206,7 +271,7 @@ class Transaction:
 
     def _seal(self, table: str) -> None:
         self._rows[table] = self._select(table)
-        self._write_one(f"checksum/{table}", checksum(self._rows[table]))
+        self.write_one(f"checksum/{table}", checksum(self._rows[table]))
 
     def _matching(self, pattern: str) -> dict[str, bytes]:
         parts: dict[str, list[bytes]] = {}
@@ -219,7 +284,8 @@ class Transaction:
             parts.setdefault(name, []).append(data)
         return {name: b"".join(pieces) for name, pieces in parts.items()}
 
-    def _write_one(self, name: str, data: bytes) -> None:
+    def write_one(self, name: str, data: bytes) -> None:
+        """Write one record, in place of any of that name."""
         self._db.execute("DELETE FROM records WHERE name = ?", (name,))
         for part, start in enumerate(range(0, len(data), _PART_BYTES)):
             piece = data[start : start + _PART_BYTES]

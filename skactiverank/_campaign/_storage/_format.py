@@ -1,7 +1,7 @@
 """Campaign format 3. Every name in this file is part of the format."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from time import time as now
 from typing import Any, Literal, Self
 
@@ -15,17 +15,20 @@ from skactiverank._campaign._storage._contents import (
     Sheet,
     StoredPool,
     StoredStudy,
+    first_diary,
+    joined_parts,
 )
 from skactiverank._campaign._storage._database import Row, Transaction, append_only
+from skactiverank._campaign._storage._diary import Diary
 from skactiverank._models._pool import EarlierRows, Pool
 from skactiverank._study._ledger import PENDING, SKIPPED, Budget, Ledger, Purpose
 from skactiverank._tables._columns import Column
 from skactiverank._tables._schema import Schema, embedding_arrays, embeddings_from
-from skactiverank._tables._source import as_table
+from skactiverank._tables._source import as_table, widened
 
 FORMAT_VERSION = 3
 
-# A pool that grows gains a part. Costs and labellers are NULL unless they were given,
+# A `pool_row` is a row's number. Costs and labellers are NULL unless they were given,
 # and so is the question of an answer that nobody asked for.
 _TABLES = {
     "settings": "name TEXT PRIMARY KEY, value TEXT",
@@ -46,7 +49,20 @@ _WORK_COLUMNS = (
     "labeller TEXT, outcome TEXT, note TEXT, seat TEXT, until REAL"
 )
 _LAYOUT, ENCODING, _SAMPLER = "sheet/", "encoding/", "sampler/"
-_EARLIER = "earlier/"
+_EARLIER, _DIARY = "earlier/", "diary/"
+# The arrays of a part, by the names of their records.
+_ARRAYS = {"rounds_before": "joined", "costs": "prices"} | {
+    name: name
+    for name in (
+        "numbers",
+        "owned",
+        "retired",
+        "withdrawn",
+        "erased",
+        "values",
+        "times",
+    )
+}
 _PURPOSES = {
     "chosen": Purpose.CHOSEN,
     "certifying": Purpose.CERTIFYING,
@@ -69,6 +85,8 @@ Action = Literal[
     "second",
     "undo",
     "settle",
+    "withdraw",  # it was retired while it was open
+    "erase",
 ]
 
 
@@ -78,11 +96,12 @@ class Work:
 
     action: Action
     row: int
+    """Its number."""
     labeller: str | None = None
     label: int | None = None
     note: str = ""
     seat: str | None = None
-    """Tells apart terminals that have the same labeller, or none."""
+    """Tells apart terminals that have the same labeller, or none; or names a sheet."""
     until: float | None = None
     time: float = field(default_factory=now)
     """In seconds since 1970, like `until`."""
@@ -113,34 +132,45 @@ def create(file: Transaction, stored: StoredPool, study: StoredStudy) -> None:
         file.create_table(name, columns)
     file.execute(*append_only("questions"), *append_only("answers"))
     file.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-    _write_pool(file, stored)
-    write_study(file, study)
-
-
-def _write_pool(file: Transaction, stored: StoredPool) -> None:
-    sheet, layout = stored.sheet, None
-    if sheet is not None:
-        layout = {
-            "id_column": sheet.id_column,
-            "columns": sheet.columns,
-            "conventions": sheet.conventions,
-            "group_column": sheet.group_column,
-            "label_column": sheet.label_column,
-            "cost_column": sheet.cost_column,
-        }
-    file.write(_LAYOUT, {"layout": _codec.from_json(layout)})
-    write_part(file, 0, stored.whole)
     if (earlier := stored.pool.earlier) is not None:
         labels = {"labels": _codec.from_array(earlier.y)}
         file.write(_EARLIER, _codec.from_table(earlier.table) | labels)
+    write_pool(file, stored, 0)
+    write_study(file, stored, study)
+
+
+def write_pool(file: Transaction, stored: StoredPool, n_unchanged: int) -> None:
+    """Bring the rows up to date, given that so many at the start are as in the file.
+
+    The new part takes in those before it that are no larger. So there are few parts to
+    read, and a row that stays as it is gets written only a few times.
+    """
+    parts, n_rows = list(file.rows("parts")), stored.pool.n_rows
+    name, start = parts[-1][0] + 1 if parts else 0, sum(size for _, size in parts)
+    while parts and (
+        start > min(n_unchanged, n_rows - 1) or parts[-1][1] <= n_rows - start
+    ):
+        old, size = parts.pop()
+        file.remove(f"pool/{old}/")
+        start -= size
+    rows = stored.whole.take(np.arange(start, n_rows)) if start else stored.whole
+    write_part(file, f"pool/{name}/", rows)
+    file.execute("DELETE FROM parts", "DELETE FROM columns")
+    file.insert("parts", [*parts, (name, n_rows - start)])
+    layout = stored.sheet and {
+        n: v for n, v in vars(stored.sheet).items() if n != "extra"
+    }
+    for prefix in (_LAYOUT, ENCODING):
+        file.remove(prefix)
+    file.write(_LAYOUT, {"layout": _codec.from_json(layout)})
     _write_encoding(file, stored.pool)
+    write_diary(file, stored.diary)
 
 
-def replace_encoding(file: Transaction, pool: Pool) -> None:
-    """Write how the pool is read, in place of what the file has."""
-    file.read(ENCODING)  # only records that were read are replaced
-    file.execute("DELETE FROM columns")
-    _write_encoding(file, pool)
+def write_diary(file: Transaction, diary: Diary) -> None:
+    """Write the diary, in place of any that the file has."""
+    file.remove(_DIARY)
+    file.write(_DIARY, _codec.from_values(diary.written()))
 
 
 def _write_encoding(file: Transaction, pool: Pool) -> None:
@@ -162,8 +192,8 @@ def _write_encoding(file: Transaction, pool: Pool) -> None:
     file.insert("columns", columns)
 
 
-def _read_schema(file: Transaction) -> Schema:
-    encoding, rows = _codec.to_values(file.read(ENCODING)), file.rows("columns")
+def _read_schema(file: Transaction, encoding: dict[str, Any]) -> Schema:
+    rows = file.rows("columns")
     styles = encoding.get("conventions", [""] * len(rows))
     columns = tuple(
         Column(
@@ -181,57 +211,52 @@ def _read_schema(file: Transaction) -> Schema:
 
 def read_pool(file: Transaction) -> StoredPool:
     """Read the pool with its stored encoding."""
-    part, encoding = _read_part(file, 0), _codec.to_values(file.read(ENCODING))
+    sizes, parts, first = tuple(file.rows("parts")), [], 0
+    for name, n_rows in sizes:
+        parts.append(read_part(file, f"pool/{name}/", first))
+        first += n_rows
+    rows, encoding = joined_parts(parts), _codec.to_values(file.read(ENCODING))
     earlier = None
     if encoding.get("has_earlier_rows"):
         records = file.read(_EARLIER)
+        table = as_table(_codec.to_table(records))
         earlier = EarlierRows(
-            as_table(_codec.to_table(records)), _codec.to_array(records["labels"])
+            widened(table, rows.table), _codec.to_array(records["labels"])
         )
-    pool = Pool(
-        part.table,
-        part.sample_ids,
-        _read_schema(file),
-        encoding["prior_position"],
-        encoding["seed"],
-        part.groups,
-        earlier,
-    )
+    schema, prior = _read_schema(file, encoding), encoding["prior_position"]
+    pool = Pool(rows.table, None, schema, prior, encoding["seed"], None, earlier)
     layout = _codec.to_json(file.read(_LAYOUT)["layout"])
-    sheet = None if layout is None else Sheet(**layout, extra=part.extra)
-    first = StoredPool(pool, part.owned, sheet, part.joined, prices=part.prices)
-    return with_later_parts(file, first)
+    sheet = layout and Sheet(**layout, extra=rows.extra)
+    if file.has_record(f"{_DIARY}contents"):
+        diary = Diary.read(_codec.to_values(file.read(_DIARY)))
+    else:  # each part was a batch
+        diary = first_diary(rows, [n_rows for _, n_rows in sizes])
+    return StoredPool(pool, rows, sheet, diary, sizes).with_rows(rows)
 
 
-def with_later_parts(file: Transaction, stored: StoredPool) -> StoredPool:
-    """Return the pool with the parts that were appended since, and its encoding by now."""
-    later = range(stored.n_parts, len(file.rows("parts")))
-    if not later:
-        return stored
-    grown = stored.grown_by([_read_part(file, number) for number in later])
-    return replace(grown, pool=replace(grown.pool, schema=_read_schema(file)))
+def refreshed(file: Transaction, stored: StoredPool) -> StoredPool:
+    """Return the pool as it now is, reading it again only if it has changed."""
+    return stored if stored.parts == tuple(file.rows("parts")) else read_pool(file)
 
 
-def write_part(file: Transaction, number: int, part: Part) -> None:
-    """Add rows to the pool."""
+def write_part(file: Transaction, prefix: str, part: Part) -> None:
+    """Write rows as records whose names start with `prefix`."""
     records = _codec.from_table(part.table) | {
         "ids": _codec.from_json(part.sample_ids),
         "groups": _codec.from_json(part.groups),
-        "owned": _codec.from_array(part.owned),
     }
-    if part.joined is not None:
-        records["rounds_before"] = _codec.from_array(part.joined)
-    if part.prices is not None:
-        records["costs"] = _codec.from_array(part.prices)
+    for record, name in _ARRAYS.items():
+        if (array := getattr(part, name)) is not None:
+            records[record] = _codec.from_array(array)
     if part.extra is not None:
         records["unscored"] = _codec.from_frame(part.extra)
         records["unscored_names"] = _codec.from_json(list(part.extra.columns))
-    file.write(f"pool/{number}/", records)
-    file.insert("parts", [(number, part.table.n_rows)])
+    file.write(prefix, records, to_replace=False)
 
 
-def _read_part(file: Transaction, number: int) -> Part:
-    records, extra = file.read(f"pool/{number}/"), None
+def read_part(file: Transaction, prefix: str, first: int = 0) -> Part:
+    """Read what `write_part` wrote. Rows with no numbers have them from `first` on."""
+    records, extra = file.read(prefix, to_replace=False), None
     ids, groups = (
         None if values is None else pd.Index(values).to_numpy()
         for values in (_codec.to_json(records[name]) for name in ("ids", "groups"))
@@ -240,16 +265,17 @@ def _read_part(file: Transaction, number: int) -> Part:
         extra = _codec.to_frame(
             records["unscored"], _codec.to_json(records["unscored_names"])
         )
-    joined, prices = (
-        _codec.to_array(records[name]) if name in records else None
-        for name in ("rounds_before", "costs")
-    )
-    table, owned = as_table(_codec.to_table(records)), _codec.to_array(records["owned"])
-    return Part(table, ids, groups, owned, joined, extra, prices)
+    table = as_table(_codec.to_table(records))
+    arrays: dict[str, Any] = {"numbers": first + np.arange(table.n_rows)} | {
+        name: _codec.to_array(records[record])
+        for record, name in _ARRAYS.items()
+        if record in records
+    }
+    return Part(table, sample_ids=ids, groups=groups, extra=extra, **arrays)
 
 
 def write_study(
-    file: Transaction, study: StoredStudy, work: Sequence[Work] = ()
+    file: Transaction, stored: StoredPool, study: StoredStudy, work: Sequence[Work] = ()
 ) -> None:
     """Add the new questions and answers, and bring the rest up to date."""
     facts = {
@@ -268,25 +294,27 @@ def write_study(
     for table, values in tables.items():
         rows = {(name, _codec.as_text(value)) for name, value in values.items()}
         file.insert(table, sorted(rows - set(file.rows(table))))
-    left_out = [list(pair) for pair in study.ledger.left_out_from.items()]
+    ledger, numbers = study.ledger, stored.whole.numbers
+    left_out = [[numbers[row], n] for row, n in ledger.left_out_from.items()]
     file.write(_SAMPLER, _codec.from_values(study.state | {_LEFT_OUT: left_out}))
 
-    ledger, n_stored = study.ledger, len(file.rows("questions"))
+    n_stored = len(file.rows("questions"))
     purposes = {int(code): name for name, code in _PURPOSES.items()}
     by = {entry.row: entry.labeller for entry in work}
-    rows_of, rounds = ledger.row.tolist(), ledger.round.tolist()
+    rows_of, rounds = numbers[ledger.row].tolist(), ledger.round.tolist()
     questions = []
     for t, row in enumerate(rows_of[n_stored:], n_stored):
-        cost = None if ledger.prices is None else ledger.prices[row]
+        cost = None if ledger.prices is None else ledger.prices[ledger.row[t]]
         purpose, chance = purposes[ledger.purpose[t]], ledger.chance[t]
         questions.append((t, row, rounds[t], purpose, chance, cost, by.get(row)))
     file.append("questions", questions)  # SQLite stores NaN as NULL
     labels, unasked = _answers(file, len(rows_of))
     changed = np.flatnonzero(ledger.label != labels).tolist()
+    told = {int(numbers[row]): label for row, label in ledger.unasked.items()}
     answers: list[tuple[int | None, int, int]] = [
-        (None, row, ledger.unasked.get(row, SKIPPED))
-        for row in sorted({*unasked, *ledger.unasked})
-        if ledger.unasked.get(row) != unasked.get(row)
+        (None, row, told.get(row, SKIPPED))
+        for row in sorted({*unasked, *told})
+        if told.get(row) != unasked.get(row)
     ]
     answers += [(t, rows_of[t], ledger.label[t]) for t in changed]
     file.append(
@@ -309,18 +337,16 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
     state = _codec.to_values(file.read(_SAMPLER))
     left_out = state.pop(_LEFT_OUT, [])
     ledger = Ledger(
-        stored.owned,
-        budget_of(settings),
-        row=np.array([q[1] for q in questions], dtype=np.int64),
+        budget=budget_of(settings),
+        row=stored.positions([q[1] for q in questions]),
         round=np.array([q[2] for q in questions], dtype=np.int64),
         purpose=np.array([_PURPOSES[q[3]] for q in questions], dtype=np.int64),
         chance=np.array([q[4] for q in questions], dtype=float),
         label=labels,
-        joined=stored.joined,
-        unasked=unasked,
-        left_out_from=dict(left_out),
+        unasked=_by_position(unasked, stored),
+        left_out_from=_by_position(dict(left_out), stored),
         n_before_extension=facts["questions_before_extension"],
-        prices=stored.prices,
+        **stored.whole.for_ledger(),
     )
     return StoredStudy(
         settings,
@@ -333,6 +359,11 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
         facts["trial_scores"],
         facts.get(HISTORY_IS_BEHIND, False),
     )
+
+
+def _by_position(by_number: dict[int, int], stored: StoredPool) -> dict[int, int]:
+    rows = stored.positions(list(by_number)).tolist()
+    return dict(zip(rows, by_number.values(), strict=True))
 
 
 def named_values(file: Transaction, table: str) -> dict[Any, Any]:
@@ -352,7 +383,7 @@ def budget_of(settings: dict[str, Any]) -> Budget:
 
 
 def _answers(file: Transaction, n_questions: int) -> tuple[Ints, dict[int, int]]:
-    """Return each question's last answer, and the unasked labels by row."""
+    """Return each question's last answer, and the unasked labels by number."""
     labels, unasked = np.full(n_questions, PENDING), {}
     for _, question, row, outcome, _ in file.rows("answers"):
         if question is None:

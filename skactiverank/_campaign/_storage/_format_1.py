@@ -19,7 +19,13 @@ from sklearn.base import clone
 from sklearn.utils.extmath import randomized_svd
 
 from skactiverank._campaign._storage import _codec
-from skactiverank._campaign._storage._contents import Sheet, StoredPool, StoredStudy
+from skactiverank._campaign._storage._contents import (
+    Part,
+    Sheet,
+    StoredPool,
+    StoredStudy,
+    first_diary,
+)
 from skactiverank._campaign._storage._database import Transaction
 from skactiverank._campaign._storage._format import budget_of
 from skactiverank._campaign._storage._format_2 import in_todays_terms
@@ -180,10 +186,12 @@ def read_pool(file: Transaction) -> StoredPool:
     if "sheet" in facts:
         id_column, columns, extra = facts["sheet"]
         sheet = Sheet(id_column, columns, _codec.to_frame(records["extra"], extra))
-    return StoredPool(pool, _codec.to_array(records["owned"]), sheet)
+    numbers, owned = np.arange(table.n_rows), _codec.to_array(records["owned"])
+    rows = Part(table, numbers, ids, None, sheet and sheet.extra, owned)
+    return StoredPool(pool, rows, sheet, first_diary(rows, [table.n_rows]))
 
 
-def with_later_parts(file: Transaction, stored: StoredPool) -> StoredPool:
+def refreshed(file: Transaction, stored: StoredPool) -> StoredPool:
     """Return the pool as it is: it could not grow."""
     return stored
 
@@ -200,7 +208,7 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
     }
     is_draw = arrays["ledger.is_draw"]
     ledger = Ledger(
-        stored.owned,
+        stored.whole.owned,
         budget_of(settings),
         row=arrays["ledger.row"],
         round=arrays["ledger.round"],

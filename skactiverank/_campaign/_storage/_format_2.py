@@ -6,7 +6,7 @@ from typing import Any
 from skactiverank._campaign._storage import _codec, _format
 from skactiverank._campaign._storage._contents import StoredPool, StoredStudy
 from skactiverank._campaign._storage._database import Transaction
-from skactiverank._campaign._storage._format import read_pool, with_later_parts
+from skactiverank._campaign._storage._format import read_pool, refreshed
 from skactiverank._models._blend._codes import Bins
 from skactiverank._models._blend._features import Kernel
 from skactiverank._models._blend._model import Additive, Blend, Fallback
@@ -22,7 +22,7 @@ from skactiverank._study._settings import Settings
 from skactiverank._tables._columns import Column
 from skactiverank._tables._schema import Schema
 
-__all__ = ["in_todays_terms", "read_pool", "read_study", "with_later_parts"]
+__all__ = ["in_todays_terms", "read_pool", "read_study", "refreshed"]
 
 _BLEND_PARTS: dict[str, Any] = {
     "bins": Bins,

@@ -19,9 +19,9 @@ class News:
     """What was added to a campaign, oldest first."""
 
     questions: list[tuple[int, int, int, float | None]]
-    """The ticket, the row, the round and the cost."""
+    """The ticket, the row's number, the round and the cost."""
     answers: list[tuple[int | None, int, int, str | None]]
-    """The ticket or None if unasked, the row, the label's code and the labeller."""
+    """The ticket or None if unasked, the row's number, the label and the labeller."""
     work: list[Work]
 
 
@@ -75,9 +75,9 @@ class QuickStep:
             self._file.insert("facts", [row])
 
     def add_answer(
-        self, ticket: int, row: int, label: int, labeller: str | None
+        self, ticket: int | None, row: int, label: int, labeller: str | None
     ) -> None:
-        """Enter, correct or take back the answer to a question."""
+        """Enter, correct or take back the answer to a question, or to none."""
         self._file.append(
             "answers", [(None, ticket, row, OUTCOME_NAMES[label], labeller)]
         )

@@ -81,7 +81,7 @@ def answerable(
     Rows that cannot be labelled stay the most uncertain for ever, so without this they
     would fill every batch.
     """
-    settled = ledger.label != PENDING
+    settled = (ledger.label != PENDING) & ledger.standing & ledger.are_kept(ledger.row)
     answered = LabelledRows(ledger.row[settled], (ledger.label[settled] >= 0) * 1)
     if answered.n_rarer == 0:
         return free

@@ -1,11 +1,13 @@
 """What a search has found, what is left, and what more labels should find."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import expit
 
 from skactiverank._quality._assessment import Assessment
 from skactiverank._quality._draws import draws_to_count
-from skactiverank._quality._estimate import USEFUL_RATIO, has_useful_middle
+from skactiverank._quality._estimate import USEFUL_RATIO, amount, has_useful_middle
 from skactiverank._study._ledger import NO_LABEL, Ledger, Purpose
 
 LABELS_AHEAD = 100
@@ -30,38 +32,56 @@ def events_ahead(assessment: Assessment, ledger: Ledger, drawn_share: float) -> 
 def progress_in_words(
     assessment: Assessment, ledger: Ledger, drawn_share: float
 ) -> str:
-    """Say what share of the events is found, and what more labels should find."""
-    n_found = round(assessment.of_all_rows.n_found)
+    """Say what is found and what is left, and what more labels should find."""
     sources = {
         "owned from the start": int(np.sum(ledger.owned == 1)),
         "told unasked": sum(ledger.unasked.values()),
     }
     given = " and ".join(f"{n:,} were {how}" for how, n in sources.items() if n)
-    words = f"Events found: {n_found:,}{', of which ' * bool(given)}{given}. "
-    words += _left_in_words(assessment, ledger, n_found)
+    words = [
+        f"Events found: {ledger.events.size:,}{', of which ' * bool(given)}{given}."
+    ]
+    if (value := ledger.value_found) is not None:
+        words.append(f"They are worth {amount(value)}.")
+    if ledger.retired is not None:
+        words.append(
+            f"What follows is of the {ledger.live.sum():,} live rows, which hold "
+            f"{ledger.live[ledger.events].sum():,} of them."
+        )
+    words += _left_in_words(assessment, ledger)
     if not np.isnan(ahead := events_ahead(assessment, ledger, drawn_share)):
-        n = min(LABELS_AHEAD, int((ledger.by_row() == NO_LABEL).sum()))
-        words += f" Forecast: the next {n} labels should find about {ahead:.0f} more."
-    return words
+        n = min(LABELS_AHEAD, int((ledger.live & (ledger.by_row() == NO_LABEL)).sum()))
+        words.append(
+            f"Forecast: the next {n} labels should find about {ahead:.0f} more."
+        )
+    return " ".join(words)
 
 
-def _left_in_words(assessment: Assessment, ledger: Ledger, n_found: int) -> str:
+def _left_in_words(assessment: Assessment, ledger: Ledger) -> Iterator[str]:
     if assessment.reason is not None or (account := assessment.account) is None:
-        return "There is no estimate of how many are left."
-    left, low, high = assessment.left
+        yield "There is no estimate of how many are left."
+        return
+    (left, low, high), n_found = assessment.left, round(assessment.of_all_rows.n_found)
     share, least, most = (n_found / max(n_found + x, 1) for x in (left, high, low))
-    if has_useful_middle(low, high):
-        return (
+    if is_narrow := has_useful_middle(low, high):
+        yield (
             f"About {left:,.0f} are left ({low:,.0f} to {high:,.0f}), so about "
             f"{share:.0%} are found ({least:.0%} to {most:.0%})."
         )
-    n_draws = int(np.sum(ledger.bought & (ledger.purpose == Purpose.DRAWN)))
-    needed = draws_to_count(
-        expit(account.log_odds[0]), account.rest, n_found, USEFUL_RATIO
-    )
-    return (
-        f"Between {low:,.0f} and {high:,.0f} are left, so {least:.0%} to {most:.0%} are "
-        f"found. Rows drawn at random: {n_draws:,}. About {needed:,} more such draws would "
-        f"narrow that range to a factor of {USEFUL_RATIO}. To draw more, start again "
-        "from these labels with a larger holdout."
-    )
+    else:
+        yield (
+            f"Between {low:,.0f} and {high:,.0f} are left, so {least:.0%} to {most:.0%} "
+            "are found."
+        )
+    if assessment.value is not None:
+        low, high = assessment.value[2:]
+        yield f"Those left are worth {amount(low, high)} to {amount(high)}."
+    if not is_narrow:
+        n_draws = int(np.sum(ledger.bought & (ledger.purpose == Purpose.DRAWN)))
+        rates = expit(account.log_odds[0])
+        needed = draws_to_count(rates, account.rest, n_found, USEFUL_RATIO)
+        yield (
+            f"Rows drawn at random: {n_draws:,}. About {needed:,} more such draws would "
+            f"narrow that range to a factor of {USEFUL_RATIO}. To draw more, start again "
+            "from these labels with a larger holdout."
+        )

@@ -81,6 +81,7 @@ class FrozenScorer:
         has_draws = bool((ledger.certifying & (ledger.label >= 0)).any())
         refit = self.model is None or (settings.refit and has_draws)
         known = ledger.labelled() if refit else self.trained_on
+        known = known.where(ledger.are_kept(known.rows))
         fit = Fit(self.model)
         if refit or has_draws:
             fit = settings.trainer.fit_held_out(pool, known, final=True)

@@ -31,6 +31,7 @@ from skactiverank._study._samplers._spending import (
     good_value,
 )
 from skactiverank._study._settings import Settings
+from skactiverank.exceptions import CampaignError
 
 # Past this many labels a scorer gains little, so all further ones go to the proof.
 _AMPLE = 2_000
@@ -311,9 +312,19 @@ class Certifying(CellDraws):
         """Go back to training, if that can take new rows."""
         return self.training.with_more_rows(ledger)
 
+    def check_erasing(self) -> None:
+        """Refuse if the frozen scorer is the user's, which only its rows bring back."""
+        if self.scorer.model is not None and self.scorer.model.is_code:
+            raise CampaignError(
+                "No row was erased: the cells were cut by a scorer of your own, which is "
+                "fitted again from these rows whenever the campaign is opened. Start a "
+                "campaign on the other rows with their labels() as y, and delete this file."
+            )
+
     def after_corrections(self, ledger: Ledger) -> str | None:
         """Say so if the frozen scorer was trained on many labels that have changed."""
         trained = self.scorer.trained_on
+        trained = trained.where(ledger.are_kept(trained.rows))
         n_wrong = int((ledger.by_row()[trained.rows] != trained.y).sum())
         if n_wrong <= _HARMLESS_SHARE * trained.y.size:
             return None

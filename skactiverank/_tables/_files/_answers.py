@@ -1,12 +1,14 @@
-"""Read the answers from a file that was filled in by hand."""
+"""Read the answers, or just the ids, from a file that was filled in by hand."""
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,12 +24,15 @@ from skactiverank._tables._files._errors import (
     shown,
 )
 from skactiverank._tables._files._options import DETECT, ReadOptions, find_name, folded
-from skactiverank._tables._files._read import open_table
+from skactiverank._tables._files._read import open_cells, open_table
 from skactiverank._tables._text import MISSING, among, matching, text_array
 
 _NUMBER = r"[+-]?[0-9]{1,100}(?:\.[0-9]{1,100})?(?:[eE][+-]?[0-9]{1,2})?"
 _GROUPED = re.compile(r"[1-9]\d{0,2}([, ]\d{3})+(\.0+)?")
 _KEPT_DIGITS = 15
+
+Ids = Sequence[Any] | Callable[[list[str]], Sequence[Any]]
+"""The pool's ids, or a function that gives all those that a file's cells could mean."""
 
 
 class _IdMatcher:
@@ -38,21 +43,24 @@ class _IdMatcher:
 
     Parameters
     ----------
-    ids : sequence of str or int
-        Every id of the pool.
-    cells : Arrow array
-        Every id of the file.
-    is_text_file : bool
-        Whether ids like formulas were escaped, and numbers cannot be told from text.
-    has_numbers : bool
-        Whether a workbook stores any of the ids as a number.
+    ids : sequence of str or int, or callable
+    grid : Grid
+        The file.
+    position : int
+        Its column of ids.
     """
 
-    def __init__(
-        self, ids: Sequence[Any], cells: Column, is_text_file: bool, has_numbers: bool
-    ) -> None:
-        self._ids, self._pool = ids, _ids_as_text(ids)
+    def __init__(self, ids: Ids, grid: Grid, position: int) -> None:
+        cells = as_text(grid.columns[position])
         written, bare = cells.to_pylist(), unescaped(cells).to_pylist()
+        # In a text file, ids like formulas are escaped, and numbers look like text.
+        is_text_file, has_numbers = (
+            bool(grid.separator),
+            position in grid.stored_numbers,
+        )
+        self.cells: list[str] = written
+        self._ids = ids([*written, *bare]) if callable(ids) else ids
+        self._pool = _ids_as_text(self._ids)
         self._spellings = {
             a: (b, a) if is_text_file else (a, b)
             for a, b in zip(written, bare, strict=True)
@@ -65,12 +73,7 @@ class _IdMatcher:
 
     def match(self, cell: str) -> Any:
         """Return the pool's own id object, or raise a FileError."""
-        spellings = self._spellings[cell]
-        found = next((self._exact[s] for s in spellings if s in self._exact), [])
-        if not (found and (self._intact or _is_fragile(cell))):
-            found = sorted({*found, *self._by_value(cell)})
-        found = found or self._by_loose_text.get(_loose(cell), [])
-        if len(found) == 1:
+        if len(found := self._candidates(cell)) == 1:
             return self._ids[found[0]]
         if not found:
             raise FileError(
@@ -83,6 +86,30 @@ class _IdMatcher:
             "zeros and round long numbers. Ask for the rows again as .xlsx, which "
             "keeps ids as text."
         )
+
+    def match_if_known(self, cell: str) -> Any:
+        """Do as `match`, but return None in place of an error."""
+        with suppress(FileError):
+            return self.match(cell)
+
+    def match_exactly(self, cell: str) -> Any:
+        """Do as `match`, but take no other spelling. None means that no id is like it."""
+        if not self._candidates(cell):
+            return None
+        key = self.match(cell)
+        if not any(s in self._exact for s in self._spellings[cell]):
+            raise FileError(
+                f"The id {shown(cell)} is not in the pool, but {shown(key)} is. If that is "
+                "the row, spell it so."
+            )
+        return key
+
+    def _candidates(self, cell: str) -> list[int]:
+        spellings = self._spellings[cell]
+        found = next((self._exact[s] for s in spellings if s in self._exact), [])
+        if not (found and (self._intact or _is_fragile(cell))):
+            found = sorted({*found, *self._by_value(cell)})
+        return found or self._by_loose_text.get(_loose(cell), [])
 
     def _by_value(self, cell: str) -> list[int]:
         """Return up to three of the ids that a spreadsheet could show as this number."""
@@ -232,13 +259,18 @@ class Answers:
         From the pool's own id to one of the two labels, or to None for "skip".
     lines : dict
         From each of those ids to the line that first answered it.
-    n_blank : int
-        How many rows have an id but no answer.
+    blank : list
+        The pool's own id, or None if it has none such, for each row with no answer.
     """
 
     labels: dict[Any, Any]
     lines: dict[Any, int]
-    n_blank: int
+    blank: list[Any]
+
+    @property
+    def n_blank(self) -> int:
+        """How many rows have an id but no answer."""
+        return len(self.blank)
 
 
 def read_answers(
@@ -246,7 +278,7 @@ def read_answers(
     options: ReadOptions = DETECT,
     *,
     id_column: str,
-    ids: Sequence[Any],
+    ids: Ids,
     event: Any,
     other: Any,
 ) -> Answers:
@@ -260,7 +292,7 @@ def read_answers(
         What not to detect.
     id_column : str
         The column of ids. It and "label" are matched as by `find_column`.
-    ids : sequence of str or int
+    ids : sequence of str or int, or callable
         Every id of the pool, since a match is certain only if no other id fits.
     event, other : str, int or bool
         The two labels.
@@ -274,22 +306,19 @@ def read_answers(
     with naming(path):
         grid = open_table(path, options, [id_column, "label"], partly_filled=True)
         id_at, label_at = (_position(grid, name) for name in (id_column, "label"))
-        id_cells = as_text(grid.columns[id_at])
-        matcher = _IdMatcher(
-            ids, id_cells, grid.separator is not None, id_at in grid.stored_numbers
-        )
+        matcher = _IdMatcher(ids, grid, id_at)
         own = {folded(str(event)), folded(str(other))}
         blanks = {word for word in MISSING if folded(word) not in own}
         parse = cache(lambda word: parse_answer(word, event, other))
         labels: dict[Any, Any] = {}
         lines: dict[Any, int] = {}
-        n_blank = 0
+        blank: list[Any] = []
         words = as_text(grid.columns[label_at]).to_pylist()
         for line, cell, word in zip(
-            grid.lines.tolist(), id_cells.to_pylist(), words, strict=True
+            grid.lines.tolist(), matcher.cells, words, strict=True
         ):
             if word in blanks:
-                n_blank += bool(cell)
+                blank += [matcher.match_if_known(cell)] if cell else []
                 continue
             try:
                 if not cell:
@@ -305,7 +334,44 @@ def read_answers(
                     line,
                 )
             lines.setdefault(key, line)
-    return Answers(labels, lines, n_blank)
+    return Answers(labels, lines, blank)
+
+
+def read_listed_ids(
+    path: PathLike, options: ReadOptions, *, id_column: str, ids: Ids, exactly: bool
+) -> tuple[list[Any], int]:
+    """Return the pool's ids that a file lists, and how many others it has.
+
+    The file is a table with a column of ids, or one column with or without a heading.
+    Unknown ids are refused, unless they are matched `exactly`.
+    """
+    with naming(path):
+        grid = open_cells(Path(path), options)
+        used = [j for j, c in enumerate(grid.columns) if any(as_text(c).to_pylist())]
+        is_list = len(used) == 1
+        if not is_list:
+            grid = open_table(path, options, [id_column], partly_filled=True)
+        position = used[0] if is_list else _position(grid, id_column)
+        matcher, found = _IdMatcher(ids, grid, position), []
+        cells = [
+            pair for pair in zip(grid.lines, matcher.cells, strict=True) if pair[1]
+        ]
+        if is_list and not grid.names and _is_heading(cells[0][1], id_column, matcher):
+            del cells[0]
+        for line, cell in cells:
+            try:
+                found.append(
+                    matcher.match_exactly(cell) if exactly else matcher.match(cell)
+                )
+            except FileError as error:
+                error.line = int(line)
+                raise
+    return [key for key in found if key is not None], found.count(None)
+
+
+def _is_heading(cell: str, id_column: str, matcher: _IdMatcher) -> bool:
+    is_word = not any(map(str.isdigit, cell)) and matcher.match_if_known(cell) is None
+    return is_word or folded(cell) == folded(id_column)
 
 
 def _position(grid: Grid, name: str) -> int:

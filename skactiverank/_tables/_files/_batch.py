@@ -1,5 +1,6 @@
 """Tell whether a filled-in batch can be replaced without losing anyone's work."""
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from skactiverank._tables._files._write import write_table
 _AS_WRITTEN = ReadOptions(separator=",", decimal=".", header=1)
 
 
-def holds_only(path: PathLike, table: pd.DataFrame) -> bool:
+def holds_only(path: PathLike, table: pd.DataFrame, ours: str = "(?!)") -> bool:
     """Say whether a file holds nothing but rows of a table of questions, and answers.
 
     Rows may be sorted or left out, and a spreadsheet may have respelled numbers and
@@ -31,24 +32,27 @@ def holds_only(path: PathLike, table: pd.DataFrame) -> bool:
     table : pandas.DataFrame
         The questions: ids in the first column, and room for answers in the last. What
         the file holds in that last column is not looked at.
+    ours : str, optional
+        A pattern for the names of further columns that the program itself may have added.
     """
     try:
         with naming(path), tempfile.TemporaryDirectory() as scratch:
             # Both sides pass through the reader, so both are trimmed and typed alike.
             blank = Path(scratch, "questions.csv")
             write_table(table, blank)
-            return _has_only_rows_of(Path(path), blank, table)
+            return _has_only_rows_of(Path(path), blank, table, re.compile(ours))
     except FileError:
         return False
 
 
-def _has_only_rows_of(path: Path, blank: Path, table: pd.DataFrame) -> bool:
+def _has_only_rows_of(
+    path: Path, blank: Path, table: pd.DataFrame, added: re.Pattern[str]
+) -> bool:
     our_text, their_text = _cells_of(blank), _cells_of(path)
-    if (
-        our_text is None
-        or their_text is None
-        or our_text.shape[1] != their_text.shape[1]
-    ):
+    if our_text is None or their_text is None:
+        return False
+    kept = [name in table or not added.fullmatch(name) for name in their_text[0]]
+    if our_text.shape[1] != (their_text := their_text[:, kept]).shape[1]:
         return False
     for ids in (our_text[1:, 0], their_text[1:, 0]):  # spreadsheets drop leading zeros
         ids[:] = [key.lstrip("0") if key.isdigit() else key for key in ids]
@@ -65,13 +69,13 @@ def _has_only_rows_of(path: Path, blank: Path, table: pd.DataFrame) -> bool:
     theirs = read_table(
         path, text_columns=untyped, like=ours.frame, conventions=ours.conventions
     )
-    if theirs.frame.shape != (len(same), ours.frame.shape[1]):
+    frame = theirs.frame[
+        [n for n in theirs.frame if n in table or not added.fullmatch(n)]
+    ]
+    if frame.shape != (len(same), ours.frame.shape[1]):
         return False
     return all(
-        (
-            same[:, j]
-            | _agree(ours.frame.iloc[rows[1:] - 1, j], theirs.frame.iloc[:, j])
-        ).all()
+        (same[:, j] | _agree(ours.frame.iloc[rows[1:] - 1, j], frame.iloc[:, j])).all()
         for j in range(same.shape[1])
     )
 

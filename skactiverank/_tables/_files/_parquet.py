@@ -1,8 +1,10 @@
-"""Read a Parquet file, whose columns come named and typed."""
+"""Read a Parquet file or a folder of them, whose columns come named and typed."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -19,22 +21,12 @@ from skactiverank._tables._files._cells import (
 from skactiverank._tables._files._errors import FileError, shown
 from skactiverank._tables._files._options import unique_names
 
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+
 
 def read_parquet(path: Path) -> Grid:
     """Return columns of numbers, booleans, timestamps, vectors or text; rows are lines."""
-    from pyarrow import parquet
-
-    with path.open("rb") as file:
-        try:
-            reader = parquet.ParquetFile(file)
-            about = reader.metadata
-            _errors.check_shape(about.num_rows, about.num_columns)
-            groups = map(about.row_group, range(about.num_row_groups))
-            _errors.check_bytes(sum(group.total_byte_size for group in groups))
-            table = _with_counted_index(reader.read())
-            table.validate(full=True)
-        except (pa.ArrowException, OSError, UnicodeError) as error:
-            raise FileError("The Parquet file is damaged or cut short.") from error
+    table = _read_folder(path) if path.is_dir() else _read_files([path])[0]
     grid = Grid([], np.arange(len(table)) + 1, "Parquet")
     names = []
     for name, column in zip(table.column_names, table.columns, strict=True):
@@ -48,6 +40,68 @@ def read_parquet(path: Path) -> Grid:
         raise FileError("The table has no rows.")
     grid.names = unique_names(names)
     return grid
+
+
+def _read_files(paths: list[Path]) -> list[Any]:
+    """Return each file's table, if they are within the limits together."""
+    from pyarrow import parquet
+
+    n_rows = n_bytes = 0
+    for path in paths:
+        with _opened(path, len(paths) > 1) as file:
+            about = parquet.read_metadata(file)
+        n_rows += about.num_rows
+        groups = map(about.row_group, range(about.num_row_groups))
+        n_bytes += sum(group.total_byte_size for group in groups)
+        _errors.check_shape(n_rows, about.num_columns)
+        _errors.check_bytes(n_bytes)
+    tables = []
+    for path in paths:
+        with _opened(path, len(paths) > 1) as file:
+            tables.append(_with_counted_index(parquet.ParquetFile(file).read()))
+            tables[-1].validate(full=True)
+    return tables
+
+
+@contextmanager
+def _opened(path: Path, is_named: bool) -> Iterator[BinaryIO]:
+    with path.open("rb") as file:
+        try:
+            yield file
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            name = f" {shown(path.name)}" * is_named
+            raise FileError(
+                f"The Parquet file{name} is damaged or cut short."
+            ) from error
+
+
+def _read_folder(folder: Path) -> Any:
+    """Stack its files in the order of their names, with `key=value` folders as columns."""
+    from pyarrow import dataset
+
+    about = dataset.dataset(folder, pa.schema([]), "parquet")
+    paths = sorted(map(Path, about.files))
+    for path in paths:
+        with path.open("rb") as file:
+            if file.read(4) != b"PAR1":
+                raise FileError(
+                    f"A folder is read as Parquet files, and {shown(path.name)} is not "
+                    "one. Move it, or name a single file."
+                )
+    if not paths:
+        raise FileError("This folder holds no Parquet file.")
+    tables = []
+    for path, table in zip(paths, _read_files(paths), strict=True):
+        for part in path.parent.relative_to(folder).parts:
+            name, is_key, value = unquote(part).partition("=")
+            if is_key and name not in table.column_names:
+                cell = pa.scalar("" if value == _NO_VALUE else value)
+                table = table.append_column(name, pa.repeat(cell, len(table)))
+        tables.append(table)
+    try:
+        return pa.concat_tables(tables, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise FileError(f"Its files do not fit together: {error}") from error
 
 
 def _with_counted_index(table: Any) -> Any:

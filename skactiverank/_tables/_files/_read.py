@@ -46,7 +46,7 @@ def open_table(
 def open_cells(path: Path, options: ReadOptions) -> Grid:
     """Return every cell of a text file or a sheet, or a Parquet file's columns."""
     if path.is_dir():
-        raise FileError("This is a folder, not a file.")
+        return read_parquet(path)
     if not path.exists():
         raise FileError("There is no such file.")
     if not path.is_file():
@@ -122,7 +122,7 @@ def read_table(
     Parameters
     ----------
     path : str or path
-        The file. Its content decides the format, not its name.
+        The file, or a folder of Parquet files. Content decides the format, not the name.
     options : ReadOptions, optional
         What not to detect.
     text_columns : iterable of str
