@@ -53,6 +53,24 @@ def credit():
     return X[:1500], y.to_numpy()[:1500], X[1500:], y.to_numpy()[1500:]
 
 
+@pytest.fixture(scope="session")
+def alerts():
+    """Eight simulated days of 200 rows, by id, and their labels."""
+    rng, n = np.random.default_rng(0), 1600
+    X = pd.DataFrame(
+        {
+            "when": pd.Timestamp("2026-03-01")
+            + pd.to_timedelta(np.arange(n) // 200, "D"),
+            "speed": rng.normal(size=n),
+            "amount": rng.lognormal(4, 1, n).round(4),
+            "shop": rng.choice(list("ABC"), n),
+        },
+        index=pd.Index([f"row-{i:05}" for i in range(n)], name="id"),
+    )
+    y = rng.random(n) < 1 / (1 + np.exp(4 - 2.5 * X["speed"]))
+    return X, y.astype(int)
+
+
 @pytest.fixture
 def grades():
     """A simulated pool of four grades with known rates: X, y."""

@@ -43,6 +43,7 @@ def known_by_id(draft: Draft, part: Part, lacking: list[int]) -> Bools:
     """Say which ids are there or were erased, and refuse one with other values."""
     diary, ids = draft.stored.diary, part.ids
     known = np.array([diary.is_erased(key) for key in ids.tolist()])
+    changed = np.zeros_like(known)
     for old in [draft.stored.whole, *archived(draft, ids)]:
         ours, theirs = old.ids, ids
         if ours.inferred_type != theirs.inferred_type:
@@ -52,13 +53,13 @@ def known_by_id(draft: Draft, part: Part, lacking: list[int]) -> Bools:
         if not (there := np.flatnonzero((rows >= 0) & ~known)).size:
             continue
         differ = _differ(old.take(rows[there]), part.take(there), diary, lacking)
-        if (changed := there[differ]).size:
-            raise CampaignError(
-                f"{changed.size:,} of the new ids are already in the pool with other "
-                f"values, such as {theirs[changed].tolist()[0]!r}. Give new rows new ids, "
-                "or leave those out. No row was added."
-            )
-        known[there] = True
+        known[there], changed[there] = True, differ
+    if changed.any():
+        raise CampaignError(
+            f"{changed.sum():,} of the new ids are already in the pool with other values, "
+            f"such as {ids[changed].tolist()[0]!r}. Give new rows new ids, or leave those "
+            "out. No row was added."
+        )
     return known
 
 

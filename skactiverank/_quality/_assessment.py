@@ -261,6 +261,7 @@ def assess(
     inside = (sizes > 0) & (True if population is None else population)
     described = inside.copy()
     described[labels.rows] = True
+    described |= not described.any()  # all are retired, and none has a label
     levels = Levels.from_scores(scores[described], sizes[described])
     live = np.ones(scores.size, dtype=bool) if ages is None else np.isnan(ages)
     own, y, is_live = scores[labels.rows], labels.y, live[labels.rows]

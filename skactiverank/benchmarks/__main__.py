@@ -26,6 +26,7 @@ _BENCHMARKS = {
     "judging": "evaluate against a random sample, on twelve public tables",
     "speed": "time and memory against peers",
     "growth": "time and memory at ten times the rows, columns, labels or terms",
+    "history": "the time and memory of a queue's day, as its history grows",
     "paper": "Figures 1 to 4 of Active Bipartite Ranking",
     "scale": "labels against complexity, up to 4,096 cells",
     "poster": "the experiments of Pure Exploration with Multiple Correct Answers",

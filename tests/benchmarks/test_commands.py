@@ -15,6 +15,7 @@ from skactiverank.benchmarks._honesty import auc_with_error
         ("hard_pools", "events five times sooner", 0),
         ("groups", "AUC on new customers", 0),
         ("rare", "prior score alone", 0),
+        ("history", "ratio", 0),
         ("paper", "active-rank", 4),
         ("scale", "Slope", 1),
         ("reasons", "same first reason", 0),

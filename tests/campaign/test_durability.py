@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from skactiverank import ActiveBipartiteRanker, Campaign
@@ -203,3 +204,70 @@ def test_campaigns_and_caches_commit_with_the_same_durability(campaign, monkeypa
             == statements.count("COMMIT")
             > 0
         )
+
+
+CHANGING_ROWS = """
+campaign = Campaign.open(path)
+send('ready')
+for step, rows in steps:
+    if step == 'append':
+        campaign.append(rows, rows.index, budget=1)
+    else:
+        getattr(campaign, step)(rows.index)
+    send(step)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The new rows were added")
+def test_a_hundred_kills_while_rows_change_leave_each_step_done_or_not_begun(
+    processes, tmp_path
+):
+    rng, path = np.random.default_rng(0), tmp_path / "c.db"
+    X = pd.DataFrame({"day": np.arange(12_000) // 30, "x": rng.normal(size=12_000)})
+    X.index = X.index.map("case-{:05}".format)
+    campaign = Campaign.create(
+        path, X[:30], sample_ids=X.index[:30], time="day", lifetime=3
+    )
+    steps = []
+    for day in range(1, 400):
+        rows = X[30 * day : 30 * day + 30]
+        steps += [("append", rows), ("retire", rows[:3]), ("erase", rows[2:5])]
+    n_done, labels, killed = 0, {}, set()
+    for _ in range(100):
+        some = campaign.rows().index[-1:].difference(labels)
+        labels |= dict.fromkeys(some, int(rng.integers(2)))
+        campaign.tell(labels, unasked=True)
+        process, pipe = start(
+            processes, CHANGING_ROWS, path=path, steps=steps[n_done:][:20]
+        )
+        assert pipe.recv() == "ready"
+        time.sleep(rng.uniform(0, 0.15))
+        os.kill(process.pid, signal.SIGKILL)
+        n_acknowledged = n_done + len(received(process, pipe))
+        killed.add(steps[n_acknowledged][0])
+
+        campaign = Campaign.open(path)
+        log = campaign.log()
+        n_done = (
+            log["action"].isin(["append", "erase"]) | log["note"].eq("3 rows")
+        ).sum()
+        assert n_done - n_acknowledged in (0, 1)
+        today = -(-n_done // 3)
+        live = X.index[30 * max(today - 2, 0) : 30 * today + 30]
+        gone = [
+            key
+            for step, rows in steps[:n_done]
+            if step != "append"
+            for key in rows.index
+        ]
+        assert campaign.rows().index.equals(live.difference(gone).rename("id"))
+        assert campaign.daily()["n_rows"].tolist() == [30] * (today + 1)
+        assert campaign.labels().to_dict() == labels
+        data = path.read_bytes()
+        for step, rows in steps[max(n_done - 3, 0) : n_done]:
+            assert step != "erase" or not any(
+                key.encode() in data for key in rows.index
+            )
+    assert killed == {"append", "retire", "erase"}
+    assert campaign.status().budget == 1000 + today

@@ -14,7 +14,9 @@ from skactiverank import ActiveBipartiteRanker, Campaign
 from skactiverank._campaign import Screen, Team
 from skactiverank.exceptions import CampaignError
 
-pytestmark = pytest.mark.filterwarnings("ignore:Column 'mail' has a different text")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:Column", "ignore:The new rows were added"
+)
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +28,7 @@ def people(alerts):
 
 
 def contents(path):
-    """Return all the bytes beside and in a campaign, with its compressed tables unpacked."""
+    """Return the bytes in and beside a campaign, with its compressed tables unpacked."""
     found = [file.read_bytes() for file in path.parent.iterdir()]
     with closing(sqlite3.connect(path)) as db:
         records = [data for (data,) in db.execute("SELECT data FROM records")]
@@ -69,7 +71,6 @@ def campaign(people, tmp_path):
     return made
 
 
-@pytest.mark.filterwarnings("ignore:The new rows were added")
 def test_no_kind_of_row_leaves_a_trace(campaign, people):
     X, y, customer = people
     labels, team, screen = campaign.labels(), Team(campaign), Screen("ann")
@@ -108,7 +109,6 @@ def test_no_kind_of_row_leaves_a_trace(campaign, people):
         step.undo(screen, noted, step.assignments.cases[noted].first.entry)
 
 
-@pytest.mark.filterwarnings("ignore:The new rows were added")
 def test_a_group_goes_whole_and_so_does_a_row_that_stood_in(campaign, people):
     X, _, customer = people
     for _ in range(2):
@@ -127,7 +127,7 @@ def test_erased_labels_stop_training(credit, tmp_path):
         campaign = Campaign.create(tmp_path / f"{flipped}.db", X, ranker=ranker)
         ids = campaign.ask(150).index
         labels = pd.Series(y[ids], ids)
-        labels.iloc[:40] ^= flipped
+        labels.iloc[:40] = np.abs(y[ids[:40]] - flipped)
         campaign.tell(labels)
         campaign.erase(ids[:40])
         fitted = campaign.ranker()
@@ -184,12 +184,12 @@ def test_what_cannot_be_erased_is_refused_whole(credit, tmp_path):
     campaign = Campaign.create(
         tmp_path / "c.db", X, ranker=ranker.set_params(random_state=0)
     )
-    with pytest.raises(CampaignError, match="every row.*Delete its file"):
+    with pytest.raises(CampaignError, match=r"every row.*Delete its file"):
         campaign.erase(range(400))
     with pytest.raises(CampaignError, match="no groups"):
         campaign.erase(groups=["a"])
     while len(ids := campaign.ask().index):
         campaign.tell(pd.Series(y[ids], ids))
-    with pytest.raises(CampaignError, match="No row was erased.*scorer of your own"):
+    with pytest.raises(CampaignError, match=r"No row was erased.*scorer of your own"):
         campaign.erase([0])
     assert len(campaign.rows()) == 400

@@ -12,6 +12,34 @@ from skactiverank import ActiveBipartiteRanker, Campaign
 from skactiverank.exceptions import CampaignError, RankingWarning
 
 
+@pytest.fixture
+def queue(alerts, tmp_path):
+    """Return a function that works a search through its first days, 20 rows on each."""
+    X, y = alerts
+
+    def queue(n_days, lifetime=3, valued=False, reviews=20, **settings):
+        def given(day):
+            rows = X[200 * day : 200 * (day + 1)]
+            values = rows["amount"] if valued else None
+            return {"X": rows, "sample_ids": rows.index, "values": values}
+
+        settings = {"goal": "find", "budget": 20, "random_state": 0} | settings
+        campaign = Campaign.create(
+            tmp_path / "c.db",
+            **given(0),
+            time="when",
+            lifetime=lifetime,
+            ranker=ActiveBipartiteRanker(**settings),
+        )
+        for day in range(n_days):
+            campaign.append(**given(day), budget=20)
+            if reviews:
+                campaign.tell(y[campaign.ask(reviews).index])
+        return campaign
+
+    return queue
+
+
 def test_only_live_rows_are_asked_ranked_and_counted(queue, alerts):
     (X, y), campaign = alerts, queue(6, valued=True)
     log = campaign.log()
@@ -114,7 +142,7 @@ def test_a_day_that_is_run_again_changes_nothing(queue, alerts):
         assert campaign.append(day, day.index, budget=20).equals(day.index)
     assert campaign.log().equals(before)
     assert campaign.status().budget == 120
-    with pytest.raises(CampaignError, match="200 of the new ids .* other values"):
+    with pytest.raises(CampaignError, match=r"200 of the new ids .* other values"):
         campaign.append(X[:200].assign(speed=0.5), X.index[:200])
 
 

@@ -148,3 +148,33 @@ def test_scores_being_judged_are_the_owners_alone(create, serve, visit, loans):
     tab.wait_for("Up to date")
     auc = campaign.evaluation().estimates["debt"].auc
     assert tab.text("tbody").split()[:2] == ["debt", f"{auc:.3f}"]
+
+
+def test_rows_retire_and_are_erased_under_the_pages(campaign, serve, visit, loans):
+    X, server = loans[0], serve(campaign)
+    owner, labeller = (visit(server.links[name]) for name in ("owner", "first"))
+    shown = labeller.next_row()
+    campaign.retire([*X.index[:150], shown])
+    labeller.press("1")
+    assert campaign.labels()[shown] == "bad"
+    assert campaign.status().n_labels == 80
+
+    following = labeller.next_row()
+    assert following in X.index[150:]
+    assert str(X["debt"][following]) in labeller.text(".cells").split()
+    campaign.erase([shown, following])
+    labeller.write_note("a private remark")
+    labeller.click("bad")
+    assert "erased" in labeller.message
+    assert b"private remark" not in campaign.path.read_bytes()
+    labeller.follow("My answers")
+    assert "(removed)" in labeller.text()
+    assert shown not in labeller.text()
+
+    owner.follow("Queue")
+    owner.wait_for("likeliest")
+    waiting = campaign.rows().drop(campaign.labels().index, errors="ignore")
+    risk = pd.Series(-campaign.ranker().predict_rank(waiting), waiting.index)
+    owner.wait_for(risk.idxmax(), "tbody")
+    listed = owner.page.locator("tbody th").all_inner_texts()
+    assert risk[listed].tolist() == risk.nlargest(25).tolist()

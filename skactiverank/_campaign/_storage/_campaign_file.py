@@ -15,6 +15,7 @@ from skactiverank._campaign._storage._archive import Archive
 from skactiverank._campaign._storage._contents import StoredPool, StoredStudy
 from skactiverank._campaign._storage._database import (
     Row,
+    Seen,
     Transaction,
     new_file,
     transaction,
@@ -44,6 +45,7 @@ class CampaignFile:
     """As of the last transaction, since any process may change it."""
     estimator: Any
     """A scorecard, or the user's own scorer, which the file cannot hold."""
+    _seen: Seen
 
     @classmethod
     def create(cls, path: Path, draft: Draft) -> Self:
@@ -94,9 +96,10 @@ class CampaignFile:
     def open_for_labels(cls, path: Path) -> Self:
         """Read the pool and check the file. Its labels can be read without any scorer."""
         path = path.expanduser().absolute()
-        with _transaction(path, write=False) as file:
+        seen: Seen = {}
+        with _transaction(path, seen, write=False) as file:
             file.check_pages()
-            return cls(path, _READERS[file.version].read_pool(file), None)
+            return cls(path, _READERS[file.version].read_pool(file), None, seen)
 
     def read(self) -> Draft:
         """Return the study as it stands. Nothing done to it reaches the file."""
@@ -104,7 +107,7 @@ class CampaignFile:
 
     def read_stored(self) -> StoredStudy:
         """Return the ledger and the settings, without rebuilding the sampler."""
-        with _transaction(self.path, write=False) as file:
+        with _transaction(self.path, self._seen, write=False) as file:
             return self._read_study(file)
 
     def read_classes(self) -> Classes:
@@ -119,7 +122,7 @@ class CampaignFile:
 
         A file of an earlier format is upgraded in the same transaction.
         """
-        with _transaction(self.path, write=True) as file:
+        with _transaction(self.path, self._seen, write=True) as file:
             stored = self._upgraded_study(file)
             draft, tried = (
                 replace(self._as_draft(stored), file=file),
@@ -152,7 +155,7 @@ class CampaignFile:
             draft = self._as_draft(replace(before, ledger=ledger))
             result = ask(draft)
             asked = _as_stored(draft, before.settings["estimator"], before.trial_scores)
-            with _transaction(self.path, write=True) as file:
+            with _transaction(self.path, self._seen, write=True) as file:
                 now = self._upgraded_study(file)
                 has_same_rows = self.stored.parts == draft.stored.parts
                 if has_same_rows and (both := _joined_with(before, asked, now)):
@@ -164,13 +167,13 @@ class CampaignFile:
     @contextmanager
     def quick_step(self, write: bool = True) -> Iterator[QuickStep]:
         """Yield a transaction that leaves the sampler alone. `step` must have run once."""
-        with _transaction(self.path, write) as file:
+        with _transaction(self.path, self._seen, write) as file:
             self.stored = _format.refreshed(file, self.stored)
             yield QuickStep(file, self.stored)
 
     def archived_like(self, ids: list[str] | None) -> list[Any]:
         """Return the ids in the archive that look like these or, with None, all."""
-        with _transaction(self.path, write=False) as file:
+        with _transaction(self.path, self._seen, write=False) as file:
             archive = Archive(file)
             parts = (
                 (p for _, p in archive.parts()) if ids is None else archive.like(ids)
@@ -179,18 +182,18 @@ class CampaignFile:
 
     def has_work(self) -> bool:
         """Say whether any row was ever offered, lent to a labeller or answered by one."""
-        with _transaction(self.path, write=False) as file:
+        with _transaction(self.path, self._seen, write=False) as file:
             return file.has_table(WORK) and file.last_key(WORK) is not None
 
     def log(self) -> pd.DataFrame:
         """Return the time, action, id, label and note of everything ever done."""
-        with _transaction(self.path, write=False) as file:
+        with _transaction(self.path, self._seen, write=False) as file:
             entries = file.read_log()
         return _log_table(entries)
 
     def read_with_log(self) -> tuple[Draft, pd.DataFrame]:
         """Return what `read` and `log` do, as of the same moment."""
-        with _transaction(self.path, write=False) as file:
+        with _transaction(self.path, self._seen, write=False) as file:
             stored, entries = self._read_study(file), file.read_log()
         return self._as_draft(stored), _log_table(entries)
 
@@ -268,8 +271,8 @@ def _frame(study: StoredStudy) -> tuple[Any, ...]:
 
 
 @contextmanager
-def _transaction(path: Path, write: bool) -> Iterator[Transaction]:
-    with transaction(path, write) as file:
+def _transaction(path: Path, seen: Seen, write: bool) -> Iterator[Transaction]:
+    with transaction(path, write, seen) as file:
         if file.version not in _READERS:
             raise CampaignError(
                 f"{path} comes from a newer version of skactiverank: it has format "

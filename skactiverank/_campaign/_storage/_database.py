@@ -6,7 +6,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ _MAGIC = b"skac"
 _MAGIC_OFFSET = 68  # where SQLite keeps the application id
 # SQLite refuses a single value of a gigabyte.
 _PART_BYTES = 2**26
+_LEAST_PAGE_BYTES = 512
 
 _TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
 
@@ -62,6 +63,10 @@ class Bookmark:
     checksum: bytes = b""
 
 
+Seen = dict[str, tuple[Bookmark, list[Row]]]
+"""What earlier transactions have read of each append-only table."""
+
+
 def append_only(table: str) -> list[str]:
     """Return the statements that make a table refuse updates and deletes."""
     return [
@@ -84,8 +89,8 @@ _IN_EVERY_FORMAT = [
 class Transaction:
     """Reads and writes that take effect together or not at all."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+    def __init__(self, db: sqlite3.Connection, seen: Seen | None = None) -> None:
+        self._db, self._seen = db, {} if seen is None else seen
         self._records: dict[str, dict[str, bytes]] = {}
         self._rows: dict[str, list[Row]] = {}
 
@@ -145,6 +150,13 @@ class Transaction:
                 rows = db.execute(f'SELECT * FROM "{table}"')
                 marks = ", ".join("?" * len(rows.description))
                 fresh.executemany(f'INSERT INTO "{table}" VALUES ({marks})', rows)
+            # A file is cut short only after its commit, so blank pages cover the rest.
+            fresh.execute("CREATE TABLE padding (blank BLOB)")
+            n_pages = self.query("PRAGMA page_count")[0][0]
+            while (n := n_pages - fresh.execute("PRAGMA page_count").fetchone()[0]) > 0:
+                blank = min(n * _LEAST_PAGE_BYTES, _PART_BYTES)
+                fresh.execute("INSERT INTO padding VALUES (zeroblob(?))", (blank,))
+            fresh.execute("DROP TABLE padding")
             fresh.execute("COMMIT")
             # The lock outlasts the rollback, so that no other writer comes in between.
             self.execute("PRAGMA locking_mode = EXCLUSIVE", "ROLLBACK")
@@ -216,6 +228,15 @@ class Transaction:
             self._rows[table] = rows
         return self._rows[table]
 
+    def appended_rows(self, table: str) -> list[Row]:
+        """Return an append-only table's rows, reading only those not seen before."""
+        bookmark, rows = self._seen.get(table, (Bookmark(), []))
+        if (new := self.rows_after(table, bookmark := replace(bookmark))) is None:
+            self._seen.pop(table, None)
+            return self.appended_rows(table)
+        self._seen[table] = bookmark, (rows := rows + new)
+        return rows
+
     def insert(self, table: str, rows: Iterable[Row]) -> None:
         """Add rows to such a table, replacing any with the same key."""
         if rows := list(rows):
@@ -233,7 +254,6 @@ class Transaction:
             marks = ", ".join("?" * len(rows[0]))
             self._db.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
             self.write_one(name, self._after(table, end)[1])
-            self._rows.pop(table, None)
 
     def rows_after(self, table: str, bookmark: Bookmark) -> list[Row] | None:
         """Return an append-only table's rows after a bookmark, and move it to the end.
@@ -328,14 +348,14 @@ def new_file(path: Path) -> Iterator[Transaction]:
 
 
 @contextmanager
-def transaction(path: Path, write: bool) -> Iterator[Transaction]:
+def transaction(path: Path, write: bool, seen: Seen) -> Iterator[Transaction]:
     """Open the file. There is one writer at a time."""
     if not path.exists():
         raise FileNotFoundError(f"There is no campaign at {path}. Check the name.")
     with _explained(path), sqlite_transaction(path, write) as db:
         if db.execute("PRAGMA application_id").fetchone()[0] != int.from_bytes(_MAGIC):
             raise sqlite3.DatabaseError("it has no campaign's mark")
-        yield Transaction(db)
+        yield Transaction(db, seen)
 
 
 @contextmanager

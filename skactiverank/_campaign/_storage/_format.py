@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from time import time as now
 from typing import Any, Literal, Self
 
@@ -64,9 +65,9 @@ _ARRAYS = {"rounds_before": "joined", "costs": "prices"} | {
     )
 }
 _PURPOSES = {
-    "chosen": Purpose.CHOSEN,
-    "certifying": Purpose.CERTIFYING,
-    "drawn": Purpose.DRAWN,
+    "chosen": Purpose.CHOSEN.value,
+    "certifying": Purpose.CERTIFYING.value,
+    "drawn": Purpose.DRAWN.value,
 }
 _LEFT_OUT = "left_out_from"
 HISTORY_IS_BEHIND = "history_is_behind"
@@ -298,8 +299,8 @@ def write_study(
     left_out = [[numbers[row], n] for row, n in ledger.left_out_from.items()]
     file.write(_SAMPLER, _codec.from_values(study.state | {_LEFT_OUT: left_out}))
 
-    n_stored = len(file.rows("questions"))
-    purposes = {int(code): name for name, code in _PURPOSES.items()}
+    n_stored = len(file.appended_rows("questions"))
+    purposes = {code: name for name, code in _PURPOSES.items()}
     by = {entry.row: entry.labeller for entry in work}
     rows_of, rounds = numbers[ledger.row].tolist(), ledger.round.tolist()
     questions = []
@@ -332,16 +333,19 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
     settings, facts, history = (
         named_values(file, table) for table in ("settings", "facts", "rounds")
     )
-    questions = file.rows("questions")
+    questions = file.appended_rows("questions")
     labels, unasked = _answers(file, len(questions))
+    numbers, rounds, purposes, chances = (
+        list(map(itemgetter(j), questions)) for j in range(1, 5)
+    )
     state = _codec.to_values(file.read(_SAMPLER))
     left_out = state.pop(_LEFT_OUT, [])
     ledger = Ledger(
         budget=budget_of(settings),
-        row=stored.positions([q[1] for q in questions]),
-        round=np.array([q[2] for q in questions], dtype=np.int64),
-        purpose=np.array([_PURPOSES[q[3]] for q in questions], dtype=np.int64),
-        chance=np.array([q[4] for q in questions], dtype=float),
+        row=stored.positions(numbers),
+        round=np.array(rounds, dtype=np.int64),
+        purpose=np.fromiter(map(_PURPOSES.get, purposes), np.int64),
+        chance=np.array(chances, dtype=float),
         label=labels,
         unasked=_by_position(unasked, stored),
         left_out_from=_by_position(dict(left_out), stored),
@@ -368,7 +372,9 @@ def _by_position(by_number: dict[int, int], stored: StoredPool) -> dict[int, int
 
 def named_values(file: Transaction, table: str) -> dict[Any, Any]:
     """Read a table of keys and JSON."""
-    return {name: _codec.to_json(value) for name, value in file.rows(table)}
+    rows = file.rows(table)
+    values = _codec.to_json(f"[{','.join(value for _, value in rows)}]")
+    return dict(zip((name for name, _ in rows), values, strict=True))
 
 
 def budget_of(settings: dict[str, Any]) -> Budget:
@@ -384,10 +390,11 @@ def budget_of(settings: dict[str, Any]) -> Budget:
 
 def _answers(file: Transaction, n_questions: int) -> tuple[Ints, dict[int, int]]:
     """Return each question's last answer, and the unasked labels by number."""
-    labels, unasked = np.full(n_questions, PENDING), {}
-    for _, question, row, outcome, _ in file.rows("answers"):
+    labels, unasked = [PENDING] * n_questions, {}
+    for _, question, row, outcome, _ in file.appended_rows("answers"):
         if question is None:
             unasked[row] = OUTCOMES[outcome]
         else:
             labels[question] = OUTCOMES[outcome]
-    return labels, {row: label for row, label in unasked.items() if label != SKIPPED}
+    unasked = {row: label for row, label in unasked.items() if label != SKIPPED}
+    return np.array(labels, dtype=np.int64), unasked

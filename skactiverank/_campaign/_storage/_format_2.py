@@ -92,9 +92,9 @@ def _card(values: dict[str, Any]) -> CardScorer:
 
 def _by_order_of_answers(file: Transaction) -> dict[int, int]:
     """Date the unasked labels by the answers that came before each."""
-    rounds, latest = [question[2] for question in file.rows("questions")], 0
+    rounds, latest = [question[2] for question in file.appended_rows("questions")], 0
     left_out: dict[int, int] = {}
-    for _, question, row, _, _ in file.rows("answers"):
+    for _, question, row, _, _ in file.appended_rows("answers"):
         if question is None:
             left_out.setdefault(row, latest)
         else:

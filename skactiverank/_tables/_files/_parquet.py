@@ -90,18 +90,33 @@ def _read_folder(folder: Path) -> Any:
                 )
     if not paths:
         raise FileError("This folder holds no Parquet file.")
-    tables = []
-    for path, table in zip(paths, _read_files(paths), strict=True):
-        for part in path.parent.relative_to(folder).parts:
-            name, is_key, value = unquote(part).partition("=")
-            if is_key and name not in table.column_names:
-                cell = pa.scalar("" if value == _NO_VALUE else value)
-                table = table.append_column(name, pa.repeat(cell, len(table)))
-        tables.append(table)
+    tables = _read_files(paths)
+    keys = [
+        dict(unquote(part).split("=", 1) for part in parts if "=" in part)
+        for parts in (path.parent.relative_to(folder).parts for path in paths)
+    ]
     try:
-        return pa.concat_tables(tables, promote_options="permissive")
+        table = pa.concat_tables(tables, promote_options="permissive")
     except pa.ArrowException as error:
         raise FileError(f"Its files do not fit together: {error}") from error
+    of_row = np.repeat(np.arange(len(paths)), list(map(len, tables)))
+    for name in dict.fromkeys(name for own in keys for name in own):
+        if name not in table.column_names:
+            values = _typed([own.get(name, _NO_VALUE) for own in keys])
+            table = table.append_column(name, values.take(of_row))
+    return table
+
+
+def _typed(names: list[str]) -> Column:
+    """Return the values that folders are named for: whole numbers, dates or text."""
+    text = pa.array(
+        [None if name == _NO_VALUE else name for name in names], pa.string()
+    )
+    for kind in (pa.int64(), pa.date32()):
+        with suppress(pa.ArrowException):
+            if (values := text.cast(kind)).cast(pa.string()) == text:
+                return values
+    return text
 
 
 def _with_counted_index(table: Any) -> Any:
