@@ -316,10 +316,11 @@ class Campaign:
         Returns
         -------
         pandas.Series
-            By id, in the order of the pool. Skipped and open rows are left out.
+            By id, in the order of arrival. Skipped, open and erased rows are left out.
         """
         labels = self._file.read_stored().ledger.by_row()
-        held = labels != NO_LABEL
+        held = np.flatnonzero(labels != NO_LABEL)
+        held = held[np.argsort(self._file.stored.whole.numbers[held])]
         values = self._file.read_classes().by_code[labels[held]]
         return pd.Series(values, self._file.stored.ids[held], name="label")
 

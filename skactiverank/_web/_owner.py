@@ -3,6 +3,7 @@
 import io
 import time
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from skactiverank._quality._estimate import has_useful_middle
 from skactiverank._study._ledger import NO_LABEL, PENDING
-from skactiverank._web._background import WorkerError
+from skactiverank._web._background import QueuedRow, Results, WorkerError
 from skactiverank._web._site import (
     Message,
     Paged,
@@ -152,7 +153,7 @@ def queue() -> Any:
         cases = step.assignments.cases
         rows = [
             queued
-            for queued in (results and results.queue) or []
+            for queued in _still_live(results)
             if queued.row not in cases or cases[queued.row].label == PENDING
         ]
     return page(
@@ -176,7 +177,7 @@ def row(row: int) -> Any:
         owned = int(stored.whole.owned[stored.positions([row])[0]])
         instructions = step.instructions
     results = site().latest.results
-    queued = [q for q in (results and results.queue) or [] if q.row == row]
+    queued = [q for q in _still_live(results) if q.row == row]
     return page(
         "row",
         message,
@@ -198,6 +199,14 @@ def download(name: str) -> Any:
     except WorkerError as error:
         abort(409, str(error))
     return send_file(io.BytesIO(contents), as_attachment=True, download_name=name)
+
+
+def _still_live(results: Results | None) -> list[QueuedRow]:
+    """Return the latest queue, less the rows that have since been retired or erased."""
+    queue = (results and results.queue) or []
+    return list(
+        compress(queue, site().team.view.stored.are_live([q.row for q in queue]))
+    )
 
 
 def _tell(row: int) -> Message:

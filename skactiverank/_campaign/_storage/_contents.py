@@ -163,6 +163,12 @@ class StoredPool:
             None if row < 0 or (erased is not None and erased[row]) else self.ids[row]
         )
 
+    def are_live(self, numbers: Any) -> Bools:
+        """Say which of the rows with these numbers are not retired."""
+        return np.append(self.whole.filled("retired") == LIVE, False)[
+            self.positions(numbers)
+        ]
+
     def rows_by_id(self, rows: Ints) -> pd.DataFrame:
         """Return some of the rows, indexed by id."""
         data = self.pool.table.data
