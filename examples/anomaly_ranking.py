@@ -1,61 +1,68 @@
-"""An anomaly queue.
+"""A daily anomaly queue.
 
-A plant has 30,000 sensor readings, a few of which are faults, and no labels. An analyst
-has time to check 300. This tutorial finds as many faults as it can, estimates how many
-are left, and makes a queue for the next day. The readings are simulated.
+A plant gets 500 sensor readings a day, a few of which are faults, and starts with no
+labels. An analyst has time for 20 a day, and a reading is worth a look for three days. This
+tutorial works that queue for ten days, and says what it missed. The readings are simulated.
 """
 
 # %% The readings
-# Each row has ten sensors, of which six are shown. One row in 200 is a fault, of one of
-# three kinds. Others are odd but harmless. The labels in `y` stand in for the analyst:
-# the ranker sees only those that it asks for.
-from sklearn.ensemble import IsolationForest
+# Each row has a day and ten sensors, of which five are shown. One row in 25 is a fault, of
+# one of three kinds. Others are odd but harmless. The labels in `y` stand in for the
+# analyst: the campaign sees only those that it asks for.
+import tempfile
+from pathlib import Path
 
-from skactiverank import ActiveBipartiteRanker, datasets
-from skactiverank.plots import EventsFoundDisplay
+import pandas as pd
 
-X, y = datasets.make_anomalies(60_000, event_rate=0.005, random_state=0)
-pool, faults, next_day, next_faults = X[:30_000], y[:30_000], X[30_000:], y[30_000:]
-print(pool.iloc[:3, :6].round(1))
+from skactiverank import ActiveBipartiteRanker, Campaign, datasets
+from skactiverank.plots import DailyDisplay
 
+X, y = datasets.make_anomalies(5000, event_rate=0.04, random_state=0)
+X.insert(0, "day", pd.Timestamp("2026-03-01") + pd.to_timedelta(X.index // 500, "D"))
+days = [rows for _, rows in X.groupby("day")]
+print(X.iloc[:3, :6].to_string(float_format="{:.1f}".format))
 
-# %% Find the faults
-# With `goal="find"` the ranker begins with unusual rows. Once the analyst confirms a
-# fault, it asks about rows like it, and keeps a few questions for kinds that it has not
-# met.
-def analyst(rows):
-    """Stand in for a person who checks the rows at these positions."""
-    return faults.iloc[rows]
+# %% Work the queue
+# The campaign is one file, which any later process can open. Each `append` adds the day's
+# rows and its reviews, and retires the rows that are three days old. It changes nothing the
+# second time, so a day that fails can be run again.
+folder = tempfile.TemporaryDirectory()
+campaign = Campaign.create(
+    Path(folder.name, "queue.campaign"),
+    days[0],
+    time="day",
+    lifetime=3,
+    ranker=ActiveBipartiteRanker(goal="find", budget=20, random_state=0),
+)
+for rows in days:
+    campaign.append(rows, budget=20)
+    for _ in range(2):  # the morning's answers guide the afternoon's picks
+        campaign.tell(y[campaign.ask(10).index])
 
+print(campaign.daily().tail(3))
+print(f"Random reviews would find about {200 * y.mean():.0f} faults in all.")
+DailyDisplay.from_campaign(campaign).figure_.savefig("daily.png")
 
-ranker = ActiveBipartiteRanker(goal="find", budget=300, random_state=0)
-ranker.fit(pool, oracle=analyst)
+# %% What is being missed
+# A few reviews were drawn at random, and the count of the faults left rests on those. So it
+# is a wide range, and an estimate: it can miss.
+status = campaign.status()
+low, high = status.estimate.events_left_interval
+waiting = campaign.rows().drop(campaign.labels().index, errors="ignore")
+print(f"Found {status.n_found}. The live rows hold {low:.0f} to {high:.0f} more.")
+print(f"The simulation knows that it is {y[waiting.index].sum()}.")
 
-n_found = ranker.labels_.sum()
-print(f"{ranker.n_labels_} checks found {n_found} faults.")
-print(f"Random checks would find about {ranker.n_labels_ * faults.mean():.0f}.")
-EventsFoundDisplay.from_estimator(ranker).figure_.savefig("events-found.png")
+# %% Faults that came to light later
+# A breakdown shows that a retired reading was a fault. Such a label is free, and trains the
+# scorer too.
+missed = y[days[0].index].drop(campaign.labels().index, errors="ignore").idxmax()
+campaign.tell({missed: 1}, unasked=True)
+print(f"Found {campaign.status().n_found}.")
 
-# %% How many are left
-# A tenth of the checks were drawn at random, and the count rests on those. They are
-# few, so read the interval and not its middle, which can be far off. Even the interval
-# is approximate, and sometimes misses. A larger `holdout` narrows it, and finds fewer
-# faults.
-low, high = ranker.estimate_.events_left_interval
-print(f"About {ranker.estimate_.events_left:.0f} are left ({low:.0f} to {high:.0f}).")
-print(f"The simulation knows that it is {faults.sum() - n_found}.")
-
-# %% The next day's queue, with reasons
-# The ranker scores new rows without more labels. `explain` tells the analyst where to
-# look: a contribution is what that reading adds to the log-odds of a fault.
-queue = next_day.iloc[ranker.predict_rank(next_day).argsort()]
-reasons = ranker.explain(queue.head(3), top=2)
-print(reasons.astype({"value": float}).round(2).to_string(index=False))
-
-# %% Was it worth the labels?
-# An isolation forest needs no labels, but cannot tell a fault from a harmless spike.
-forest = IsolationForest(random_state=0).fit(pool)
-by_oddness = next_day.iloc[forest.score_samples(next_day).argsort()]
-print(f"Of {next_faults.sum()} faults in {len(next_day):,} new rows, the top 100 hold:")
-for name, rows in {"Isolation forest": by_oddness, "After 300 labels": queue}.items():
-    print(f"{name}: {next_faults[rows.index[:100]].sum()}")
+# %% The top of the queue, with reasons
+# `explain` says where to look: a contribution is what that reading adds to the log-odds
+# of a fault.
+ranker = campaign.ranker()
+top = waiting.iloc[ranker.predict_rank(waiting).argsort()[:3]]
+print(ranker.explain(top, top=2).to_string(index=False, float_format="{:.2f}".format))
+folder.cleanup()
