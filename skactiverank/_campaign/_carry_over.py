@@ -22,6 +22,7 @@ from skactiverank._study._ledger import NO_LABEL, Ledger
 from skactiverank._study._samplers._cell_draws import with_known_chances
 from skactiverank._study._samplers._start import (
     NO_PROOF,
+    WITHOUT_PROOF,
     asking_for_a_proof,
     choose_partition,
 )
@@ -223,7 +224,7 @@ def _can_go_on(settings: dict[str, Any], is_proof_spent: bool) -> bool:
     Draws that were made for a proof cannot give another, but they give an estimate.
     """
     idle = NO_PROOF if is_proof_spent else {}
-    return settings["goal"] == "find" or not asking_for_a_proof(
+    return settings["goal"] in WITHOUT_PROOF or not asking_for_a_proof(
         Settings(**settings | idle)
     )
 

@@ -99,7 +99,7 @@ class CampaignStatus:
             textwrap.fill(x, 79) for x in (self._progress(), self.advice)
         )
         parts: list[object] = [progress, self._quality(), self.certificate, advice]
-        if self.goal == "find":
+        if self.goal in ("find", "cutoff"):
             parts = [advice, progress, self._quality()]
         return "\n\n".join(str(part) for part in parts if part is not None)
 

@@ -109,15 +109,22 @@ def init(
             parser=_holdout,
             metavar="N|auto",
             help="Keep N labels of the budget to certify the order of the cells. With "
-            "--goal find, draw N at random to count the events left.",
+            "--goal find or cutoff, draw N at random.",
         ),
     ] = None,
     goal: Annotated[
         str | None,
         Option(
-            metavar="rank|certify|find",
-            help="Spend the labels on the whole ranking, on a proof of its order, or on "
-            "finding events. Default: rank.",
+            metavar="rank|certify|find|cutoff",
+            help="Spend the labels on the whole ranking, on a proof of its order, on "
+            "finding events, or on learning a cut-off. Default: rank.",
+        ),
+    ] = None,
+    break_even: Annotated[
+        float | None,
+        Option(
+            metavar="P",
+            help="The probability at which accepting a row earns nothing, such as 0.2.",
         ),
     ] = None,
     evaluate: Annotated[
@@ -190,6 +197,7 @@ def init(
                 "--score": score,
                 "--holdout": holdout,
                 "--goal": goal not in (None, "rank"),
+                "--break-even": break_even,
                 "--cost": cost,
                 "--max-cost": max_cost,
                 "--value": value,
@@ -222,6 +230,14 @@ def init(
         None if name is None else find_column(frame, name)
         for name in (group, label, cost, value, time)
     ]
+    if (
+        goal == "cutoff"
+        and break_even is None
+        and not (earlier and earlier.settings().break_even)
+    ):
+        raise FileError(
+            "--goal cutoff needs --break-even, the probability at which a row earns 0."
+        )
     if lifetime is not None and time is None and earlier is None:
         raise FileError(
             "--lifetime needs --time, the column that says when a row came."
@@ -241,6 +257,7 @@ def init(
         "prior_score": score and find_column(X, score),
         "random_state": seed,
         "goal": goal,
+        "break_even": break_even,
         "max_cost": max_cost,
         "classes": [labels.other, labels.event],
     }

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
+from scipy.special import betaincinv, expit, logit
 
 from skactiverank._base._arrays import Floats
 from skactiverank._base._pickling import pickled_as
@@ -165,18 +165,39 @@ class Account:
         events, others = (amounts @ bands.T for amounts in self.amounts())
         return pd.DataFrame(_share("rate", events, others))
 
-    def cutoffs(self, shares: Floats) -> pd.DataFrame:
+    def cutoffs(self, shares: Floats, break_even: float | None) -> pd.DataFrame:
         """Return a row for the cut under each top share of rows. Ties are not split."""
         above = self.levels.share_from(self.levels.thresholds(shares)).T
         events, others = self.amounts()
         caught, missed = events @ above, events @ (1 - above)
-        return pd.DataFrame(
-            {
-                **_share("precision", caught, others @ above),
-                **_share("recall", caught, missed),
-                **_share("rate_below", missed, others @ (1 - above)),
-            }
+        passed = others @ (1 - above)
+        columns = {
+            **_share("precision", caught, others @ above),
+            **_share("recall", caught, missed),
+            **_share("rate_below", missed, passed),
+        }
+        if break_even is not None:
+            # An event loses 1, and any other row earns what makes that rate break even.
+            accepted = (missed + passed)[0] / self.levels.sizes.sum()
+            for end, rate in [("", ""), ("_low", "_high"), ("_high", "_low")]:
+                margin = np.nan_to_num(break_even - columns[f"rate_below{rate}"])
+                columns[f"profit{end}"] = accepted * margin / (1 - break_even)
+        return pd.DataFrame(columns)
+
+    def known_rates(
+        self, rest: Self, calibration: Calibration, edges: Floats
+    ) -> pd.DataFrame:
+        """Do as `grades` for the labelled rows that are here and not in `rest`."""
+        whole, part = (
+            np.array([a.events, a.others]) @ bands_of(a.levels, calibration, edges).T
+            for a in (self, rest)
         )
+        events, others = (whole - part).clip(0).round(6)
+        rate = events / np.where(events + others > 0, events + others, np.nan)
+        # Jeffreys' interval, for the rate that other rows like them would show.
+        low, high = (betaincinv(events + 0.5, others + 0.5, tail) for tail in _TAILS)
+        ends = {"rate_low": np.minimum(low, rate), "rate_high": np.maximum(high, rate)}
+        return pd.DataFrame({"rate": rate, **ends})
 
 
 def bands_of(levels: Levels, calibration: Calibration, edges: Floats) -> Floats:

@@ -151,7 +151,15 @@ class Assessment:
         """
         return self._shown(self._rows().grades(self.calibration, _checked_edges(edges)))
 
-    def cutoffs(self, shares: ArrayLike) -> pd.DataFrame:
+    def owned_grades(self, edges: ArrayLike) -> pd.DataFrame:
+        """Do as `grades` for the owned rows, given that there are some and others too."""
+        assert self.account is not None
+        whole, cuts = self.of_all_rows._rows(), _checked_edges(edges)
+        return whole.known_rates(self.account, self.calibration, cuts)
+
+    def cutoffs(
+        self, shares: ArrayLike, break_even: float | None = None
+    ) -> pd.DataFrame:
         """Return what flagging each top share of the rows would catch and leave."""
         tops = np.atleast_1d(np.asarray(shares, dtype=float))
         if tops.ndim != 1 or not tops.size or not np.all((tops > 0) & (tops <= 1)):
@@ -159,7 +167,7 @@ class Assessment:
                 "shares must be shares of the rows, above 0 and at most 1, such as "
                 f"[0.01, 0.1]; got {shares!r}."
             )
-        return self._shown(self._rows().cutoffs(tops))
+        return self._shown(self._rows().cutoffs(tops, break_even))
 
     def check(self, edges: ArrayLike) -> pd.DataFrame | None:
         """Test the probabilities of all rows by band, if they can be tested."""

@@ -60,6 +60,8 @@ _UNSEEN = 0.4
 # The labels are summed in this many bins, and their weights compared within these bands.
 _N_BINS, _N_BANDS = 48, 5
 _EDGE = 1e-12
+CURVE_STEP = 1 / 64
+"""Plausible log-odds are multiples of this, so a model file holds them in few bytes."""
 
 
 def plausible_curves(
@@ -147,7 +149,8 @@ def plausible_curves(
     low, high = np.quantile(totals, [0.25, 0.75])
     # The mean of all curves would be that of the few with a large unseen kind.
     typical = rates[(low <= totals) & (totals <= high)].mean(axis=0)
-    return np.asarray(logit(np.vstack([typical, rates]).clip(_EDGE, 1 - _EDGE)))
+    curves = logit(np.vstack([typical, rates]).clip(_EDGE, 1 - _EDGE))
+    return np.vstack([curves[0], np.round(curves[1:] / CURVE_STEP) * CURVE_STEP])
 
 
 def expected_log_odds(

@@ -46,7 +46,7 @@ class ActiveBipartiteRanker(GradedRanker):
         labels and on two from 50,000, and learned cells otherwise. It also learns
         the cells when given an `estimator`, a `prior_score`, a `holdout`, owned
         labels, `groups`, `values`, `earlier` rows, rows that may not be asked, or the
-        goal "find".
+        goal "find" or "cutoff".
     n_cells : int, optional
         K: per column for a grid, and in total for learned cells. By default a grid has
         about √labels / 2 cells in all, up to 256, and there are eight learned cells.
@@ -96,7 +96,7 @@ class ActiveBipartiteRanker(GradedRanker):
         Threads for fitting our scorer.
     verbose : int, default=0
         1 shows a progress bar with the labels spent and the current bound.
-    goal : {"rank", "certify", "find"}, default="rank"
+    goal : {"rank", "certify", "find", "cutoff"}, default="rank"
         What the labels go to. "rank" is the ranking and its estimate, and "certify" a
         proof of the cells' order. Fixed cells, a `holdout` above 0, `refit=False`,
         another `policy`, a `stop` of "posterior" or "policy", `repeat_queries`, or
@@ -105,14 +105,19 @@ class ActiveBipartiteRanker(GradedRanker):
         no `prior_score`, learns its cells and attempts no proof. `holdout` is then the
         count or share drawn at random, a tenth by default, on which
         `estimate_.events_left` rests.
+        "cutoff" spends them on learning which rows lie below `break_even`, and buys few
+        events. It reads `holdout` as "find" does, but by default draws every row.
     max_cost : float, optional
         A cap on the sum of the `costs` given to `fit`, which is never passed. Where it is
         tighter than `budget`, rows are asked for what they tell per unit of price. Frozen
         cells keep to the cap, but draw without regard to price, as their proof needs.
+    break_even : float, optional
+        The probability of the event at which accepting a row earns nothing. The goal
+        "cutoff" needs it. With any goal, it adds the profit to `cutoffs`.
 
     Attributes
     ----------
-    goal_ : {"rank", "certify", "find"}
+    goal_ : {"rank", "certify", "find", "cutoff"}
         What ran. "certify" means that a proof was attempted, not that it succeeded.
     estimate_ : Estimate
         AUC, Gini, KS, average precision and the event rate with 95% intervals, from
@@ -191,6 +196,7 @@ class ActiveBipartiteRanker(GradedRanker):
         verbose: int = 0,
         goal: str = "rank",
         max_cost: float | None = None,
+        break_even: float | None = None,
     ) -> None:
         self.partition = partition
         self.n_cells = n_cells
@@ -214,6 +220,7 @@ class ActiveBipartiteRanker(GradedRanker):
         self.verbose = verbose
         self.goal = goal
         self.max_cost = max_cost
+        self.break_even = break_even
 
     @lazy_on_dask
     def apply(self, X: Any) -> Ints:

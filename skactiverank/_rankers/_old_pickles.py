@@ -151,6 +151,8 @@ def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
 
 def _from_format_2(state: dict[str, Any]) -> dict[str, Any]:
     state = {"max_cost": None, **state}
+    if "goal" in state:
+        state = {"break_even": None, **state}
     if "n_labels_" in state:
         state = {"cost_": None, **state}
     if "certificate_" in state:

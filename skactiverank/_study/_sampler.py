@@ -119,7 +119,7 @@ class Sampler(ABC):
 
     @property
     def goal(self) -> str:
-        """What its labels go to: "rank", "certify" or "find"."""
+        """What its labels go to: "rank", "certify", "find" or "cutoff"."""
         return "certify" if self.phase == "certify" else "rank"
 
     @abstractmethod

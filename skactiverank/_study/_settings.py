@@ -38,6 +38,7 @@ class Settings:
     verbose: int
     goal: str = "rank"
     max_cost: float | None = None
+    break_even: float | None = None
 
     @property
     def drawing_rules(self) -> DrawingRules:

@@ -13,6 +13,7 @@ _BENCHMARKS = {
     "folder": "ranking and its interval on every table in the folder --data",
     "finding": "events found with goal=find against the peers, on six public tables",
     "lending": "probabilities and profit for a lender who owns accepted loans",
+    "swaps": "coverage of the swap set and the profit, on 120 lenders' books",
     "unasked": "events left in a search, when half of them are told unasked",
     "hard_pools": "coverage of the default's intervals on simulated pools",
     "groups": "the estimate on simulated customers with many rows each",

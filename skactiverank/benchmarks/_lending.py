@@ -22,9 +22,9 @@ from skactiverank.benchmarks._running import Options, quietly, show_table
 _MOST_ROWS, _OLD_LOANS, _MOST_THIS_YEAR = 15_300, 300, 6000
 _ACCEPTED = 0.65
 
-_TABLES = ("taiwan", "hmeq", "gmsc", "polish", "bank", "adult")
+TABLES = ("taiwan", "hmeq", "gmsc", "polish", "bank", "adult")
 _N_SEEDS, _TEST_LOANS, _N_ROUNDS = 3, 300, 2
-_INSIGHTS = (0.0, 0.7)
+INSIGHTS = (0.0, 0.7)
 # A loan earns nothing at this many times the applicants' rate of default.
 _BREAK_EVEN = 1.25
 
@@ -37,6 +37,11 @@ class Year:
     y: Ints
     accepted: Bools
 
+    @property
+    def break_even(self) -> float:
+        """The chance of default at which a loan earns nothing."""
+        return float(_BREAK_EVEN * self.y.mean())
+
     def profit(self, granted: Bools | Ints, break_even: float) -> float:
         """Return what some loans earn, over what all the good ones would."""
         repaid = break_even / (1 - break_even)  # a default loses 1
@@ -44,7 +49,7 @@ class Year:
         return float((n_granted - n_bad - n_bad / repaid) / np.sum(self.y == 0))
 
 
-def _two_years(table: pd.DataFrame, seed: int, insight: float) -> tuple[Year, Year]:
+def two_years(table: pd.DataFrame, seed: int, insight: float) -> tuple[Year, Year]:
     """Return this year's applicants and the next year's.
 
     The old rule is a logistic model of other rows, with noise. `insight` is the weight
@@ -71,9 +76,16 @@ Method = Callable[[Year, int], tuple[Any, Ints]]
 """From this year's applicants and a seed to a classifier, and the test loans granted."""
 
 
-def _ours(estimator: Scorecard | None, now: Year, seed: int) -> tuple[Any, Ints]:
+def _ours(
+    estimator: Scorecard | None, goal: str, now: Year, seed: int
+) -> tuple[Any, Ints]:
     ranker = ActiveBipartiteRanker(
-        estimator=estimator, budget=_TEST_LOANS, n_rounds=_N_ROUNDS, random_state=seed
+        estimator=estimator,
+        goal=goal,
+        break_even=now.break_even,
+        budget=_TEST_LOANS,
+        n_rounds=_N_ROUNDS,
+        random_state=seed,
     )
     ranker.fit(now.X, np.where(now.accepted, now.y, np.nan), oracle=now.y.take)
     return ranker, ranker.labels_.index.to_numpy()
@@ -85,9 +97,11 @@ def _bare_card(n_loans: int, now: Year, seed: int) -> tuple[Any, Ints]:
     return Scorecard().fit(now.X.iloc[rows], now.y[rows]), granted[:n_loans]
 
 
-_METHODS: dict[str, Method] = {
-    "skactiverank, scorecard": partial(_ours, Scorecard()),
-    "skactiverank, default scorer": partial(_ours, None),
+METHODS: dict[str, Method] = {
+    "cutoff, scorecard": partial(_ours, Scorecard(), "cutoff"),
+    "cutoff, default scorer": partial(_ours, None, "cutoff"),
+    "rank, scorecard": partial(_ours, Scorecard(), "rank"),
+    "rank, default scorer": partial(_ours, None, "rank"),
     "bare card, random test loans": partial(_bare_card, _TEST_LOANS),
     "bare card, no test loans": partial(_bare_card, 0),
 }
@@ -97,8 +111,8 @@ def run(options: Options) -> None:
     """Print how each method's probabilities fare on the next year's applicants."""
     jobs = [
         (path, seed, insight)
-        for _, path, seed in split_jobs(options, _TABLES, _N_SEEDS)
-        for insight in options.each(_INSIGHTS)
+        for _, path, seed in split_jobs(options, TABLES, _N_SEEDS)
+        for insight in options.each(INSIGHTS)
     ]
     runs = pd.concat(options.run(_one_book, jobs))
     runs.to_csv(options.out / "lending.csv", index=False)
@@ -110,11 +124,11 @@ def run(options: Options) -> None:
 @threadpool_limits.wrap(1)
 @quietly()
 def _one_book(path: Path, seed: int, insight: float) -> pd.DataFrame:
-    now, later = _two_years(pd.read_csv(path), seed, insight)
-    even = _BREAK_EVEN * now.y.mean()
+    now, later = two_years(pd.read_csv(path), seed, insight)
+    even = now.break_even
     runs = [
         {"method": name, **_judged(*method(now, seed), now, later, even)}
-        for name, method in _METHODS.items()
+        for name, method in METHODS.items()
     ]
     runs.append(
         {"method": "the old rule", "profit": later.profit(later.accepted, even)}

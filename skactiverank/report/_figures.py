@@ -20,8 +20,10 @@ from skactiverank.plots._display import (
     GREY,
     LITERAL,
     ORANGE,
+    PALE_BLUE,
     PALE_GREY,
     as_percent,
+    legend_above,
     one_line,
 )
 from skactiverank.plots._grid_map import has_map
@@ -71,7 +73,7 @@ def draw_figures(
         urls["roc"] = shown(plots.RocBandDisplay)
     if ranker.goal_ == "find" and ranker.n_labels_:
         urls["found"] = shown(plots.EventsFoundDisplay)
-    elif ranker.history_["auc"].count() > 1:
+    elif ranker.history_["auc"].count() > 2:
         urls["learning"] = shown(plots.LearningCurveDisplay)
     if daily is not None and summary.daily is not None:
         urls["daily"] = _data_url(plots.DailyDisplay(daily).plot)
@@ -81,14 +83,16 @@ def draw_figures(
         tested = summary.check[:-1].query("verdict != ''")
         if len(tested):
             urls["calibration"] = _data_url(_draw_calibration, tested)
-    if ranker.cells_["n_labels"].any():
+    if summary.gains is not None and ranker.break_even is not None:
+        urls["profit"] = _data_url(_draw_profit, summary.gains, ranker.break_even)
+    if ranker.cells_["n_labels"].any() and not summary.is_for_lender:
         urls["rates"] = shown(plots.CellRatesDisplay, describe=False)
         if has_map(ranker):
             for value in ("event_rate", "n_labels"):
                 urls[f"map_{value}"] = shown(plots.GridMapDisplay, value=value)
     if ranker.certificate_.n_labels:
         urls["progress"] = shown(plots.ProgressDisplay)
-    if ranker.n_labels_:
+    if ranker.n_labels_ and not summary.is_for_lender:
         urls["allocation"] = shown(plots.AllocationDisplay, describe=False)
     return urls
 
@@ -109,6 +113,20 @@ def _data_url(draw: Callable[..., Any], *data: Any, **options: Any) -> str:
         unsigned = {"Date": None, "Creator": None}
         figure.savefig(svg, format="svg", dpi=200, metadata=unsigned)
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+
+
+def _draw_profit(cuts: pd.DataFrame, break_even: float, ax: Axes) -> None:
+    accepted = 1 - cuts["share_above"]
+    ax.fill_between(
+        accepted, cuts["profit_low"], cuts["profit_high"], color=PALE_BLUE, lw=0
+    )
+    ax.plot(accepted, cuts["profit"], color=BLUE, label="Estimate, in its 95% band")
+    even = np.interp(break_even, cuts["threshold"][::-1], accepted[::-1])
+    ax.axvline(even, color=ORANGE, linestyle="--", label="Break-even cut")
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    ax.set(xlabel="Rows accepted, safest first", ylabel="Profit per row", xlim=(0, 1))
+    ax.xaxis.set_major_formatter(as_percent)
+    legend_above(ax, 1)
 
 
 def _draw_gains(gains: pd.DataFrame, ax: Axes) -> None:

@@ -128,6 +128,10 @@ class Summary:
     tables: Tables | None
     """Of all rows. None, like `gains`, with no estimate."""
     unowned_tables: Tables | None
+    swaps: pd.DataFrame | None
+    """The swap set at `break_even`, if there is one and some rows were owned."""
+    is_for_lender: bool
+    """Whether it is read for its grades and its cut-off, and not for its cells."""
     check: pd.DataFrame | None
     """The test of the probabilities: a row for each band, and a last for all rows."""
     gains: pd.DataFrame | None
@@ -171,6 +175,7 @@ def summarise(
         else:
             effects = _columns.mean_effects(ranking, sample)
     tables = _tables(ranker, estimate, edges, "all")
+    unowned_tables = _tables(ranker, unowned, edges, "unowned")
     gains = ranker.cutoffs(np.linspace(0.01, 1, 100)) if tables else None
     n_barred = pool.n_rows - int(tables.grades["n_rows"].sum()) if tables else 0
     days = (
@@ -200,7 +205,11 @@ def summarise(
         doubts=doubts_of(ranker),
         cells=Excerpt.of(cells.reset_index(), _MOST_CELLS),
         tables=tables,
-        unowned_tables=_tables(ranker, unowned, edges, "unowned"),
+        unowned_tables=unowned_tables,
+        swaps=ranker.swap_set() if ranker.break_even and unowned_tables else None,
+        is_for_lender=recut
+        and ranker.goal_ != "find"
+        and (ranker.break_even is not None or unowned is not None),
         check=calibration_check(ranker, edges),
         gains=gains,
         drivers=_columns.find_drivers(ranking.log_odds, pool),

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import replace
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 
 from skactiverank._base._arrays import Bools, Floats, Ints
-from skactiverank._study._ledger import Budget, Ledger
+from skactiverank._study._ledger import SKIPPED, Budget, Ledger, Purpose
 
 # A draw's chance that pins an estimate down best for the money falls with the root of
 # its price. Chosen rows lean further, but not so far that the scorer sees no dear row.
@@ -48,6 +50,25 @@ def even_share(ledger: Ledger, power: float = CHOICE_POWER) -> int | None:
     if (rounds := ledger.budget.rounds) is None:
         return None
     return math.ceil(labels_in_reach(ledger, power) / (rounds - ledger.n_rounds))
+
+
+def share_drawn(holdout: Any, ledger: Ledger, usual: float) -> float:
+    """Return the share of the labels that `holdout` has drawn at random."""
+    if isinstance(holdout, Integral):
+        return min(
+            int(holdout) / max(ledger.n_charged + labels_in_reach(ledger), 1), 1.0
+        )
+    return usual if holdout == "auto" else float(holdout)
+
+
+def draws_due(ledger: Ledger, size: int, holdout: Any, usual: float) -> int:
+    """Follow the running total, so rounds of one row and skipped draws even out."""
+    # Without rounding, a tenth of 30 would be a little over 3.
+    due = math.ceil(
+        round(share_drawn(holdout, ledger, usual) * (ledger.n_charged + size), 6)
+    )
+    made = np.sum((ledger.purpose == Purpose.DRAWN) & (ledger.label != SKIPPED))
+    return int(np.clip(due - made, 0, size))
 
 
 def budget_in_labels(ledger: Ledger) -> Budget:

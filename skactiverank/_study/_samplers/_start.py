@@ -8,16 +8,23 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from skactiverank._base._arguments import check_choice, check_flag, check_optional_count
+from skactiverank._base._arguments import (
+    check_choice,
+    check_flag,
+    check_fraction,
+    check_optional_count,
+)
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._models._pool import EarlierRows, Pool
 from skactiverank._models._scorers import kind_for
 from skactiverank._study._ledger import Budget, Ledger
 from skactiverank._study._sampler import Sampler
+from skactiverank._study._samplers._cutoff import LearnCutoff
 from skactiverank._study._samplers._find import FindEvents
 from skactiverank._study._samplers._fixed_cells import FixedCells
 from skactiverank._study._samplers._given_scores import JudgeScores
 from skactiverank._study._samplers._recut import RecutCells
+from skactiverank._study._samplers._rounds import ChooseAndDraw
 from skactiverank._study._samplers._spending import budget_in_labels
 from skactiverank._study._samplers._train_then_certify import (
     Certifying,
@@ -53,12 +60,19 @@ SAMPLERS: dict[str, type[Sampler]] = {
         FindEvents,
         FixedCells,
         JudgeScores,
+        LearnCutoff,
         RecutCells,
         Training,
         Certifying,
     )
 }
 """The samplers that a campaign can hold, by the names that its file uses."""
+
+WITHOUT_PROOF: dict[str, type[ChooseAndDraw]] = {
+    "find": FindEvents,
+    "cutoff": LearnCutoff,
+}
+"""The goals that never attempt a proof, and read `holdout` as their random draws."""
 
 NO_PROOF: dict[str, Any] = {
     "holdout": "auto",
@@ -80,7 +94,7 @@ def wants_scorer(settings: Settings, pool: Pool, ledger: Ledger) -> bool:
     given = settings.estimator, pool.prior_position, pool.groups, pool.earlier
     return (
         any(part is not None for part in (*given, ledger.values))
-        or settings.goal == "find"
+        or settings.goal in WITHOUT_PROOF
         or settings.holdout != "auto"
         or int(ledger.askable.sum()) < pool.n_rows  # owned labels, or barred rows
     )
@@ -165,7 +179,14 @@ def start_study(
     larger budget does not choose other cells.
     """
     _ = settings.drawing_rules  # checks them
-    check_choice("goal", settings.goal, ("rank", "certify", "find"))
+    check_choice("goal", settings.goal, ("rank", "certify", *WITHOUT_PROOF))
+    if settings.break_even is not None:
+        check_fraction("break_even (unless None)", settings.break_even)
+    elif settings.goal == "cutoff":
+        raise ValueError(
+            'goal="cutoff" needs break_even: the probability of the event at which a row '
+            "earns nothing. If a default loses 4 times what a good loan earns, that is 0.2."
+        )
     check_flag("refit", settings.refit)
     n_cells = check_optional_count("n_cells", settings.n_cells)
     ledger = start_ledger(owned, settings.limits, prices, values, table)
@@ -235,7 +256,7 @@ def asking_for_a_proof(settings: Settings) -> list[str]:
     asks = {
         "goal": settings.goal == "certify",
         "partition": settings.partition not in ("auto", "learned"),
-        "holdout": settings.holdout != "auto" and settings.goal != "find",
+        "holdout": settings.holdout != "auto" and settings.goal not in WITHOUT_PROOF,
         "budget": settings.budget is None and settings.max_cost is None,
         "policy": check_policy(settings.policy) != Adaptive(),
         "stop": settings.stop in ("posterior", "policy"),
@@ -249,9 +270,9 @@ def _decide(
     settings: Settings, cells: Partition | None, pool: Pool, ledger: Ledger
 ) -> Sampler:
     """Return what runs: the first case that fits. `cells` is None if they are learned."""
-    if settings.goal == "find":
-        _check_search(settings)
-        return FindEvents(settings)
+    if settings.goal in WITHOUT_PROOF:
+        _check_without_proof(settings)
+        return WITHOUT_PROOF[settings.goal](settings)
     if cells is not None:
         _check_proof(settings, cells, pool, ledger)
         return FixedCells.start(cells, settings.drawing_rules, pool, ledger)
@@ -265,18 +286,18 @@ def _decide(
     return RecutCells(settings)
 
 
-def _check_search(settings: Settings) -> None:
+def _check_without_proof(settings: Settings) -> None:
     asked = asking_for_a_proof(settings)
     if named := _spelled(settings, [name for name in asked if name != "budget"]):
         raise ValueError(
-            f'goal="find" cannot be used with {named}. It asks about each row once and '
-            "refits its scorer in every round, so it has no frozen cells to draw from. "
-            'Leave that at its default, or use goal="certify".'
+            f'goal="{settings.goal}" cannot be used with {named}. It asks about each row '
+            "once and refits its scorer in every round, so it has no frozen cells to draw "
+            'from. Leave that at its default, or use goal="certify".'
         )
     if "budget" in asked and not (settings.n_rounds and settings.batch_size):
         raise ValueError(
-            'goal="find" cannot be used with budget=None: it has no stop rule, and would '
-            "ask about every row. Set a budget. A campaign's can be extended later."
+            f'goal="{settings.goal}" cannot be used with budget=None: it has no stop rule, '
+            "and would ask about every row. Set a budget. A campaign's can be extended."
         )
 
 

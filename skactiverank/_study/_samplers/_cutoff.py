@@ -1,0 +1,113 @@
+"""`goal="cutoff"`: labels go where they could change a decision, and buy few events."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit, ndtri
+
+from skactiverank._base._arrays import Floats, Ints
+from skactiverank._models._pool import LabelledRows, Pool
+from skactiverank._models._scorers import Fit, Trainer
+from skactiverank._quality._assessment import Assessment
+from skactiverank._quality._curves import TO_TEACH
+from skactiverank._quality._draws import capped
+from skactiverank._study._choosing._candidates import batch_sizes, next_batch_size
+from skactiverank._study._ledger import Ledger
+from skactiverank._study._sampler import Review
+from skactiverank._study._samplers._advice import when_stuck
+from skactiverank._study._samplers._rounds import ChooseAndDraw
+from skactiverank._study._samplers._spending import draws_due, good_value
+
+# The scorer may be wrong about any row, so this share of each chance is equal.
+_EQUAL_SHARE = 0.25
+# How fast the rest falls, per unit of log-odds above the cut-off and below it.
+_ABOVE, _BELOW = 2.0, 0.0
+_SHIFT = 0.0
+
+
+def closeness(excess: Floats) -> Floats:
+    """Return how much rows are wanted, with a mean of 1, by their log-odds over the cut."""
+    excess = excess + _SHIFT
+    log_tilt = -np.where(excess > 0, _ABOVE, -_BELOW) * excess
+    tilt = np.exp(log_tilt - log_tilt.max())
+    return np.asarray(_EQUAL_SHARE + (1 - _EQUAL_SHARE) * tilt / tilt.mean())
+
+
+class LearnCutoff(ChooseAndDraw):
+    """Draws rows with known chances, mostly those that would about break even."""
+
+    name = "learn cut-off"
+    choice = TO_TEACH
+    goal = "cutoff"
+
+    def review(self, pool: Pool, ledger: Ledger) -> Review:
+        """Give the estimate, and the events bought beside those of random labels."""
+        findings = self.conclude(pool, ledger)
+        assert findings.cells is not None
+        assert findings.assessment is not None
+        words = (
+            _bought_in_words(findings.assessment, ledger),
+            findings.assessment.selection(),
+            when_stuck(self, pool, ledger),
+        )
+        advice = " ".join(filter(None, words))
+        return Review(findings.estimate, findings.cells.certificate, advice)
+
+    def _usual_size(self, ledger: Ledger, planned: int) -> int:
+        return next_batch_size(batch_sizes(planned), ledger.n_charged)
+
+    def _training(
+        self, pool: Pool, ledger: Ledger, free: Ints, rng: np.random.Generator
+    ) -> tuple[Trainer, LabelledRows]:
+        return self.settings.trainer, ledger.labelled()
+
+    def _guide(
+        self,
+        fit: Fit,
+        pool: Pool,
+        known: LabelledRows,
+        rows: Ints,
+        log_odds: Floats,
+        rng: np.random.Generator,
+    ) -> Floats:
+        """Return the log-odds over the cut-off. A prior score is taken to straddle it."""
+        if fit.model is not None:
+            return log_odds - float(logit(self.settings.break_even))
+        if (column := pool.prior_column) is None:
+            return log_odds
+        prior = pd.Series(column.encode(pool.table.column(column.position))[rows])
+        return np.asarray(ndtri(((prior.rank() - 0.5) / prior.count()).fillna(0.5)))
+
+    def _n_drawn(self, pool: Pool, ledger: Ledger, size: int) -> int:
+        return draws_due(ledger, size, self.settings.holdout, 1.0)
+
+    def _choose(
+        self,
+        fit: Fit,
+        pool: Pool,
+        ledger: Ledger,
+        rows: Ints,
+        log_odds: Floats | None,
+        n: int,
+        rng: np.random.Generator,
+    ) -> Ints:
+        """Take the rows nearest the cut-off, with those above it counted further off."""
+        kept = np.isin(rows, good_value(ledger, rows, n, rng))
+        excess = np.zeros(rows.size) if log_odds is None else log_odds
+        distance = np.maximum(-excess, _ABOVE * excess)
+        return rows[np.lexsort((rng.random(rows.size), distance, ~kept))[:n]]
+
+    def _chances(self, ledger: Ledger, log_odds: Floats, n: int) -> Floats:
+        return capped(closeness(log_odds), n)
+
+
+def _bought_in_words(assessment: Assessment, ledger: Ledger) -> str:
+    y = ledger.label[ledger.bought]
+    words = f"The {y.size:,} labels bought hold {y.sum():,} events."
+    if assessment.reason is not None or not y.size:
+        return words
+    estimate = assessment.estimate()
+    low, high = (y.size * rate for rate in estimate.event_rate_interval)
+    return (
+        f"{words} As many random labels would have held about "
+        f"{y.size * estimate.event_rate:,.0f} ({low:,.0f} to {high:,.0f})."
+    )
