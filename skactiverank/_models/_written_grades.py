@@ -78,6 +78,7 @@ def _read_assessment(entry: Entry) -> Assessment:
 
 
 def _write_account(account: Account) -> dict[str, Any]:
+    account = account.blurred()
     steps = np.round(account.log_odds[1:] / CURVE_STEP).astype(np.int64)
     return {
         **vars(account.levels),

@@ -11,6 +11,7 @@ from skactiverank._base._arrays import Floats
 from skactiverank._base._pickling import pickled_as
 from skactiverank._quality._calibration import Calibration
 from skactiverank._quality._levels import Levels
+from skactiverank._tables._rounding import FEWEST_ROWS
 
 _Z = 1.96
 _TAILS = (0.025, 0.975)
@@ -100,6 +101,26 @@ class Account:
             others=(self.others - others)[kept].clip(0),
             log_odds=self.log_odds[:, kept],
         )
+
+    def blurred(self) -> Self:
+        """Return it with the labels of thin levels spread evenly over a few rows.
+
+        Tables are read from this, so a model file can give them and tell no row's label.
+        """
+        sizes, runs, n_held = self.levels.sizes, [0], 0.0
+        for size, n_later in zip(
+            sizes[:-1], sizes.sum() - sizes.cumsum(), strict=False
+        ):
+            n_held += size
+            is_full = min(n_held, n_later) >= FEWEST_ROWS
+            runs.append(runs[-1] + int(is_full))
+            n_held *= not is_full
+        shares = sizes / np.bincount(runs, sizes)[runs]
+        events, others = (
+            shares * np.bincount(runs, counts)[runs]
+            for counts in (self.events, self.others)
+        )
+        return replace(self, events=events, others=others)
 
     def amounts(self) -> tuple[Floats, Floats]:
         """Return the events and the non-events per level, shaped as `log_odds`.

@@ -149,13 +149,17 @@ class Assessment:
         `edges` rise strictly within [0, 1], and k + 1 of them give k bands, each closed
         below. Labelled rows are placed by their held-out scores.
         """
-        return self._shown(self._rows().grades(self.calibration, _checked_edges(edges)))
+        return self._shown(
+            self._rows().blurred().grades(self.calibration, _checked_edges(edges))
+        )
 
     def owned_grades(self, edges: ArrayLike) -> pd.DataFrame:
         """Do as `grades` for the owned rows, given that there are some and others too."""
         assert self.account is not None
         whole, cuts = self.of_all_rows._rows(), _checked_edges(edges)
-        return whole.known_rates(self.account, self.calibration, cuts)
+        return whole.blurred().known_rates(
+            self.account.blurred(), self.calibration, cuts
+        )
 
     def cutoffs(
         self, shares: ArrayLike, break_even: float | None = None
@@ -167,7 +171,7 @@ class Assessment:
                 "shares must be shares of the rows, above 0 and at most 1, such as "
                 f"[0.01, 0.1]; got {shares!r}."
             )
-        return self._shown(self._rows().cutoffs(tops, break_even))
+        return self._shown(self._rows().blurred().cutoffs(tops, break_even))
 
     def check(self, edges: ArrayLike) -> pd.DataFrame | None:
         """Test the probabilities of all rows by band, if they can be tested."""
