@@ -150,13 +150,13 @@ class Assessment:
         below. Labelled rows are placed by their held-out scores.
         """
         return self._shown(
-            self._rows().blurred().grades(self.calibration, _checked_edges(edges))
+            self._rows().blurred().grades(self.calibration, checked_edges(edges))
         )
 
     def owned_grades(self, edges: ArrayLike) -> pd.DataFrame:
         """Do as `grades` for the owned rows, given that there are some and others too."""
         assert self.account is not None
-        whole, cuts = self.of_all_rows._rows(), _checked_edges(edges)
+        whole, cuts = self.of_all_rows._rows(), checked_edges(edges)
         return whole.blurred().known_rates(
             self.account.blurred(), self.calibration, cuts
         )
@@ -178,7 +178,7 @@ class Assessment:
         whole = self.of_all_rows
         if whole.sums is None or whole.reason is not None:
             return None
-        return whole.sums.check(whole._rows(), self.calibration, _checked_edges(edges))
+        return whole.sums.check(whole._rows(), self.calibration, checked_edges(edges))
 
     def selection(self) -> str | None:
         """Say if owned rows differ from the others in a way that no score shows."""
@@ -392,7 +392,8 @@ def _shortfall(labels: WeightedLabels, any_unlabelled: bool) -> str | None:
     return None
 
 
-def _checked_edges(edges: ArrayLike) -> Floats:
+def checked_edges(edges: ArrayLike) -> Floats:
+    """Return the edges of some bands, if they are rising probabilities."""
     cuts = np.asarray(edges, dtype=float)
     inside = cuts.ndim == 1 and cuts.size > 1 and cuts[0] >= 0 and cuts[-1] <= 1
     if not inside or not np.all(np.diff(cuts) > 0):

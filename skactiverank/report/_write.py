@@ -96,7 +96,7 @@ def write_report(
     'loans.html'
     """
     check_ranker(ranker)
-    path = _checked_target(path, overwrite, log)
+    path = checked_target(path, overwrite, log)
     table = checked_table(ranker, X)
     if table.n_rows != (n_pool := ranking_of(ranker).n_pool_rows):
         raise ValueError(
@@ -109,7 +109,7 @@ def write_report(
         "figures": draw_figures(ranker, summary, daily),
         "day_name": daily is not None and daily.index.name,
     }
-    return _write("report.html.jinja", path, overwrite, **vars(summary), **shown)
+    return write_page("report.html.jinja", path, overwrite, **vars(summary), **shown)
 
 
 def write_evaluation_report(
@@ -165,12 +165,12 @@ def write_evaluation_report(
             "evaluation must come from evaluate or Campaign.evaluation; got "
             f"{type(evaluation).__name__}. For a ranker, use write_report."
         )
-    path = _checked_target(path, overwrite, log)
+    path = checked_target(path, overwrite, log)
     first, queries = first_estimate(evaluation), evaluation.queries
     is_judged = first.reason is None
     scores = evaluation.scores.iloc[:, :MOST_CURVES].astype(object).to_numpy()
     queries = queries.assign(phase="train", scores=scores.tolist())
-    return _write(
+    return write_page(
         "evaluation.html.jinja",
         path,
         overwrite,
@@ -191,7 +191,7 @@ def write_evaluation_report(
     )
 
 
-def _checked_target(path: str | os.PathLike[str], overwrite: bool, log: Any) -> Path:
+def checked_target(path: str | os.PathLike[str], overwrite: bool, log: Any) -> Path:
     """Check the arguments that every report has, and return the path."""
     _check_path(Path(path), check_flag("overwrite", overwrite))
     is_frame = isinstance(log, pd.DataFrame)
@@ -217,7 +217,7 @@ def _check_path(path: Path, overwrite: bool) -> None:
         )
 
 
-def _write(template: str, path: Path, overwrite: bool, **values: Any) -> Path:
+def write_page(template: str, path: Path, overwrite: bool, **values: Any) -> Path:
     """Fill in a template, and save the page."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("skactiverank.report", "_templates"),
