@@ -13,6 +13,8 @@ from ._certificate._summary import Certificate
 from ._models._scorecard._estimator import Scorecard
 from ._quality._estimate import Estimate
 from ._rankers._active import ActiveBipartiteRanker
+from ._rankers._backtest import backtest
+from ._rankers._backtest_result import Backtest
 from ._rankers._baselines import PassiveRanker, UncertaintySamplingRanker
 from ._rankers._continuous import ContinuousRanking, rank_continuous
 from ._rankers._evaluate import evaluate
@@ -25,6 +27,7 @@ __version__: str
 
 __all__ = [
     "ActiveBipartiteRanker",
+    "Backtest",
     "Campaign",
     "CampaignStatus",
     "Certificate",
@@ -36,6 +39,7 @@ __all__ = [
     "Scorecard",
     "Simulation",
     "UncertaintySamplingRanker",
+    "backtest",
     "datasets",
     "evaluate",
     "exceptions",

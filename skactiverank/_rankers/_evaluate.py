@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -92,6 +93,7 @@ def evaluate(
     Every score is judged as given, with higher meaning more likely an event, and all on
     the same labels. Rows are drawn at random, more often where a label tells most about
     an AUC or about a difference between two, and are weighted to make up for that.
+    If every label is already known, see `backtest`.
 
     Parameters
     ----------
@@ -168,7 +170,7 @@ def evaluate(
     )
     with keeping_paid_labels(source):
         buy(study, source, bool(verbose))
-        result = evaluation_of(study)
+        result = replace(evaluation_of(study), _oracle_was_simulated=oracle is None)
         for doubt in result.doubts:
             warnings.warn(doubt, RankingWarning, stacklevel=2)
     return result

@@ -82,6 +82,7 @@ class Evaluation(PlainState):
     stop_reason: str | None
     doubts: tuple[str, ...]
     _aucs: dict[Hashable, Figure] = field(default_factory=dict)
+    _oracle_was_simulated: bool = False
 
     def difference(self, a: Hashable, b: Hashable) -> tuple[float, tuple[float, float]]:
         """Return the AUC of `a` less that of `b`, and its 95% interval.
@@ -164,25 +165,25 @@ class Evaluation(PlainState):
         scores = [["", "AUC", "KS", "Average precision"]] + [
             [
                 str(name),
-                _with_ends(e.auc, e.auc_interval),
-                _with_ends(e.ks, e.ks_interval),
-                _with_ends(e.average_precision, e.average_precision_interval),
+                with_ends(e.auc, e.auc_interval),
+                with_ends(e.ks, e.ks_interval),
+                with_ends(e.average_precision, e.average_precision_interval),
             ]
             for name, e in self.estimates.items()
         ]
         pairs = [["", "Difference in AUC", ""]] + [
-            [f"{a} - {b}", _with_ends(value, (low, high), "+.3f"), in_words(low, high)]
+            [f"{a} - {b}", with_ends(value, (low, high), "+.3f"), in_words(low, high)]
             for a, b, value, low, high in self.differences().astype(object).to_numpy()
         ]
         digits = 3 + (first.event_rate < 0.01)
-        rate = _with_ends(first.event_rate, first.event_rate_interval, f".{digits}f")
+        rate = with_ends(first.event_rate, first.event_rate_interval, f".{digits}f")
         notes = [
             f"Estimates with 95% intervals for {first.population}, from "
             f"{first.n_labels:,} labels that held {first.n_events:,} events. The event "
             f"rate is {rate}.",
             *caveats(self),
         ]
-        tables = [_aligned(table) for table in (scores, pairs) if len(table) > 1]
+        tables = [aligned(table) for table in (scores, pairs) if len(table) > 1]
         return "\n\n".join([*tables, textwrap.fill(" ".join(notes), 79)])
 
 
@@ -204,6 +205,11 @@ def caveats(evaluation: Evaluation) -> list[str]:
     notes = []
     if first.n_labels == evaluation.n_rows:
         notes.append("Every row has a label, so the figures are exact for these rows.")
+    if first.n_labels == evaluation.n_rows or evaluation._oracle_was_simulated:
+        notes.append(
+            "With every label known, backtest uses them all: it tests probabilities by "
+            "grade, and gives the AUC an interval for other rows like these."
+        )
     n_skipped = int((status == "skipped").sum())
     if n_skipped > _NOTABLE_SKIPS * evaluation.labels.size:
         notes.append(
@@ -219,11 +225,13 @@ def caveats(evaluation: Evaluation) -> list[str]:
     return notes
 
 
-def _with_ends(value: float, ends: tuple[float, float], spec: str = ".3f") -> str:
+def with_ends(value: float, ends: tuple[float, float], spec: str = ".3f") -> str:
+    """Write a figure and its interval."""
     return f"{value:{spec}} ({ends[0]:{spec}} to {ends[1]:{spec}})"
 
 
-def _aligned(rows: list[list[str]]) -> str:
+def aligned(rows: list[list[str]]) -> str:
+    """Write a table as text."""
     # A line break in a name must not pass for another row.
     rows = [[" ".join(cell.splitlines()) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
