@@ -1,5 +1,6 @@
-"""Plots of a fitted `ActiveBipartiteRanker`, in scikit-learn's Display convention."""
+"""Plots of a fitted ranker or a back-test, in scikit-learn's Display convention."""
 
+from skactiverank.plots._backtest import BacktestDisplay
 from skactiverank.plots._cells import AllocationDisplay, CellRatesDisplay
 from skactiverank.plots._curves import LearningCurveDisplay, ProgressDisplay
 from skactiverank.plots._daily import DailyDisplay
@@ -10,6 +11,7 @@ from skactiverank.plots._stability import StabilityDisplay
 
 __all__ = [
     "AllocationDisplay",
+    "BacktestDisplay",
     "CellRatesDisplay",
     "DailyDisplay",
     "EventsFoundDisplay",

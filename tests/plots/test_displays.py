@@ -20,8 +20,11 @@ from skactiverank import (
 )
 
 # The stability display also needs later rows, and is tested with `stability`.
+# That of a back-test takes no ranker, and is tested with `backtest`.
 DISPLAYS = [
-    getattr(plots, name) for name in plots.__all__ if name != "StabilityDisplay"
+    getattr(plots, name)
+    for name in plots.__all__
+    if name not in ("BacktestDisplay", "StabilityDisplay")
 ]
 
 
