@@ -103,6 +103,12 @@ def draw_score_figures(evaluation: Evaluation) -> dict[str, str]:
     return {name: _data_url(draw, evaluation) for name, draw in drawings.items()}
 
 
+def draw_backtest_figures(**tables: pd.DataFrame | None) -> dict[str, str]:
+    """Return a data URL for each table that a back-test has."""
+    held = {name: table for name, table in tables.items() if table is not None}
+    return {name: _data_url(plots.BacktestDisplay(t).plot) for name, t in held.items()}
+
+
 def _data_url(draw: Callable[..., Any], *data: Any, **options: Any) -> str:
     """Call a drawing with axes in the report's style."""
     # "default" sets aside the user's own style, which may be dark or need LaTeX.
