@@ -61,6 +61,7 @@ nav:
       - reports.md
       - production.md
       - evaluate.md
+      - backtest.md
   - Evidence:
       - guarantees.md
       - benchmarks.md
