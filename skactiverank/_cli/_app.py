@@ -26,6 +26,7 @@ COMMANDS = {
     "status": ("_results", "Say how good the ranking is, and what would help."),
     "rank": ("_rank", "Write the rows from most to least likely to be the event."),
     "export": ("_rank", "Write the model to a small file with no rows."),
+    "backtest": ("_backtest", "Test a model's probabilities on matured outcomes."),
     "labels": ("_results", "Write every label that a campaign holds."),
     "report": ("_results", "Write an HTML report."),
 }

@@ -31,7 +31,7 @@ from skactiverank._cli._sheets import (
 )
 from skactiverank._cli._terminal import one_line, say, working
 from skactiverank._models._container import is_model_file
-from skactiverank._models._model_file import read_model, write_model
+from skactiverank._models._model_file import SavedModel, read_model, write_model
 from skactiverank._models._ranking import Ranking
 from skactiverank._rankers._loaded import ranker_from
 from skactiverank._rankers._predictor import (
@@ -42,12 +42,20 @@ from skactiverank._rankers._predictor import (
 )
 from skactiverank._study._ledger import NO_LABEL
 from skactiverank._tables._files._columns import Outline, stand_in
+from skactiverank._tables._files._conventions import Conventions
 from skactiverank._tables._files._errors import FileError, counted
 from skactiverank._tables._files._options import ReadOptions, find_column
 from skactiverank._tables._files._read import LoadedTable
 from skactiverank._tables._source import Table
 
 _MOST_LISTED = 15
+
+CampaignOrModel = Annotated[
+    Path,
+    Argument(
+        metavar="CAMPAIGN_OR_MODEL", help="A campaign, or a model that export wrote."
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -76,7 +84,7 @@ def _from_campaign(
     read = None
     if table is not None:
         read = read_like(*pool_as_model(view, options, id_name), table, options)
-    ranker = _ranker_so_far(view)
+    ranker = ranker_so_far(view)
     if read is None:
         ledger, stored = view.ledger(), view.stored
         if not (live := np.flatnonzero(ledger.live)).size:
@@ -101,20 +109,31 @@ def _from_model(
             f"{path} is a model, which holds no rows. Name a table to rank after it, or "
             "rank the campaign."
         )
+    read = read_like(*model_as_pool(model, options, id_name), table, options)
+    return _of_new_rows(ranker_from(model), id_name, _id_name(model), *read)
+
+
+def model_as_pool(
+    model: SavedModel, options: ReadOptions, id_name: str | None = None
+) -> tuple[pd.DataFrame, Conventions | None, list[str]]:
+    """Return the first arguments of `read_like`, for a model."""
     if (names := model.names) is None:
         raise FileError(
             "This model's columns have no names, so a file cannot be matched to them."
         )
-    reference, name = model.ranking.reference, model.id_column or free_id_name(names)
+    reference = model.ranking.reference
     outlines = (reference and reference.outlines) or [Outline("empty")] * len(names)
-    exact = [id_name or name, *filter(None, [model.group_column])]
+    exact = [id_name or _id_name(model), *filter(None, [model.group_column])]
     columns = [d.column for d in reference.columns] if reference else []
     pool = with_stated_kinds(stand_in(names, outlines), columns, options)
-    read = read_like(pool, model.conventions, exact, table, options)
-    return _of_new_rows(ranker_from(model), id_name, name, *read)
+    return pool, model.conventions, exact
 
 
-def _ranker_so_far(view: CampaignView) -> Predictor:
+def _id_name(model: SavedModel) -> str:
+    return model.id_column or free_id_name(model.names or [])
+
+
+def ranker_so_far(view: CampaignView) -> Predictor:
     """Return a campaign's ranker, unless its labels cannot rank anything yet."""
     held = view.ledger().by_row()
     held = held[held != NO_LABEL]
@@ -238,13 +257,7 @@ def _list_moved(moved: pd.DataFrame) -> None:
 
 @shared.reads_table
 def rank(
-    campaign: Annotated[
-        Path,
-        Argument(
-            metavar="CAMPAIGN_OR_MODEL",
-            help="A campaign, or a model that export wrote.",
-        ),
-    ],
+    campaign: CampaignOrModel,
     out: shared.TableOut,
     table: Annotated[
         Path | None,
@@ -340,7 +353,7 @@ def export(
     """
     view = CampaignView(Campaign.open(campaign))
     refuse_to_replace(out, overwrite)
-    ranker, sheet = _ranker_so_far(view), view.sheet
+    ranker, sheet = ranker_so_far(view), view.sheet
     model = replace(
         saved_form(ranker),
         id_column=sheet.id_column,
