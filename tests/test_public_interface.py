@@ -91,6 +91,7 @@ def interface():
 BUILT_BY_THE_LIBRARY = {
     f"skactiverank.{name}"
     for name in [
+        "Backtest",
         "Campaign",
         "CampaignStatus",
         "Certificate",

@@ -43,7 +43,7 @@ def test_a_reopened_campaign_gives_what_evaluate_does(scored, tmp_path):
     for _ in range(3):
         campaign = Campaign.open(path)
         answer(campaign, y, campaign.ask().index)
-    direct = evaluate(scores, y, budget=150, n_rounds=3, random_state=0)
+    direct = evaluate(scores, oracle=y.take, budget=150, n_rounds=3, random_state=0)
     pd.testing.assert_frame_equal(campaign.evaluation().queries, direct.queries)
     assert str(direct) in str(campaign.status())
     assert campaign.status().estimate.auc == direct.estimates["champion"].auc
