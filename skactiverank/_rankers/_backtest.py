@@ -11,7 +11,7 @@ from skactiverank._base._arrays import Floats, Ints
 from skactiverank._quality._assessment import checked_edges
 from skactiverank._quality._outcomes import jeffreys_table, measures
 from skactiverank._rankers._backtest_result import FEWEST_TO_COMPARE, Backtest
-from skactiverank._rankers._graded import closed_edges
+from skactiverank._rankers._decisions import closed_edges
 from skactiverank._rankers._labels import read_owned
 from skactiverank._tables._source import as_table, refuse_other_order
 from skactiverank.oracles._classes import plain
