@@ -133,11 +133,9 @@ def _aligned(pool: Pool, given: Table) -> tuple[Table, list[int]]:
 
 
 def _times(stored: StoredPool, table: Table, time: Any) -> Any:
-    column, diary = stored.diary.time_column, stored.diary
-    if time is None and column in getattr(
-        table.data, "columns", range(table.n_columns)
-    ):
-        time = column
+    diary = stored.diary
+    if time is None and table.has_column(diary.time_column):
+        time = diary.time_column
     if _if_used(time, stored.whole.times, "time") is None:
         return None
     times, has_dates = read_times(time, table, stored.pool.schema)

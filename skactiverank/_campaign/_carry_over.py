@@ -263,7 +263,7 @@ def _renumbered(ledger: Ledger, old_row: Ints, swapped: bool) -> Ledger:
 def _with_times(plan: Plan, stored: StoredPool, match: Match, name: str) -> Plan:
     """Keep the earlier times and lifetime, unless others are given."""
     diary, table, time = stored.diary, as_table(plan.X), plan.time
-    if time is None and diary.time_column in getattr(table.data, "columns", ()):
+    if time is None and table.has_column(diary.time_column):
         time = diary.time_column
     elif time is None and stored.whole.times is not None:
         time = _by_row(None, stored.whole.times, match, name, "time")

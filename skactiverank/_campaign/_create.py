@@ -149,27 +149,31 @@ def create_file(path: Path, plan: Plan) -> CampaignFile:
     if plan.lifetime is not None:
         check_can_retire(draft)
         draft.replace_rows(replace(stored.whole, retired=np.full(table.n_rows, LIVE)))
-        if retire_by_age(draft).n_rows:
-            draft.relearn()
+        retire_by_age(draft)
+    if plan.time is not None and study.sampler.follows_live_rows:
+        draft.relearn()
     return CampaignFile.create(path, draft)
 
 
 def _first_rows(plan: Plan, pool: Pool, rows: Part) -> StoredPool:
     """Return the rows with any times, and the diary that they begin."""
-    lifetime, column = plan.lifetime, plan.time if np.ndim(plan.time) == 0 else None
+    lifetime, column = plan.lifetime, plan.sheet and plan.sheet.time_column
     if plan.time is None:
         if lifetime is not None:
             raise ValueError("A lifetime needs each row's time, so give time too.")
         diary = replace(first_diary(rows, [pool.n_rows]), began={0: 0})
         return StoredPool(pool, rows, plan.sheet, diary)
     times, has_dates = read_times(plan.time, pool.table, pool.schema)
+    if np.ndim(plan.time) == 0:
+        position = pool.table.position(plan.time, "time")
+        column = getattr(pool.table.data, "columns", range(position + 1))[position]
     if lifetime is not None:
         lifetime = check_positive("lifetime", lifetime)
         refuse_leap(times, -np.inf, lifetime, has_dates)
     rows, arrived = replace(rows, times=times), rows_by_day(times)
     diary = replace(
         first_diary(rows, [pool.n_rows]),
-        time_column=plan.sheet.time_column if plan.sheet else plain(column),
+        time_column=plain(column),
         has_dates=has_dates,
         lifetime=lifetime,
         arrived=arrived,

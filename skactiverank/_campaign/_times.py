@@ -1,5 +1,6 @@
 """When rows came, as numbers of days."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from skactiverank._tables._schema import Schema
 from skactiverank._tables._source import Table
 from skactiverank.exceptions import CampaignError
 
+_DATED = ("date", "hour", "weekday")
 # A larger number is a count of seconds, or a date written as 20240131.
 _MOST_DAYS = 1_000_000
 # A time is a slip if it lies so far past the others, and under this share of rows do.
@@ -26,9 +28,9 @@ def read_times(time: Any, table: Table, schema: Schema) -> tuple[Floats, bool]:
     if np.ndim(time) == 0:
         values = table.column(position := table.position(time, "time"))
         known = (
-            c for c in schema.columns if (c.position, c.kind) == (position, "date")
+            c for c in schema.columns if c.position == position and c.kind in _DATED
         )
-        column = next(known, None)
+        column = next((replace(c, kind="date") for c in known), None)
     elif np.shape(time) == (table.n_rows,):
         values = pd.Series(time)
     else:

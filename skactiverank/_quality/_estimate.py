@@ -146,14 +146,14 @@ def _figures(e: Estimate) -> dict[str, str]:
         ]
         if not np.isnan(value)
     }
-    for name, left, (low, high) in [
-        ("Events left", e.events_left, e.events_left_interval),
-        ("Value left", e.value_left, e.value_left_interval),
+    for name, left, (low, high), largest in [
+        ("Events left", e.events_left, e.events_left_interval, 0),
+        ("Value left", e.value_left, e.value_left_interval, e.value_left_interval[1]),
     ]:
         if not np.isnan(left):
-            ends = f"{amount(low, high)} to {amount(high, high)}"
+            ends = f"{amount(low, largest)} to {amount(high, largest)}"
             is_useful = has_useful_middle(low, high)
-            figures[name] = f"{amount(left, high)} ({ends})" if is_useful else ends
+            figures[name] = f"{amount(left, largest)} ({ends})" if is_useful else ends
     return figures
 
 

@@ -12,7 +12,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._base._pickling import pickled_as
-from skactiverank._tables._columns import RARE, Column
+from skactiverank._tables._columns import ASPECTS, RARE, Column
 from skactiverank._tables._embeddings import (
     TextEmbedding,
     VectorEmbedding,
@@ -126,6 +126,13 @@ class Schema:
             projection = randomized_svd(rows, _N_COMPONENTS, random_state=0)[2].T
         columns = tuple(Column(int(j), table.name(int(j)), "number") for j in positions)
         return cls(columns, projection)
+
+    def without_trend(self, position: int) -> "Schema":
+        """Read a column only for its hour and weekday, unless nothing else is left."""
+        columns = [
+            c for c in self.columns if c.position != position or c.kind in ASPECTS
+        ]
+        return replace(self, columns=tuple(columns) or self.columns)
 
     def warn_of_losses(self) -> None:
         """Say what the scorer will not see."""

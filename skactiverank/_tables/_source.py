@@ -63,6 +63,10 @@ class Table:
         name = self.data.columns[position] if named else position
         return f"x{name}" if isinstance(name, Integral) else str(name)
 
+    def has_column(self, name: Any) -> bool:
+        """Say whether a frame has a column of this name, or an array at this position."""
+        return name in getattr(self.data, "columns", range(self.n_columns))
+
     def position(self, column: Any, argument: str) -> int:
         """Find a column by name or, failing that, by position."""
         names = list(self.data.columns) if isinstance(self.data, pd.DataFrame) else []

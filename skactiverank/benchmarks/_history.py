@@ -1,12 +1,12 @@
 """The cost of a queue's day as its history grows, on simulated rows."""
 
-import io
 import multiprocessing
 import shutil
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +15,8 @@ from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from skactiverank._campaign import Campaign
-from skactiverank._cli import main
-from skactiverank.benchmarks._running import Options, show_table
+from skactiverank._rankers._active import ActiveBipartiteRanker
+from skactiverank.benchmarks._running import Options, quietly, show_table
 
 _LIFETIME, _REVIEWS, _N_NUMBERS, _REPEATS = 3, 20, 20, 7
 _DAYS_TIMED = (10, 100)
@@ -24,13 +24,13 @@ _SMALL_DAY, _LARGE_DAY, _YEAR = 200, 10_000, 365
 
 
 def run(options: Options) -> None:
-    """Print the time of each command on two days, and the memory of a day after a year."""
+    """Print the time of each step on two days, and the memory of a day after a year."""
     early, late = (1, 2) if options.quick else _DAYS_TIMED
     with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
         for day in range(late + 1):
             if day in (early, late):
                 shutil.copy(Path(folder, "queue"), Path(folder, f"before {day}"))
-            _work(Path(folder), day, _SMALL_DAY)
+            _work(Path(folder, "queue"), day, _SMALL_DAY)
         # The two days take turns, to share any noise.
         runs = [
             {"day": day, **_again(Path(folder), day)}
@@ -47,45 +47,49 @@ def run(options: Options) -> None:
 def _after_a_year() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for day in range(_YEAR):
-            _work(Path(folder), day, _LARGE_DAY)
+            _work(Path(folder, "queue"), day, _LARGE_DAY)
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            figures = fresh.submit(_measured, Path(folder)).result()
+            figures = fresh.submit(_measured, Path(folder, "queue")).result()
     show_table(f"A day of {_LARGE_DAY:,} rows after {_YEAR}", pd.DataFrame([figures]))
 
 
-def _measured(folder: Path) -> dict[str, float]:
+def _measured(path: Path) -> dict[str, float]:
     """Return a day's seconds, and the process's peak of memory as Linux counts it."""
-    figures = _work(folder, _YEAR, _LARGE_DAY)
-    figures["status"] = _seconds("status", folder / "queue", "--days", 7)
-    figures["erase"] = _seconds("erase", folder / "queue", folder / "sheet.csv")
+    figures, old = _work(path, _YEAR, _LARGE_DAY), _rows(1, _LARGE_DAY).index
+    with _timed(path, figures, "late label") as campaign:
+        campaign.tell({old[0]: 1}, unasked=True, allow_changes=True)
+    with _timed(path, figures, "status") as campaign:
+        campaign.status()
+    with _timed(path, figures, "erase") as campaign:
+        campaign.erase(old[1:2])
     peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
-    return figures | {
-        "peak MB": int(peak) / 1e3,
-        "file MB": (folder / "queue").stat().st_size / 1e6,
-    }
+    return figures | {"peak MB": int(peak) / 1e3, "file MB": path.stat().st_size / 1e6}
 
 
 def _again(folder: Path, day: int) -> dict[str, float]:
     shutil.copy(folder / f"before {day}", folder / "queue")
-    return _work(folder, day, _SMALL_DAY)
+    return _work(folder / "queue", day, _SMALL_DAY)
 
 
-def _work(folder: Path, day: int, n_rows: int) -> dict[str, float]:
-    """Add a day's rows, review some, and return the time of each command."""
-    queue, table, sheet = (folder / n for n in ("queue", "day.parquet", "sheet.csv"))
-    _rows(day, n_rows).to_parquet(table)
+@quietly()
+def _work(path: Path, day: int, n_rows: int) -> dict[str, float]:
+    """Add a day's rows, review some, and return the time of each step."""
+    rows = _rows(day, n_rows)
+    times: dict[str, float] = {}
     if not day:
-        timing = "--time", "when", "--lifetime", _LIFETIME, "--seed", 0
-        _seconds("init", queue, table, "--goal", "find", "--budget", _REVIEWS, *timing)
-    times = {"append": _seconds("append", queue, table, "--budget", _REVIEWS)}
-    sheet.unlink(missing_ok=True)
-    times["ask"] = _seconds("ask", queue, "-n", _REVIEWS, "--out", sheet)
-    asked = pd.read_csv(sheet)
+        ranker = ActiveBipartiteRanker(goal="find", budget=_REVIEWS, random_state=0)
+        ids = rows.index
+        Campaign.create(
+            path, rows, sample_ids=ids, time="when", lifetime=_LIFETIME, ranker=ranker
+        )
+    with _timed(path, times, "append") as campaign:
+        campaign.append(rows, rows.index, budget=_REVIEWS)
+    with _timed(path, times, "ask") as campaign:
+        asked = campaign.ask(_REVIEWS)
     chance = expit(2 * asked["x0"] + asked["x1"] * asked["x2"] - 5)
-    asked["label"] = 1 * (np.random.default_rng(day).random(len(asked)) < chance)
-    asked.to_csv(sheet, index=False)
-    times["tell"] = _seconds("tell", queue, sheet)
-    assert Campaign.open(queue).pending().empty
+    labels = 1 * (np.random.default_rng(day).random(len(asked)) < chance)
+    with _timed(path, times, "tell") as campaign:
+        campaign.tell(labels)
     return times
 
 
@@ -97,16 +101,12 @@ def _rows(day: int, n_rows: int) -> pd.DataFrame:
         when=pd.Timestamp("2026-01-01")
         + pd.to_timedelta(day + rng.random(n_rows), "D"),
         shop=np.char.add("shop ", rng.zipf(1.5, n_rows).clip(max=500).astype(str)),
-    )
+    ).set_index("id")
 
 
-def _seconds(*arguments: object) -> float:
-    """Run a command in this process, and return the time by the clock, disk included."""
-    start, output = time.perf_counter(), io.StringIO()
-    with redirect_stdout(output), redirect_stderr(output):
-        try:
-            main(list(map(str, arguments)))
-        except SystemExit as stop:
-            if stop.code:
-                raise RuntimeError(output.getvalue()) from None
-    return time.perf_counter() - start
+@contextmanager
+def _timed(path: Path, times: dict[str, float], step: str) -> Iterator[Campaign]:
+    """Open the campaign, as each command must, and note the time by the clock."""
+    start = time.perf_counter()
+    yield Campaign.open(path)
+    times[step] = time.perf_counter() - start

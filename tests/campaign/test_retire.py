@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from skactiverank import ActiveBipartiteRanker, Campaign
+from skactiverank import ActiveBipartiteRanker, Campaign, Scorecard, load
 from skactiverank.exceptions import CampaignError, RankingWarning
 
 
@@ -278,3 +278,33 @@ def test_the_time_and_the_lifetime_carry_over(queue, alerts, tmp_path):
     )
     assert new.rows().index.equals(X.index[400:1000])
     assert new.labels().sort_index().equals(old.labels().sort_index())
+
+
+@pytest.mark.parametrize("estimator", [None, Scorecard()], ids=repr)
+@pytest.mark.parametrize("unit", ["dates", "days"])
+def test_the_hour_is_scored_on_and_the_passing_of_time_is_not(
+    estimator, unit, tmp_path
+):
+    rng = np.random.default_rng(0)
+    days, x = np.sort(rng.uniform(0, 28, 900)), rng.normal(size=900)
+    y = (rng.random(900) < 0.1 + 0.02 * days + 0.3 * (days % 1 < 0.25)) | (x > 1.5)
+    when = (
+        pd.to_datetime(days + 20_000, unit="D").round("s") if unit == "dates" else days
+    )
+    X, four_weeks = pd.DataFrame({"when": when, "x": x}), pd.Timedelta(days=28)
+    ranker = ActiveBipartiteRanker(estimator=estimator, random_state=0)
+    campaign = Campaign.create(
+        tmp_path / "c", X[:800], y[:800], time="when", ranker=ranker
+    )
+    campaign.append(X[800:])
+    campaign.ranker().save(tmp_path / "m")
+    model, later = (
+        load(tmp_path / "m"),
+        X.assign(when=when + (four_weeks if unit == "dates" else 28)),
+    )
+    assert np.array_equal(model.predict_proba(X), model.predict_proba(later))
+    assert set(model.explain(X[:3], top=None)["column"]) <= {"when", "x"}
+    assert model.stability(X)["verdict"].eq("stable").all()
+    if unit == "dates" and estimator is None:
+        at_night = model.predict_proba(X)[:, 1][days % 1 < 0.25].mean()
+        assert at_night > 0.1 + model.predict_proba(X)[:, 1][days % 1 > 0.3].mean()

@@ -69,6 +69,12 @@ class Draft:
     def relearn(self) -> None:
         """Learn the encoding again from the rows that the pool now has."""
         pool = self.stored.pool.relearned(~self.stored.whole.filled("erased"))
+        time = self.stored.diary.time_column
+        # Later labels hold more events since the search has learned, which is no trend.
+        if self.study.sampler.follows_live_rows and pool.table.has_column(time):
+            position = pool.table.position(time, "time")
+            if position != pool.prior_position:
+                pool = replace(pool, schema=pool.schema.without_trend(position))
         if (earlier := pool.earlier) is not None:
             earlier = replace(earlier, table=widened(earlier.table, pool.table))
             pool = replace(pool, earlier=earlier)
