@@ -42,12 +42,13 @@ nav:
       - glossary.md
   - Tutorials:
       - Overview: tutorials.md
-      - tutorials/credit_scoring/index.md
+      - tutorials/reject_inference/index.md
       - tutorials/anomaly_ranking/index.md
       - tutorials/certifying_an_order/index.md
   - Ranking:
       - choosing.md
       - estimates.md
+      - lending.md
       - finding.md
       - costs.md
       - scorecard.md

@@ -53,6 +53,7 @@ def test_tables(shared_data, tmp_path, capsys):
         ("priors", "isolation forest"),
         ("spending", "ignoring price"),
         ("lending", "error, accepts"),
+        ("swaps", "swapped in, covered"),
         ("unasked", "sum of probabilities"),
         ("folder", "coverage"),
     ],

@@ -20,11 +20,11 @@ from skactiverank import (
 )
 
 # The stability display also needs later rows, and is tested with `stability`.
-# That of a back-test takes no ranker, and is tested with `backtest`.
+# Those of a back-test and of a queue's days take no ranker, and have tests of their own.
 DISPLAYS = [
     getattr(plots, name)
     for name in plots.__all__
-    if name not in ("BacktestDisplay", "StabilityDisplay")
+    if name not in ("BacktestDisplay", "DailyDisplay", "StabilityDisplay")
 ]
 
 
@@ -79,6 +79,18 @@ def test_a_display_needs_a_fitted_active_ranker(display):
         display.from_estimator(ActiveBipartiteRanker())
     with pytest.raises(TypeError, match="got PassiveRanker"):
         display.from_estimator(PassiveRanker())
+
+
+def test_the_days_are_drawn_from_the_first_with_any_work():
+    days = pd.date_range("2026-03-01", periods=4, name="day")
+    work = {
+        "n_reviews": [0, 20, 0, 15],
+        "n_events": [0, 4, 2, 9],
+        "n_unasked": [0, 0, 2, 1],
+    }
+    shown = plots.DailyDisplay(pd.DataFrame(work, days)).plot(new_axes())
+    assert [bar.get_height() for bar in shown.ax_.patches] == [20, 0, 15, 4, 0, 8]
+    assert line(shown, "Told unasked")[1][1:].tolist() == [2, 1]
 
 
 def test_the_curve_drawn_has_the_estimated_area(grid):
