@@ -152,6 +152,11 @@ class Entry:
         self.must(isinstance(self.value, dict) and name in self.value, f"hold {name}")
         return Entry(self.value[name], f"{self.place}.{name}")
 
+    def get(self, name: str, default: Any = None) -> "Entry":
+        """Return an entry that is left out where it has its default."""
+        self.must(isinstance(self.value, dict), "hold entries")
+        return Entry(self.value.get(name, default), f"{self.place}.{name}")
+
     def must(self, holds: Any, what: str) -> None:
         """Refuse the file unless something holds."""
         if not holds:

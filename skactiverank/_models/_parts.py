@@ -16,9 +16,9 @@ _N_ORDERS = 12
 # Of a wide sparse matrix, the scorer also reads mixtures of all the columns.
 _PROJECTION = "(all columns together)"
 # The last bits of a matrix product follow the batch, and must not reorder ties.
-_TIE_DECIMALS = 10
+TIE_DECIMALS = 10
 # Below this, a part is only rounding.
-_NOTHING = 1e-8
+NOTHING = 1e-8
 
 
 def through(curve: Callable[[Floats], Floats], base: float, parts: Floats) -> Floats:
@@ -103,7 +103,7 @@ def list_reasons(
 
     `positions` holds the place in the table of each column of `parts`, or -1.
     """
-    order = np.argsort(-parts.round(_TIE_DECIMALS), axis=1, kind="stable")[:, :top]
+    order = np.argsort(-parts.round(TIE_DECIMALS), axis=1, kind="stable")[:, :top]
     rows, places = np.indices(order.shape).reshape(2, -1)
     chosen = order.ravel()
     names = [_PROJECTION if j < 0 else table.name(j) for j in positions.tolist()]
@@ -121,4 +121,4 @@ def list_reasons(
             "contribution": parts[rows, chosen],
         }
     )
-    return lines if top is None else lines[lines["contribution"] > _NOTHING]
+    return lines if top is None else lines[lines["contribution"] > NOTHING]

@@ -156,8 +156,12 @@ class Ranking:
 
     def estimator(self, classes: NDArray[Any], event: Any) -> Any:
         """Return the scorer as users know it, if there is one."""
-        model = self.rule.model
-        return None if model is None else model.shown(classes, event)
+        if (model := self.rule.model) is None:
+            return None
+        shown = model.shown(classes, event)
+        if model.is_points:  # a card explains, checks stability and saves by itself
+            shown._ranking = replace(self, cells=None)
+        return shown
 
     def remembering(self, pool: Table, schema: Schema) -> Self:
         """Return this ranking with what it must know of the pool for later rows."""

@@ -327,6 +327,8 @@ class ScorerWriter:
     """Numbers a document's scorers and columns, so that each is written once."""
 
     columns: ColumnList = field(default_factory=ColumnList)
+    beside_pool: bool = False
+    """Whether the document is kept with the rows, and so has nothing to withhold."""
     _scorers: list[Scorer] = field(default_factory=list)
     _written: list[dict[str, Any]] = field(default_factory=list)
 
@@ -363,7 +365,7 @@ class ScorerReader:
 
 def scorer_as_bytes(scorer: Scorer) -> NDArray[np.uint8]:
     """Write one scorer by itself, as a model file would."""
-    (writer := ScorerWriter()).number(scorer)
+    (writer := ScorerWriter(beside_pool=True)).number(scorer)
     return np.frombuffer(packed(writer.written()), np.uint8)
 
 

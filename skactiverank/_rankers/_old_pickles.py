@@ -21,6 +21,7 @@ from skactiverank._models._default_scorer import DefaultScorer
 from skactiverank._models._model_file import Record
 from skactiverank._models._ranking import Ranking
 from skactiverank._models._rules import ByCell, CellIndex, WithinBands
+from skactiverank._models._scorecard._estimator import Scorecard
 from skactiverank._quality._account import Account
 from skactiverank._quality._assessment import UNOWNED, Assessment
 from skactiverank._rankers._base import BaseRanker
@@ -126,6 +127,10 @@ def _up_to_date(made: Any, state: dict[str, Any]) -> dict[str, Any]:
         return state
     if isinstance(made, BaseRanker):
         state = _from_format_2(state if FORMAT_KEY in state else _from_format_1(state))
+        if isinstance(card := state.get("estimator_"), Scorecard):
+            card._ranking = replace(state["_ranking"], cells=None)
+    if isinstance(made, Scorecard):
+        state = {"special_values": None, "bins": None, "max_columns": None, **state}
     return state | {FORMAT_KEY: PICKLE_FORMAT}
 
 

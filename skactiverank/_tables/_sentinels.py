@@ -4,7 +4,8 @@ from itertools import product
 
 import numpy as np
 
-from skactiverank._base._arrays import Floats, Ints
+from skactiverank._base._arrays import Floats
+from skactiverank._tables._rounding import FEWEST_ROWS
 
 _LEAST_ROWS, _LEAST_SHARE = 10, 0.003
 _MOST_AT_AN_END = 5
@@ -13,7 +14,7 @@ _MANY_VALUES = 10
 _WIDE_GAP = 5
 
 
-def sentinels(numbers: Floats) -> Floats:
+def sentinels(numbers: Floats, weights: Floats | None = None) -> Floats:
     """Return the common values that lie far below or above the rest, rising.
 
     Examples
@@ -21,8 +22,12 @@ def sentinels(numbers: Floats) -> Floats:
     >>> sentinels(np.r_[np.arange(300, 850), [-9999, -8888, 850] * 20]).tolist()
     [-9999.0, -8888.0]
     """
-    values, counts = np.unique(numbers[~np.isnan(numbers)] / 2, return_counts=True)
-    common = counts >= max(_LEAST_ROWS, _LEAST_SHARE * numbers.size)
+    weights = np.ones(numbers.size) if weights is None else weights
+    known = ~np.isnan(numbers)
+    values, where = np.unique(numbers[known] / 2, return_inverse=True)
+    counts = np.bincount(where, weights[known]).astype(float)
+    common = counts >= max(_LEAST_ROWS, _LEAST_SHARE * weights.sum())
+    common &= np.bincount(where) >= FEWEST_ROWS  # however much a few rows weigh
     n_low, n_high = (
         range(np.flatnonzero(end[:_MOST_AT_AN_END]).max(initial=-1) + 2)
         for end in (common, common[::-1])
@@ -35,7 +40,7 @@ def sentinels(numbers: Floats) -> Floats:
     return values[:0]
 
 
-def _stands_apart(values: Floats, counts: Ints, rest: slice) -> bool:
+def _stands_apart(values: Floats, counts: Floats, rest: slice) -> bool:
     """Say whether the values outside a slice are far from those in it."""
     inside, through = values[rest], np.cumsum(counts[rest])
     first, last = inside[

@@ -1,4 +1,4 @@
-"""The SQL gives Python's probabilities, in SQLite and in DuckDB."""
+"""The SQL gives Python's probabilities. PostgreSQL and MariaDB are in test_servers.py."""
 
 import sqlite3
 from contextlib import closing
@@ -114,7 +114,7 @@ def test_a_whole_table_with_gaps_edges_and_unseen_values(credit, run):
             later.loc[later.index[: near.size], part.column.name] = near
     later = later.mask(np.random.default_rng(0).random(later.shape) < 0.1)
     check(card, later, run)
-    assert list(run(later, card.to_sql(TABLE))) == [*X, "probability"]
+    assert list(run(later, card.to_sql(TABLE))) == [*X, "probability", "points"]
 
 
 def test_nan_is_missing_where_the_database_keeps_it():
@@ -144,6 +144,7 @@ def test_an_absent_column_is_an_error_and_not_text():
     [
         DAYS.dt.tz_localize("Asia/Tokyo"),
         DAYS.dt.to_period("D"),
+        DAYS.dt.tz_localize("UTC").dt.floor("100D").astype("category"),
         DAYS - DAYS[0],
         runs_of(0.1 + 0.2, 1 / 3).astype(float).astype("category"),
     ],

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 
 from skactiverank import partitions, policies
 from skactiverank._models._scorecard._estimator import Scorecard
+from skactiverank._models._scorecard._settings import as_plain
 from skactiverank._tables._columns import category_name
 from skactiverank._tables._embeddings import vector_length
 from skactiverank._tables._source import Table
@@ -158,6 +159,9 @@ def _as_plain(value: Any) -> Any:
         return list(value)
     name = type(value).__name__
     if _BUILT_IN.get(name) is type(value):
+        if isinstance(value, Scorecard):
+            settings = {k: as_plain(v) for k, v in value.get_params().items()}
+            return {"built_in": name, "with": settings}
         if isinstance(value, BaseEstimator):
             return {"built_in": name, "with": value.get_params()}
         if is_dataclass(value) and not isinstance(value, type):

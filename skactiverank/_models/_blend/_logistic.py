@@ -153,6 +153,7 @@ def fit_logistic(
     columns: Ints,
     n_updates: int,
     worth: Floats | float = 1.0,
+    rate: float | None = None,
 ) -> LogisticFit:
     """Fit the coefficients and their prior variances.
 
@@ -167,6 +168,8 @@ def fit_logistic(
         How many times to update the prior variances.
     worth : float or ndarray of shape (n,)
         How much of an independent label each one is.
+    rate : float, optional
+        The event rate to start from. By default, about that of `y`.
 
     Returns
     -------
@@ -174,7 +177,8 @@ def fit_logistic(
     """
     prior = _Prior(kinds, columns)
     mean = np.where(kinds == Kind.PRIOR, USEFUL_SLOPE, 0.0)
-    coef = np.where(kinds == Kind.INTERCEPT, logit((y.sum() + 0.5) / (len(y) + 1)), 0)
+    rate = (y.sum() + 0.5) / (len(y) + 1) if rate is None else rate
+    coef = np.where(kinds == Kind.INTERCEPT, logit(rate), 0)
 
     # The curvature only steers the steps, so a large one can do with single precision.
     rough = basis.astype(np.float32) if basis.size > _LARGE_BASIS else basis

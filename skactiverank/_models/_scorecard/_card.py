@@ -1,4 +1,4 @@
-"""A fitted scorecard as plain data, and as a table of points."""
+"""A fitted scorecard as plain data."""
 
 import re
 from collections.abc import Iterator
@@ -13,13 +13,14 @@ import pandas as pd
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._base._pickling import pickled_as
 from skactiverank._tables._columns import Column, essence, factorized, find_levels
-from skactiverank._tables._rounding import as_typed, in_single
+from skactiverank._tables._rounding import FEWEST_ROWS, as_typed, in_single
 from skactiverank._tables._source import Table
 
 Form = Literal["plain", "flag", "text", "utc", "foreign"]
 """How a column's values were held. Databases hold "foreign" ones each in their own way."""
 
 UNSEEN, MISSING = -2, -1
+LAST_DAY = float(np.datetime64("9999-12-31").astype(np.int64))
 _WHOLE = re.compile(r"-?\d+")
 _TRUTHS = {"0": "false", "1": "true"}
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
@@ -40,9 +41,18 @@ class Characteristic:
     log_odds, shares : ndarray of shape (n_slots,)
         What each slot adds, which is 0 on average, and the share of the rows in it.
     codes : tuple of float
-        Numbers that stand for no amount, and so are outside the bins.
+        Numbers or days that stand for no amount, and so are outside the bins.
     respellings : tuple of str or None
         Other spellings of the levels that the fit saw. With None, levels match exactly.
+    by_hand : bool
+        Whether the user gave its edges or groups, which are then never merged.
+    group_sizes : tuple of int
+        The user's groups, as runs of the levels.
+    n_special : int
+        So many of the last levels have a bin each, outside any order.
+    counts : ndarray of shape (3, n_slots) or None
+        Each slot's rows, labels and events. The last two are sums of weights. Cards of
+        version 0.1 have none.
     """
 
     column: Column
@@ -52,11 +62,22 @@ class Characteristic:
     shares: Floats
     codes: tuple[float, ...] = ()
     respellings: tuple[str, ...] | None = None
+    by_hand: bool = False
+    group_sizes: tuple[int, ...] = ()
+    n_special: int = 0
+    counts: Floats | None = None
 
     @property
     def n_bins(self) -> int:
         """The number of ranges; none for categories."""
         return self.edges.size + 1 if self.column.kind in ("number", "date") else 0
+
+    @property
+    def n_ordered(self) -> int:
+        """So many of the first slots have an order."""
+        if self.column.kind == "ordered":
+            return len(self.column.levels) - self.n_special
+        return self.n_bins
 
     @property
     def n_slots(self) -> int:
@@ -112,6 +133,8 @@ class Characteristic:
             return self._by_name(values, UNSEEN)
         numbers = self.column.encode(values)
         slots = np.searchsorted(self.edges, numbers, side="right")
+        if self.column.kind == "date":
+            numbers = np.minimum(np.floor(numbers), LAST_DAY)
         for code, slot in self.code_slots.items() if self.codes else ():
             slots[numbers == code] = slot
         gaps = np.isnan(numbers)
@@ -134,8 +157,9 @@ class Characteristic:
 
     def without_idle_edges(self) -> Self:
         """Join the neighbouring bins that add the same."""
-        if not self.n_bins:
+        if not self.n_bins or self.by_hand:
             return self
+        assert self.counts is not None
         kept = np.flatnonzero(np.diff(self.log_odds[: self.n_bins]))
         firsts = np.r_[0, kept + 1, self.n_bins : self.n_slots]
         return replace(
@@ -143,16 +167,63 @@ class Characteristic:
             edges=self.edges[kept],
             log_odds=self.log_odds[firsts],
             shares=np.add.reduceat(self.shares, firsts),
+            counts=np.add.reduceat(self.counts, firsts, axis=1),
         )
 
     def level_groups(self) -> list[list[int]]:
-        """Return the slots of the levels, with those that add the same together."""
+        """Return the levels' slots, in the user's groups or else by what they add."""
+        end = self.n_bins + len(self.column.common_levels) - self.n_special
+        special = [[slot] for slot in range(end, end + self.n_special)]
+        if self.group_sizes:
+            runs = np.split(np.arange(end), np.cumsum(self.group_sizes)[:-1])
+            return [run.tolist() for run in runs] + special
         groups: dict[float, list[int]] = {}
-        for slot in range(self.n_bins, self.n_bins + len(self.column.common_levels)):
+        for slot in range(self.n_bins, end):
             groups.setdefault(self.log_odds[slot], []).append(slot)
-        if self.column.kind == "ordered":
-            return list(groups.values())
-        return [groups[value] for value in sorted(groups)]
+        order = groups if self.column.kind == "ordered" else sorted(groups)
+        return [groups[value] for value in order] + special
+
+    def bins(self) -> Iterator[tuple[str, list[int]]]:
+        """Yield each bin's description and its slots."""
+        for slot in range(self.n_bins):
+            yield self._range(slot), [slot]
+        for slots in self.level_groups():
+            levels = (self.column.levels[slot - self.n_bins] for slot in slots)
+            yield ", ".join(map(repr, levels)), slots
+        for slot, code in enumerate(self.codes, self.n_bins + len(self.column.levels)):
+            yield f"= {self.show_edge(code)}", [slot]
+        if not self.n_bins:
+            yield "any other" if self.by_hand else "rare or unseen", [UNSEEN]
+        yield "missing", [MISSING]
+
+    def _range(self, slot: int) -> str:
+        if not self.edges.size:
+            return "any value"
+        if self.form == "flag":
+            return str(bool(slot))
+        ends = [self.show_edge(e) for e in self.edges[max(slot - 1, 0) : slot + 1]]
+        if len(ends) == 2:
+            return f"[{ends[0]}, {ends[1]})"
+        return f">= {ends[0]}" if slot else f"< {ends[0]}"
+
+    def shareable(self) -> Self:
+        """Return it with counts by bin alone, and with none that tell of a few rows."""
+        if self.counts is None:
+            return self
+        counts, shares = np.zeros_like(self.counts), np.zeros_like(self.shares)
+        for _, slots in self.bins():
+            counts[:, slots[0]] = self.counts[:, slots].sum(axis=1)
+            shares[slots[0]] = self.shares[slots].sum()
+        labelled = np.flatnonzero(counts[1] > 0)
+        labelled = labelled[np.argsort(counts[0, labelled], kind="stable")]
+        rows = counts[0, labelled]
+        if n_thin := np.sum(rows < FEWEST_ROWS):
+            # The totals would give the thin bins back, unless enough rows go with them.
+            n_enough = np.searchsorted(np.cumsum(rows), FEWEST_ROWS) + 1
+            withheld = labelled[: max(n_thin, n_enough)]
+            counts[:, withheld] = np.nan
+            shares[withheld] = shares[withheld].round(3)  # or it would tell a weight
+        return replace(self, counts=counts, shares=shares)
 
     def show_edge(self, edge: float) -> str:
         """Write an edge in full."""
@@ -168,6 +239,8 @@ class Card:
 
     intercept: float
     characteristics: tuple[Characteristic, ...]
+    totals: Floats | None = None
+    """The labels and the events that it was fitted on, as in `counts`."""
 
     def log_odds(self, table: Table) -> Floats:
         """Return each row's log-odds, the same to the last bit whatever the other rows."""
@@ -186,57 +259,9 @@ class Card:
     def rescaled(self, shift: float, scale: float) -> Self:
         """Return the card whose log-odds are `shift + scale *` this one's."""
         parts = (replace(c, log_odds=scale * c.log_odds) for c in self.characteristics)
-        return type(self)(float(shift + scale * self.intercept), tuple(parts))
+        intercept = float(shift + scale * self.intercept)
+        return replace(self, intercept=intercept, characteristics=tuple(parts))
 
 
 def _added_by(part: Characteristic, table: Table) -> Floats:
     return part.log_odds[part.slots(table.column(part.column.position))]
-
-
-def points_table(
-    card: Card, pdo: float, base_points: float, base_odds: float
-) -> pd.DataFrame:
-    """Return a row for the base, and one for each bin of each column in use."""
-    factor = pdo / np.log(2)
-    base = base_points - factor * (np.log(base_odds) + card.intercept)
-    rows = [("(base)", "every row", 1.0, base)]
-    for part in card.characteristics:
-        rows += [
-            (
-                part.column.name,
-                name,
-                part.shares[slots].sum(),
-                0 - factor * part.log_odds[slots[0]],
-            )
-            for name, slots in _bins(part)
-        ]
-    return pd.DataFrame(rows, columns=["column", "bin", "share", "points"])
-
-
-def _bins(part: Characteristic) -> Iterator[tuple[str, list[int]]]:
-    """Yield each bin's description and its slots."""
-    for slot in range(part.n_bins):
-        yield _range(part, slot), [slot]
-    for slots in part.level_groups():
-        levels = (part.column.levels[slot - part.n_bins] for slot in slots)
-        yield ", ".join(map(repr, levels)), slots
-    for slot, code in enumerate(part.codes, part.n_bins + len(part.column.levels)):
-        yield f"= {part.show_edge(code)}", [slot]
-    if not part.n_bins:
-        yield "rare or unseen", [UNSEEN]
-    yield "missing", [MISSING]
-
-
-def _range(part: Characteristic, slot: int) -> str:
-    edges = [part.show_edge(edge) for edge in part.edges]
-    if not edges:
-        return "any value"
-    if part.form == "flag":
-        return str(bool(slot))
-    if slot == 0:
-        return f"< {edges[0]}"
-    return (
-        f">= {edges[-1]}"
-        if slot == len(edges)
-        else f"[{edges[slot - 1]}, {edges[slot]})"
-    )

@@ -2,12 +2,13 @@
 
 import math
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from datetime import date
 from decimal import Decimal
-from difflib import get_close_matches
 from numbers import Real
-from typing import Any, Self
+from typing import Self
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,10 @@ from scipy.special import ndtri
 
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._models._blend._codes import Kind
-from skactiverank._models._scorecard._card import Characteristic, Form
+from skactiverank._models._scorecard._card import UNSEEN, Characteristic, Form
+from skactiverank._models._scorecard._settings import Given, Settings
 from skactiverank._tables._columns import (
+    ASPECTS,
     RARE,
     Column,
     factorized,
@@ -30,17 +33,9 @@ from skactiverank._tables._rounding import (
 )
 from skactiverank._tables._schema import THIN_SCALE, Schema
 from skactiverank._tables._sentinels import sentinels
-from skactiverank._tables._source import Table, sample_rows
+from skactiverank._tables._source import Table, as_table, sample_rows
 from skactiverank._tables._values import DURATIONS, inferred_type
 from skactiverank.exceptions import RankingWarning
-
-_UNORDERED = {
-    "category": "categories that have no order. Turn it into numbers or an ordered "
-    "pandas.Categorical",
-    "unique": "a different text in nearly every row. Turn it into numbers",
-    "text": "free text. Turn it into numbers",
-    "vector": "lists of numbers. Give each number a column",
-}
 
 # Narrower in the tails, where rare events live.
 _QUANTILES = np.r_[0.005, 0.015, 0.03, np.linspace(0.05, 0.95, 19), 0.97, 0.985, 0.995]
@@ -66,78 +61,18 @@ _LEFT_OUT = {
     "unique": "a different text in nearly every row",
 }
 _PLAIN_DATE = r"\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?"
+# Databases print these as Python does, unlike times of day, bytes, lists and addresses.
+_PRINTED_ALIKE = (str, Real, np.bool_, Decimal, UUID, date, pd.Interval)
 
 
-def read_signs(
-    monotonic_cst: Any, table: Table, columns: Sequence[Column]
-) -> dict[int, int]:
-    """Return 1 or -1 for the position of each constrained column."""
-    signs: dict[int, int] = {}
-    for key, position, sign in _entries(monotonic_cst, table):
-        if (
-            isinstance(sign, bool)
-            or not isinstance(sign, Real)
-            or sign not in (1, 0, -1)
-        ):
-            raise ValueError(
-                f"monotonic_cst gives {sign!r} for {key!r}. Use 1 if the risk may only "
-                "rise with the column, -1 if it may only fall, and 0 to leave it free."
-            )
-        if signs.setdefault(position, int(float(sign))) != sign:
-            raise ValueError(
-                f"Two directions are given for {table.name(position)!r}. Keep one."
-            )
-    for column in columns:
-        if signs.get(column.position) and column.kind in _UNORDERED:
-            raise ValueError(
-                f"The risk cannot be made to rise or fall with {column.name!r}: it holds "
-                f"{_UNORDERED[column.kind]}, or leave it unconstrained."
-            )
-    return {position: sign for position, sign in signs.items() if sign}
-
-
-def _entries(monotonic_cst: Any, table: Table) -> list[tuple[Any, int, Any]]:
-    """Return each constraint's column as given, its position, and its sign."""
-    if monotonic_cst is None:
-        return []
-    if isinstance(monotonic_cst, Mapping | pd.Series):
-        return [
-            (key, _position(key, table), sign) for key, sign in monotonic_cst.items()
-        ]
-    listed = isinstance(monotonic_cst, list | tuple | np.ndarray)
-    if not listed or np.array(monotonic_cst, dtype=object).shape != (table.n_columns,):
-        raise ValueError(
-            "monotonic_cst must be a dict such as {'debt': 1, 'income': -1}, or hold "
-            f"1, 0 or -1 for each of the {table.n_columns} columns of X; got "
-            f"{monotonic_cst!r}."
-        )
-    return [(table.name(j), j, sign) for j, sign in enumerate(monotonic_cst)]
-
-
-def _position(key: Any, table: Table) -> int:
-    names = [table.name(j) for j in range(table.n_columns)]
-    if not isinstance(key, str):
-        return table.position(key, "Each key of monotonic_cst")
-    if key in names:
-        return names.index(key)
-    # JSON, in which a campaign keeps its settings, turns the key 2 into "2".
-    if key.removeprefix("-").isdecimal():
-        return _position(int(key), table)
-    close = get_close_matches(key.lower(), [name.lower() for name in names], 1)
-    meant = [name for name in names if name.lower() in close]
-    hint = f"Did you mean {meant[0]!r}?" if meant else f"Its first are {names[:10]}."
-    raise ValueError(
-        f"The risk cannot be made to rise or fall with {key!r}, which is not one of the "
-        f"columns of X. {hint}"
-    )
-
-
-def candidate_edges(numbers: Floats, is_date: bool) -> Floats:
+def candidate_edges(numbers: Floats, weights: Floats, is_date: bool) -> Floats:
     """Return rising edges near fixed quantiles, which leave no bin empty."""
-    numbers = numbers[~np.isnan(numbers)]
-    values, counts = np.unique(
-        np.floor(numbers) if is_date else numbers, return_counts=True
+    values, where, n_rows = np.unique(
+        np.floor(numbers) if is_date else numbers,
+        return_inverse=True,
+        return_counts=True,
     )
+    counts = np.bincount(where, weights)
     # Gap i lies between values i and i + 1. Each edge is sought in a run of gaps.
     first = last = np.arange(max(values.size - 1, 0))
     if first.size > _QUANTILES.size:
@@ -154,7 +89,7 @@ def candidate_edges(numbers: Floats, is_date: bool) -> Floats:
     edges = np.unique(
         [roundest(*pair) for pair in zip(values[first], values[last + 1], strict=True)]
     )
-    edges = blurred(edges, values, counts)
+    edges = blurred(edges, values, n_rows)
     return np.ceil(edges) if is_date else for_both_precisions(edges)
 
 
@@ -192,49 +127,54 @@ class Shapes:
     ----------
     curves : ndarray of shape (n_slots, n_curves)
     kinds : ndarray of shape (n_curves,)
-    n_ordered : int
-        So many of the first slots have an order.
+    checked : ndarray
+        The rising slots between which a constraint is checked.
     sign : int
         1 if the effect may only rise along them, -1 if it may only fall, else 0.
     """
 
     curves: Floats
     kinds: Ints
-    n_ordered: int
+    checked: Ints
     sign: int
 
     @classmethod
-    def of(cls, part: Characteristic, sign: int, n_columns: int) -> Self:
+    def of(cls, part: Characteristic, settings: Settings, n_columns: int) -> Self:
         """Return the shapes for one of so many columns."""
-        n_ordered = part.n_bins or len(part.column.levels) * (
-            part.column.kind == "ordered"
-        )
+        sign = settings.signs.get(part.column.position, 0)
+        # The slots of a user's group are one bin here.
+        sizes = np.ones(part.n_slots - sum(part.group_sizes), dtype=np.intp)
+        sizes = np.r_[part.group_sizes, sizes].astype(np.intp)
+        starts = np.cumsum(sizes) - sizes
+        shares = np.add.reduceat(part.shares, starts)
+        n_ordered = int(np.sum(starts < part.n_ordered))
         most = max(_ALLOWANCE // n_columns, 3)
         blocks = []
-        if np.count_nonzero(part.shares[:n_ordered]) > 1:
-            blocks = _along(part.shares[:n_ordered], min(most, _MOST_WIGGLES))
-        apart = (
-            n_ordered + np.argsort(-part.shares[n_ordered:], kind="stable")[: 4 * most]
-        )
-        apart = apart[part.shares[apart] > 0]
-        own = (np.arange(part.n_slots)[:, None] == apart).astype(float)
+        if np.count_nonzero(shares[:n_ordered]) > 1:
+            n_wiggles = n_ordered if part.by_hand else min(most, _MOST_WIGGLES)
+            blocks = _along(shares[:n_ordered], n_wiggles)
+        apart = n_ordered + np.argsort(-shares[n_ordered:], kind="stable")
+        if not settings.names(part.column):
+            apart = apart[: 4 * most]
+        apart = apart[shares[apart] > 0]
+        own = (np.arange(shares.size)[:, None] == apart).astype(float)
         blocks.append((Kind.GAP if n_ordered else Kind.LEVEL, own))
         curves = np.hstack(
-            [np.pad(b, [(0, part.n_slots - len(b)), (0, 0)]) for _, b in blocks]
+            [np.pad(b, [(0, shares.size - len(b)), (0, 0)]) for _, b in blocks]
         )
-        curves -= part.shares @ curves
+        curves -= shares @ curves
         # With no row to go by, a value is as risky as the average row.
-        curves[n_ordered:][part.shares[n_ordered:] == 0] = 0
+        curves[n_ordered:][shares[n_ordered:] == 0] = 0
         kinds = np.concatenate([np.full(b.shape[1], kind) for kind, b in blocks])
-        return cls(curves, kinds, n_ordered, sign)
+        # A few smooth curves cannot turn much between this many bins.
+        n_checked = min(n_ordered, 2 * kinds.size + 1) * abs(sign)
+        checked = np.linspace(0, n_ordered - 1, n_checked).round().astype(np.intp)
+        return cls(np.repeat(curves, sizes, axis=0), kinds, starts[checked], sign)
 
     @property
     def rises(self) -> Floats:
         """Rows whose products with the weights must not be negative."""
-        # A few smooth curves cannot turn much between this many slots.
-        n_checked = min(self.n_ordered, 2 * self.kinds.size + 1) * abs(self.sign)
-        checked = np.linspace(0, self.n_ordered - 1, n_checked).round().astype(np.intp)
-        return self.sign * np.diff(self.curves[checked], axis=0)
+        return self.sign * np.diff(self.curves[self.checked], axis=0)
 
 
 def _along(shares: Floats, n_wiggles: int) -> list[tuple[Kind, Floats]]:
@@ -260,33 +200,44 @@ class Layout:
     shapes: tuple[Shapes, ...]
     columns: tuple[Column, ...]
     """All that the table has."""
-    signs: dict[int, int]
-    """The constraints, by the position of their column."""
+    settings: Settings
+    all_binned: tuple[Characteristic, ...]
+    """With those whose rows are all in one slot."""
 
     @classmethod
     def learn(
-        cls, table: Table, monotonic_cst: Any, schema: Schema | None = None
+        cls,
+        table: Table,
+        settings: Settings,
+        schema: Schema,
+        weights: Floats | None = None,
     ) -> Self:
-        """Bin the columns, and refuse constraints that do not fit them."""
+        """Bin the columns, and refuse settings that do not fit them."""
         if table.n_columns > _MOST_COLUMNS:
             raise ValueError(
                 f"A scorecard takes at most {_MOST_COLUMNS} columns, and X has "
                 f"{table.n_columns:,}. Select some first, or use the default scorer."
             )
-        columns = (schema or Schema.learn(table)).columns
-        signs = read_signs(monotonic_cst, table, columns)
+        weights = np.ones(table.n_rows) if weights is None else weights
         sample = sample_rows(table, _SAMPLE_ROWS)
-        parts = [
-            _binned(column, sample.column(column.position))
-            for column in columns
-            if column.kind in ("number", "date", "category", "ordered")
-        ]
-        parts = [part for part in parts if np.count_nonzero(part.shares) > 1]
-        shapes = (
-            Shapes.of(part, signs.get(part.column.position, 0), len(parts))
-            for part in parts
+        sampled = sample_rows(as_table(weights[:, None]), _SAMPLE_ROWS).data[:, 0]
+        read = (c for c in schema.columns if c.kind not in ASPECTS)
+        given = [settings.given(column, table) for column in read]
+        parts = tuple(
+            # A sample might miss the few rows of a bin that the user asked for.
+            _binned(g, table.column(g.column.position), weights)
+            if settings.names(g.column)
+            else _binned(g, sample.column(g.column.position), sampled)
+            for g in given
+            if g.column.kind in ("number", "date", "category", "ordered")
         )
-        return cls(tuple(parts), tuple(shapes), columns, signs)
+        layout = cls((), (), tuple(g.column for g in given), settings, parts)
+        return layout.of([part for part in parts if np.count_nonzero(part.shares) > 1])
+
+    def of(self, parts: list[Characteristic]) -> Self:
+        """Return the layout of only these characteristics."""
+        shapes = (Shapes.of(part, self.settings, len(parts)) for part in parts)
+        return replace(self, characteristics=tuple(parts), shapes=tuple(shapes))
 
     @property
     def left_out(self) -> list[Column]:
@@ -297,8 +248,10 @@ class Layout:
             if c.kind in _LEFT_OUT or (c.kind == "ordered" and RARE in c.levels)
         ]
 
-    def warn_of_losses(self) -> None:
-        """Name the columns that are left out."""
+    def check(self) -> None:
+        """Refuse bins that sort no rows, and name empty bins and columns left out."""
+        for doubt in [d for part in self.all_binned for d in _doubts_of_bins(part)]:
+            warnings.warn(doubt, RankingWarning, stacklevel=3)
         for column in self.left_out:
             loss = (
                 f"holds {_LEFT_OUT[column.kind]}, which a scorecard cannot bin, so it is "
@@ -318,40 +271,90 @@ class Layout:
         return slots
 
 
-def _binned(column: Column, values: pd.Series) -> Characteristic:
+def _doubts_of_bins(part: Characteristic) -> Iterator[str]:
+    if not part.by_hand:
+        return
+    name, n_given = part.column.name, part.n_bins or len(part.group_sizes)
+    bins = list(part.bins())[:n_given]
+    empty = [text for text, slots in bins if not part.shares[slots].any()]
+    n_filled = n_given - len(empty)
+    if not n_filled or (n_filled == 1 < n_given and not part.shares[UNSEEN]):
+        raise ValueError(
+            f"The bins given for {name!r} tell no rows apart, since none is in "
+            f"{' or '.join(empty[:5])}. Check their unit or spelling against the column, "
+            "or leave it out of bins."
+        )
+    if part.group_sizes:
+        levels = part.column.levels[: sum(part.group_sizes)]
+        empty = [repr(v) for v, s in zip(levels, part.shares, strict=False) if not s]
+    if empty:
+        yield (
+            f"No row of {name!r} is in {' or '.join(empty[:5])}, which bins lists. That "
+            "is kept, with points that no row supports. Check its unit or spelling."
+        )
+
+
+def _binned(given: Given, values: pd.Series, weights: Floats) -> Characteristic:
+    column, respellings = given.column, None
     edges: Floats = np.empty(0)
-    codes, respellings = edges, None
+    codes, levels = edges, column.common_levels
+    stray = (RARE,) * (column.kind == "number" and RARE in column.levels)
     if column.kind in ("number", "date"):
-        numbers, is_date = as_typed(column.encode(values)), column.kind == "date"
-        codes = codes if is_date else sentinels(numbers)
-        edges = candidate_edges(numbers[~np.isin(numbers, codes)], is_date)
-        column = column.hidden()
+        column = replace(column, levels=(*column.levels, *given.words))
+        edges, codes = _edges_and_codes(given, as_typed(column.encode(values)), weights)
+    elif given.groups:
+        levels = tuple(level for group in given.groups for level in group)
     elif column.kind == "category":
-        column = replace(column, levels=_common_levels(column, values))
+        levels = _common_levels(column, values, weights)
     elif (n_steps := max(len(column.levels), values.nunique())) > _MOST_ORDERED_LEVELS:
         raise ValueError(
             f"Column {column.name!r} has {n_steps:,} ordered categories, and a "
             f"scorecard lists at most {_MOST_ORDERED_LEVELS}. Turn it into numbers."
         )
-    else:
-        column = replace(column, levels=column.common_levels)
+    usual = (level for level in levels if level not in given.words)
+    column = replace(column, levels=(*usual, *given.words, *stray))
     if column.kind in ("category", "ordered"):
         names = factorized(values)[1].difference(pd.Index(column.levels, dtype=object))
         respellings = tuple(
             names[find_levels(column.levels, names) >= 0][:_MOST_RESPELLINGS]
         )
-    form = _form(column, values)
     part = Characteristic(
-        column, form, edges, edges, edges, tuple(codes.tolist()), respellings
+        column,
+        _form(column, values),
+        edges,
+        log_odds=np.empty(0),
+        shares=np.empty(0),
+        codes=tuple(codes.tolist()),
+        respellings=respellings,
+        by_hand=given.by_hand,
+        group_sizes=tuple(map(len, given.groups)),
+        n_special=len(given.words),
     )
-    counts = np.bincount(part.slots(values), minlength=part.n_slots)
-    return replace(part, log_odds=np.zeros(part.n_slots), shares=counts / counts.sum())
+    slots, counts = part.slots(values), np.zeros((3, part.n_slots))
+    counts[0] = np.bincount(slots, minlength=part.n_slots)
+    mass = np.bincount(slots, weights, part.n_slots).astype(float)
+    return replace(part, log_odds=0 * mass, shares=mass / mass.sum(), counts=counts)
 
 
-def _common_levels(column: Column, values: pd.Series) -> tuple[str, ...]:
-    codes = column.encode(values)
-    counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))[:_MOST_LEVELS]
-    enough = np.clip(_LEVEL_SHARE * codes.size, FEWEST_ROWS, _LEVEL_ROWS)
+def _edges_and_codes(
+    given: Given, numbers: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
+    is_date, codes = given.column.kind == "date", given.codes
+    if codes is None:
+        codes = np.empty(0) if is_date else sentinels(numbers, weights)
+    if given.edges is not None:
+        return given.edges, codes
+    coded = np.isin(np.floor(numbers) if is_date else numbers, codes)
+    amounts = ~np.isnan(numbers) & ~coded
+    return candidate_edges(numbers[amounts], weights[amounts], is_date), codes
+
+
+def _common_levels(
+    column: Column, values: pd.Series, weights: Floats
+) -> tuple[str, ...]:
+    known = ~np.isnan(codes := column.encode(values))
+    counts = np.bincount(codes[known].astype(np.intp), weights[known])[:_MOST_LEVELS]
+    enough = np.clip(_LEVEL_SHARE * weights.sum(), FEWEST_ROWS, _LEVEL_ROWS)
     return tuple(column.levels[code] for code in np.flatnonzero(counts >= enough))
 
 
@@ -366,7 +369,9 @@ def _form(column: Column, values: pd.Series) -> Form:
             return "text" if inferred == "string" else "plain"
         in_utc = all(str(getattr(moment, "tzinfo", None)) == "UTC" for moment in held)
         return "utc" if in_utc else "foreign"
-    if inferred in DURATIONS:
+    if inferred in DURATIONS or not all(isinstance(v, _PRINTED_ALIKE) for v in held):
+        return "foreign"
+    if any(getattr(v, "tzinfo", None) or getattr(v, "microsecond", 0) for v in held):
         return "foreign"
     if inferred == "boolean":
         return "flag"
@@ -374,7 +379,7 @@ def _form(column: Column, values: pd.Series) -> Form:
         # Databases print these differently, and categories are matched by their text.
         awkward = (
             level != f"{float(level):.12f}".rstrip("0").rstrip(".")
-            for level in column.levels
+            for level in factorized(held)[1].intersection(list(column.levels))
         )
         return "foreign" if any(awkward) else "plain"
     return "text" if inferred in ("string", "mixed", "mixed-integer") else "plain"
