@@ -2,9 +2,11 @@
 
 import time
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -27,6 +29,20 @@ from skactiverank.benchmarks._running import Options, quietly, show_table, with_
 _TABLES = ("taiwan", "hmeq", "gmsc", "adult", "bank")
 _N_LABELS, _N_SEEDS = 600, 5
 _CHOSEN = "Scorecard, labels chosen by the ranker"
+# Values that stand for no amount, or that a modeller would set apart, such as no gains.
+_SPECIAL: dict[str, dict[str, list[int]]] = {
+    "taiwan": {f"PAY_{month}": [-2, -1] for month in (0, 2, 3, 4, 5, 6)},
+    "hmeq": {"YOJ": [0]},
+    "gmsc": {
+        "NumberOfTime30-59DaysPastDueNotWorse": [96, 98],
+        "NumberOfTime60-89DaysPastDueNotWorse": [96, 98],
+        "NumberOfTimes90DaysLate": [96, 98],
+    },
+    "adult": {"capital-gain": [0, 99999], "capital-loss": [0]},
+    "bank": {"pdays": [-1]},
+}
+_HAND_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+_SHORT = 5
 
 
 def run(options: Options) -> None:
@@ -57,13 +73,23 @@ def _one_split(name: str, path: Path, seed: int, with_peer: bool) -> pd.DataFram
     auc = roc_auc_score(data.y_test, default.decision_function(data.test))
     runs: list[Run] = [{"method": "default scorer", "auc": auc}]
     rows = default.labels_.index.to_numpy()
+    X, y, special = data.pool.iloc[rows], data.y[rows], _SPECIAL[name]
+    cases: dict[str, dict[str, Any]] = {
+        "": {},
+        ", special values": {"special_values": special},
+        ", special values and bins": {
+            "special_values": special,
+            "bins": _edges(X, y, special),
+        },
+        f", {_SHORT} columns": {"max_columns": _SHORT},
+    }
     fitters = {"Scorecard": _ours} | ({"optbinning": _optbinning} if with_peer else {})
-    for method, fit in fitters.items():
+    for (case, settings), (method, fit) in product(cases.items(), fitters.items()):
         start = time.process_time()
-        model = fit(data.pool.iloc[rows], data.y[rows])
+        model = fit(X, y, **settings)
         seconds = time.process_time() - start
         auc = roc_auc_score(data.y_test, model.predict_proba(data.test)[:, 1])
-        runs.append({"method": method, "auc": auc, "seconds": seconds})
+        runs.append({"method": method + case, "auc": auc, "seconds": seconds})
     ranker = ActiveBipartiteRanker(
         estimator=Scorecard(), budget=_N_LABELS, random_state=seed
     )
@@ -73,13 +99,56 @@ def _one_split(name: str, path: Path, seed: int, with_peer: bool) -> pd.DataFram
     return pd.DataFrame(runs).assign(table=name)
 
 
-def _ours(X: pd.DataFrame, y: Ints) -> Any:
-    return Scorecard().fit(X, y)
+def _edges(
+    X: pd.DataFrame, y: Ints, special: dict[str, list[int]]
+) -> dict[str, list[float]]:
+    """Stand in for a modeller: cut each column of numbers just above some quantiles.
+
+    optbinning refuses a given bin with one class, so an edge that leaves one is dropped.
+    """
+    found = {}
+    for name, values in X.select_dtypes("number").items():
+        usual = (values.notna() & ~values.isin(special.get(name, ()))).to_numpy()
+        numbers, labels = values.to_numpy()[usual], y[usual]
+        at = np.quantile(numbers, _HAND_QUANTILES, method="lower")
+        edges = [-np.inf]
+        for edge in np.unique(np.round(at, 2) + 0.005).tolist():
+            sides = (edges[-1] <= numbers) & (numbers < edge), numbers >= edge
+            if all(np.unique(labels[side]).size == 2 for side in sides):
+                edges.append(edge)
+        if edges[1:]:
+            found[name] = edges[1:]
+    return found
 
 
-def _optbinning(X: pd.DataFrame, y: Ints) -> Any:
+def _ours(X: pd.DataFrame, y: Ints, **settings: Any) -> Any:
+    return Scorecard(**settings).fit(X, y)
+
+
+def _optbinning(
+    X: pd.DataFrame,
+    y: Ints,
+    special_values: dict[str, list[int]] | None = None,
+    bins: dict[str, list[float]] | None = None,
+    max_columns: int | None = None,
+) -> Any:
     import optbinning
 
+    given: dict[str, dict[str, Any]] = {name: {} for name in X}
+    for name, codes in (special_values or {}).items():
+        given[name]["special_codes"] = {str(code): [code] for code in codes}
+    for name, edges in (bins or {}).items():
+        fixed = {"user_splits": edges, "user_splits_fixed": [True] * len(edges)}
+        given[name] |= fixed | {"monotonic_trend": None}
     texts = list(X.columns.difference(X.select_dtypes("number").columns))
-    binning = optbinning.BinningProcess(list(X.columns), categorical_variables=texts)
-    return optbinning.Scorecard(binning, LogisticRegression()).fit(X, y)
+    binning = optbinning.BinningProcess(
+        list(X.columns),
+        categorical_variables=texts,
+        binning_fit_params=given,
+        selection_criteria=max_columns
+        and {"iv": {"strategy": "highest", "top": max_columns}},
+    )
+    # By default it gives special and missing values no points.
+    return optbinning.Scorecard(binning, LogisticRegression()).fit(
+        X, y, metric_special="empirical", metric_missing="empirical"
+    )
