@@ -54,6 +54,8 @@ def test_a_scorecard_s_report_has_its_points_grades_and_reasons(tmp_path):
     np.testing.assert_allclose(
         [float(r[2]) for r in shown], points["points"], atol=0.051
     )
+    counts = [f"{row.n_events}/{row.n_labels}" for row in points.itertuples()]
+    assert [row[3] for row in shown] == counts
     grades = ranker.grades([0.1, 0.3])
     rates = [[float(c.rstrip("%")) for c in r[3:5]] for r in cells(path, "grades")]
     np.testing.assert_allclose(
