@@ -429,4 +429,6 @@ def _scorecard_for(
         raise FileError(
             f"Column {name!r} is both --increasing and --decreasing. Choose one."
         )
-    return Scorecard(dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1))
+    kept = before.get_params() if isinstance(before, Scorecard) else {}
+    signs = dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)
+    return Scorecard(**kept | {"monotonic_cst": signs})

@@ -86,6 +86,16 @@ def test_next_quarter_is_ranked_from_the_last_ones_before_any_new_label(run):
     assert "Scorecard" not in said
 
 
+def test_new_directions_keep_the_bins_of_the_last_quarter(run):
+    table, _ = quarter("q1", 0)
+    card = Scorecard(bins={"utilisation": [0.5]})
+    ranker = ActiveBipartiteRanker(estimator=card, budget=50)
+    Campaign.create("a", table[["utilisation", "age"]], ranker=ranker)
+    table[["utilisation", "age"]].to_csv("q2.csv", index=False)
+    said = " ".join(run("init b q2.csv --from a --increasing utilisation").split())
+    assert "bins={'utilisation': [0.5]}, monotonic_cst={'utilisation': 1}" in said
+
+
 @pytest.mark.slow
 def test_a_campaign_keeps_its_scorecard_and_its_earlier_rows(run):
     (X, y), old = quarter("q1", 0), quarter("q0", 1)
