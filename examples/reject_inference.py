@@ -1,9 +1,9 @@
 """Reject inference with test loans.
 
-A lender's old rule refused anyone with a late payment or high utilisation, so its history
-says nothing about them. Guessing their outcomes adds no information, but a few test loans
-do. This tutorial grants those where they could change a decision, sets a cut-off, and proves
-the scorecard on next year's outcomes. The portfolio is simulated.
+A lender's underwriters refused most applicants with late payments or high utilisation,
+so its history says little about them. Guessing their outcomes adds no information, but
+a few test loans do. This tutorial grants those where they could change a decision, sets
+a cut-off, and tests the scorecard on next year's outcomes. The portfolio is simulated.
 """
 
 # %% The accepted loans
@@ -19,16 +19,18 @@ from skactiverank.report import write_report
 X, y = datasets.make_credit(12_000, random_state=0)
 X = X.drop(columns="applied_on").assign(burden=X["amount"] / X["income"])
 pool, outcomes, later, later_outcomes = X[:6000], y[:6000], X[6000:], y[6000:]
-accepted = (pool["late_payments"] == 0) & (pool["utilisation"] < 0.45)
+judgement = np.random.default_rng(0).normal(0, 0.8, len(X))
+by_old_rule = X["late_payments"] + 3 * X["utilisation"] + judgement < 1.7
+accepted = by_old_rule[:6000]
 history = outcomes.where(accepted)
 print(f"Accepted: {accepted.sum():,} of {len(pool):,}; defaults: {history.mean():.1%}")
 
 
 # %% Test loans near the cut-off
-# A default loses four times what a good loan earns, so a loan breaks even at 20%. The lender
-# can lend 3,000,000, and wait for two rounds. Policy forbids lending after four late
-# payments, so those applicants get an infinite price. The card's risk may only rise with the
-# columns marked 1, and only fall with the one marked -1.
+# A default loses four times what a good loan earns, so a loan breaks even at 20%. The
+# lender can lend 3,000,000, and wait for two rounds. Policy forbids lending after four
+# late payments, so those applicants get an infinite price. The card's risk may only
+# rise with the columns marked 1, and only fall with the one marked -1.
 def grant_test_loans(rows):
     """Stand in for lending to these applicants and waiting for the outcomes."""
     print(f"Lending {pool['amount'].iloc[rows].sum():,.0f} to {len(rows)} applicants")
@@ -53,8 +55,8 @@ print(f"Of as many random ones, about {at_random:.0f} would have.")
 
 # %% The decision
 # The swap set says whom the new cut-off treats differently. It pays if those swapped in
-# default less often than 20%, and those swapped out more often. The profit is per applicant,
-# where a default loses 1.
+# default less often than 20%, and those swapped out more often. The profit is per
+# applicant, where a default loses 1.
 print(ranker.swap_set().round(3).to_string(), end="\n\n")
 cuts = ranker.cutoffs()[
     ["threshold", "share_above", "profit", "profit_low", "profit_high"]
@@ -71,8 +73,8 @@ write_report(
 )
 
 # %% For production
-# The model file holds no applicant and no code. It gives reasons, and says when applicants
-# have changed. A database can run the SQL instead.
+# The model file holds no applicant and no code. It gives reasons, and says when
+# applicants have changed. A database can run the SQL instead.
 ranker.save("credit.model")
 model = skactiverank.load("credit.model")
 chances = model.predict_proba(later)[:, 1]
@@ -85,8 +87,8 @@ print(
 print(*model.estimator_.to_sql("applicants").splitlines()[:6], "...", sep="\n")
 
 # %% Next year: the back-test
-# Only the loans that were granted have an outcome. Each grade's predicted rate is tested
-# against those, and `by` compares segments.
+# Only the loans that were granted have an outcome. Each grade's predicted rate is
+# tested against those, and `by` compares segments.
 matured = later_outcomes.where(chances < 0.2)
 result = backtest(
     chances, matured, [0.05, 0.1, 0.2], by=later["housing"], threshold=0.2
@@ -95,11 +97,12 @@ print(result)
 BacktestDisplay(result.grades).plot().figure_.savefig("backtest.png")
 
 # %% Was it worth it?
-# The simulation knows every outcome, so it can try each rule on all of next year's applicants.
+# The simulation knows every outcome, so it can try each rule on all of next year's
+# applicants.
 on_history = Scorecard(directions).fit(pool[accepted], outcomes[accepted])
 gains = np.where(later_outcomes, -1, 0.25)
 for name, granted in {
-    "The old rule": (later["late_payments"] == 0) & (later["utilisation"] < 0.45),
+    "The old rule": by_old_rule[6000:],
     "A card of the history alone": on_history.predict_proba(later)[:, 1] < 0.2,
     "With test loans": chances < 0.2,
 }.items():

@@ -157,13 +157,14 @@ def create_file(path: Path, plan: Plan) -> CampaignFile:
 
 def _first_rows(plan: Plan, pool: Pool, rows: Part) -> StoredPool:
     """Return the rows with any times, and the diary that they begin."""
-    lifetime, column = plan.lifetime, plan.sheet and plan.sheet.time_column
+    lifetime = plan.lifetime
     if plan.time is None:
         if lifetime is not None:
             raise ValueError("A lifetime needs each row's time, so give time too.")
         diary = replace(first_diary(rows, [pool.n_rows]), began={0: 0})
         return StoredPool(pool, rows, plan.sheet, diary)
     times, has_dates = read_times(plan.time, pool.table, pool.schema)
+    column: Any = plan.sheet and plan.sheet.time_column
     if np.ndim(plan.time) == 0:
         position = pool.table.position(plan.time, "time")
         column = getattr(pool.table.data, "columns", range(position + 1))[position]

@@ -22,6 +22,7 @@ from skactiverank._models._container import MOST_COLUMNS, Entry, UnfitError, opt
 from skactiverank._models._ranking import Ranking
 from skactiverank._models._reasons import foreign_code
 from skactiverank._models._scorers import ScorerReader, ScorerWriter
+from skactiverank._models._written_grades import Grading, read_grading, write_grading
 from skactiverank._models._written_ranking import (
     read_cells,
     read_rule,
@@ -34,7 +35,15 @@ from skactiverank._tables._source import as_table
 from skactiverank.exceptions import RankingWarning
 from skactiverank.partitions import Segments
 
-_FIGURES = ("auc", "gini", "ks", "event_rate", "average_precision", "events_left")
+_FIGURES = (
+    "auc",
+    "gini",
+    "ks",
+    "event_rate",
+    "average_precision",
+    "events_left",
+    "value_left",
+)
 _BAND = ("fpr", "tpr", "lower", "upper")
 _CELL_COUNTS = ("n_rows", "n_labels", "n_events")
 _CELL_RATES = ("observed_rate", "event_rate", "lower", "upper", "rate_low", "rate_high")
@@ -123,6 +132,7 @@ def _write_estimate(estimate: Estimate) -> dict[str, Any]:
     }
     return figures | {
         "roc_band": {name: estimate.roc_band[name].to_numpy(float) for name in _BAND},
+        "value_found": _write_figure(estimate.value_found),
         "labels": estimate.n_labels,
         "events": estimate.n_events,
         "why_none": estimate.reason,
@@ -141,6 +151,7 @@ def _read_estimate(entry: Entry) -> Estimate:
         roc_band=pd.DataFrame(
             {name: entry["roc_band"][name].reals(None) for name in _BAND}
         ),
+        value_found=_read_figure(entry["value_found"]),
         n_labels=entry["labels"].whole(),
         n_events=entry["events"].whole(),
         reason=entry["why_none"].optional(Entry.text),
@@ -223,6 +234,7 @@ class SavedModel:
     group_column: str | None = None
     conventions: Conventions | None = None
     """These three describe the table of the campaign that it came from, if any."""
+    grading: Grading | None = None
 
 
 def write_model(model: SavedModel, path: Path, overwrite: bool) -> None:
@@ -289,6 +301,9 @@ def _document(model: SavedModel) -> dict[str, Any]:
             "conventions": optional(_write_conventions, model.conventions),
         },
         "record": write_record(model.record),
+        "grades": optional(
+            lambda g: write_grading(g, ranking.pool_scores), model.grading
+        ),
         "rule": write_rule(ranking.rule, writer),
         "cells": optional(lambda cells: write_cells(cells, writer), ranking.cells),
         "ranks": _written_ranking.write_ranks(ranking.pool_scores),
@@ -311,6 +326,10 @@ def _from_format_1(document: dict[str, Any]) -> None:
     record["goal"] = (
         "certify" if (record["certificate"] or {}).get("attempted") else None
     )
+    document["grades"], estimate = None, record["estimate"]
+    while estimate is not None:
+        estimate |= {"value_found": None, "value_left": [None] * 3}
+        estimate = estimate["whole_pool"]
     if reasons is not None:
         reasons["background"] = reasons.pop("blend")
     parts = [part for s in document["scorers"] for part in s.get("characteristics", ())]
@@ -333,7 +352,7 @@ def _model_in(version: int, data: bytes) -> SavedModel:
         labels = [item.value for item in classes["labels"].items(2, 2)]
         classes.must(all(map(_is_label, labels)) and labels[0] < labels[1], "be sorted")
         model = SavedModel(
-            _read_ranking(entry, width),
+            ranking := _read_ranking(entry, width),
             np.array(labels, _LABEL_TYPES[classes["type"].one_of(_LABEL_TYPES)]),
             bool(classes["event"].whole(0, 2)),
             width,
@@ -342,6 +361,7 @@ def _model_in(version: int, data: bytes) -> SavedModel:
             table["id_column"].optional(Entry.text),
             table["group_column"].optional(Entry.text),
             table["conventions"].optional(_read_conventions),
+            entry["grades"].optional(lambda e: read_grading(e, ranking.pool_scores)),
         )
         _rehearse(model.ranking, width)
     except UnfitError:

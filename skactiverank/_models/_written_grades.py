@@ -1,6 +1,6 @@
 """What a model file holds for its grades, cut-offs and swap set: counts by score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,17 @@ class Grading:
     assessment: Assessment
     described: dict[str, PoolScores]
     break_even: float | None
+
+
+def without_single_labels(assessment: Assessment) -> Assessment:
+    """Return it with counts that tell no row's label, as its tables read them."""
+    account, whole = assessment.account, assessment.whole_pool
+    return replace(
+        assessment,
+        account=account and account.blurred(),
+        whole_pool=whole and without_single_labels(whole),
+        sums=None,
+    )
 
 
 def write_grading(grading: Grading, ranks: PoolScores) -> dict[str, Any]:
@@ -78,7 +89,6 @@ def _read_assessment(entry: Entry) -> Assessment:
 
 
 def _write_account(account: Account) -> dict[str, Any]:
-    account = account.blurred()
     steps = np.round(account.log_odds[1:] / CURVE_STEP).astype(np.int64)
     return {
         **vars(account.levels),

@@ -1,12 +1,16 @@
 """Grades, cut-offs and the swap set, which a fitted ranker and a loaded one both give."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from skactiverank._base._arguments import check_choice, check_fraction
+from skactiverank._models._model_file import SavedModel
 from skactiverank._models._ranking import PoolScores
+from skactiverank._models._written_grades import Grading, without_single_labels
 from skactiverank._quality._assessment import Assessment
 from skactiverank._rankers._predictor import Predictor
 
@@ -18,7 +22,7 @@ _GROUPS = ["kept", "swapped out", "swapped in", "still refused"]
 class Decisions(Predictor):
     """Tables of estimates, for a predictor that has the account of its pool."""
 
-    _assessment: Assessment | None
+    _assessment: Assessment | None = None
     _described: dict[str, PoolScores]
     break_even: float | None = None
 
@@ -175,6 +179,13 @@ class Decisions(Predictor):
             }
         )
         return table.join(rates.set_axis(n_rows.index)[n_rows > 0])
+
+    def _saved(self) -> SavedModel:
+        model, even = super()._saved(), self._or_break_even("break_even", None)
+        if self._assessment is None:
+            return model
+        assessment = without_single_labels(self._assessment)
+        return replace(model, grading=Grading(assessment, self._described, even))
 
     def _or_break_even(self, name: str, given: float | None) -> float | None:
         value = self.break_even if given is None else given

@@ -10,11 +10,12 @@ from skactiverank._base._arrays import Ints
 from skactiverank._base._pickling import public
 from skactiverank._models._model_file import SavedModel, read_model
 from skactiverank._rankers._dask import lazy_on_dask
-from skactiverank._rankers._predictor import Predictor, event_of
+from skactiverank._rankers._decisions import Decisions
+from skactiverank._rankers._predictor import event_of
 
 
 @public("skactiverank")
-class LoadedRanker(Predictor):
+class LoadedRanker(Decisions):
     """A ranker that predicts and explains, but has no pool and no labels.
 
     Examples
@@ -65,8 +66,9 @@ def load(path: str | os.PathLike[str]) -> LoadedRanker:
     ranker
         It gives exactly the saved ranker's probabilities, cells, reasons and stability,
         and has its `classes_`, `estimator_`, `n_labels_`, `stop_reason_` and, where that
-        had them, `estimate_`, `certificate_` and `cells_`. If the pool had over 4,000
-        distinct scores, a rank may be too near the top by up to 1 in 2,000 of its rows.
+        had them, `estimate_`, `certificate_`, `cells_`, `grades`, `cutoffs` and
+        `swap_set`. If the pool had over 4,000 distinct scores, a rank or a count of rows
+        may be off by up to 1 in 2,000 of its rows.
 
     Raises
     ------
@@ -92,6 +94,9 @@ def ranker_from(model: SavedModel) -> LoadedRanker:
     ranker, record = LoadedRanker(), model.record
     ranker._model, ranker._ranking = model, model.ranking
     ranker.classes_, ranker._event_is_second = model.classes, model.event_is_second
+    if (grading := model.grading) is not None:
+        ranker._assessment, ranker._described = grading.assessment, grading.described
+        ranker.break_even = grading.break_even
     scorer = model.ranking.estimator(model.classes, event_of(ranker))
     optional = {
         "feature_names_in_": model.names and np.array(model.names, dtype=object),

@@ -43,7 +43,7 @@ def test_it_buys_far_fewer_events_than_random_labels_and_still_counts_them(estim
     assert ranker.labels_.mean() < 0.7 * rate
     assert ranker.queries_["chance"].between(0, 1, "neither").all()
     low, high = ranker.estimate_.event_rate_interval
-    assert low < rate < high < low + 0.2
+    assert low < rate < high < low + 0.25
 
 
 def test_each_row_is_drawn_as_often_as_its_chance_says():
@@ -83,7 +83,7 @@ def test_holdout_is_the_number_drawn_and_the_rest_lie_at_the_cut(holdout, n_draw
     chosen = ranker.queries_.query("chance == 1")["id"]
     assert len(chosen) == 200 - n_drawn
     risk = 1 / (1 + np.exp(1.8 - X.iloc[chosen] @ [1.5, -0.5]))
-    assert abs(risk.median() - EVEN) < 0.06
+    assert EVEN / 2 < risk.median() < EVEN
 
 
 @pytest.mark.parametrize(

@@ -18,18 +18,17 @@ from skactiverank._study._samplers._rounds import ChooseAndDraw
 from skactiverank._study._samplers._spending import draws_due, good_value
 
 # The scorer may be wrong about any row, so this share of each chance is equal.
-_EQUAL_SHARE = 0.25
-# How fast the rest falls, per unit of log-odds above the cut-off and below it.
-_ABOVE, _BELOW = 2.0, 0.0
-_SHIFT = 0.0
+_EQUAL_SHARE = 0.3
+# The rest peaks this far below the cut-off, in log-odds. A row on the safe side teaches as
+# much as one on the other, and earns money where that one loses it.
+_MARGIN = 0.3
+# From there it falls at these rates per unit of log-odds, upward and downward.
+_ABOVE, _BELOW = 4.0, 0.5
 
 
-def closeness(excess: Floats) -> Floats:
-    """Return how much rows are wanted, with a mean of 1, by their log-odds over the cut."""
-    excess = excess + _SHIFT
-    log_tilt = -np.where(excess > 0, _ABOVE, -_BELOW) * excess
-    tilt = np.exp(log_tilt - log_tilt.max())
-    return np.asarray(_EQUAL_SHARE + (1 - _EQUAL_SHARE) * tilt / tilt.mean())
+def _distance(excess: Floats) -> Floats:
+    """Return how little rows are wanted, given their log-odds over the cut-off's."""
+    return np.maximum(_ABOVE * (excess + _MARGIN), -_BELOW * (excess + _MARGIN))
 
 
 class LearnCutoff(ChooseAndDraw):
@@ -90,14 +89,15 @@ class LearnCutoff(ChooseAndDraw):
         n: int,
         rng: np.random.Generator,
     ) -> Ints:
-        """Take the rows nearest the cut-off, with those above it counted further off."""
+        """Take the rows that are wanted most."""
         kept = np.isin(rows, good_value(ledger, rows, n, rng))
         excess = np.zeros(rows.size) if log_odds is None else log_odds
-        distance = np.maximum(-excess, _ABOVE * excess)
-        return rows[np.lexsort((rng.random(rows.size), distance, ~kept))[:n]]
+        return rows[np.lexsort((rng.random(rows.size), _distance(excess), ~kept))[:n]]
 
     def _chances(self, ledger: Ledger, log_odds: Floats, n: int) -> Floats:
-        return capped(closeness(log_odds), n)
+        distance = _distance(log_odds)
+        tilt = np.exp(distance.min() - distance)
+        return capped(_EQUAL_SHARE + (1 - _EQUAL_SHARE) * tilt / tilt.mean(), n)
 
 
 def _bought_in_words(assessment: Assessment, ledger: Ledger) -> str:
