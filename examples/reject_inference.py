@@ -27,7 +27,7 @@ print(f"Accepted: {accepted.sum():,} of {len(pool):,}; defaults: {history.mean()
 
 
 # %% Test loans near the cut-off
-# A default loses four times what a good loan earns, so a loan breaks even at 20%. The
+# A default loses nine times what a good loan earns, so a loan breaks even at 10%. The
 # lender can lend 3,000,000, and wait for two rounds. Policy forbids lending after four
 # late payments, so those applicants get an infinite price. The card's risk may only
 # rise with the columns marked 1, and only fall with the one marked -1.
@@ -42,7 +42,7 @@ card = Scorecard(directions, bins={"late_payments": [1, 2, 3]})
 ranker = ActiveBipartiteRanker(
     estimator=card,
     goal="cutoff",
-    break_even=0.2,
+    break_even=0.1,
     max_cost=3_000_000,
     n_rounds=2,
     random_state=0,
@@ -55,7 +55,7 @@ print(f"Of as many random ones, about {at_random:.0f} would have.")
 
 # %% The decision
 # The swap set says whom the new cut-off treats differently. It pays if those swapped in
-# default less often than 20%, and those swapped out more often. The profit is per
+# default less often than 10%, and those swapped out more often. The profit is per
 # applicant, where a default loses 1.
 print(ranker.swap_set().round(3).to_string(), end="\n\n")
 cuts = ranker.cutoffs()[
@@ -89,9 +89,9 @@ print(*model.estimator_.to_sql("applicants").splitlines()[:6], "...", sep="\n")
 # %% Next year: the back-test
 # Only the loans that were granted have an outcome. Each grade's predicted rate is
 # tested against those, and `by` compares segments.
-matured = later_outcomes.where(chances < 0.2)
+matured = later_outcomes.where(chances < 0.1)
 result = backtest(
-    chances, matured, [0.05, 0.1, 0.2], by=later["housing"], threshold=0.2
+    chances, matured, [0.04, 0.07, 0.1], by=later["housing"], threshold=0.1
 )
 print(result)
 BacktestDisplay(result.grades).plot().figure_.savefig("backtest.png")
@@ -100,10 +100,10 @@ BacktestDisplay(result.grades).plot().figure_.savefig("backtest.png")
 # The simulation knows every outcome, so it can try each rule on all of next year's
 # applicants.
 on_history = Scorecard(directions).fit(pool[accepted], outcomes[accepted])
-gains = np.where(later_outcomes, -1, 0.25)
+gains = np.where(later_outcomes, -1, 1 / 9)
 for name, granted in {
     "The old rule": by_old_rule[6000:],
-    "A card of the history alone": on_history.predict_proba(later)[:, 1] < 0.2,
-    "With test loans": chances < 0.2,
+    "A card of the history alone": on_history.predict_proba(later)[:, 1] < 0.1,
+    "With test loans": chances < 0.1,
 }.items():
     print(f"{name}: accepts {granted.mean():.0%}, earns {np.mean(gains * granted):.3f}")
