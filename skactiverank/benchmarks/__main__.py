@@ -12,6 +12,7 @@ _BENCHMARKS = {
     "tables": "ranking and its estimates against the peers, on twelve public tables",
     "folder": "ranking and its interval on every table in the folder --data",
     "finding": "events found with goal=find against the peers, on six public tables",
+    "queue": "a daily review queue against greedy loops, on six public tables",
     "lending": "probabilities and profit for a lender who owns accepted loans",
     "swaps": "coverage of the swap set and the profit, on 120 lenders' books",
     "unasked": "events left in a search, when half of them are told unasked",

@@ -7,16 +7,10 @@ from scipy.stats import rankdata
 
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._base._numerics import one_blas_thread
-from skactiverank._models._blend._ensembles import (
-    Shapes,
-    forest_log_odds,
-    grow_forest,
-    grower,
-)
+from skactiverank._models._blend._ensembles import Shapes, grower
 from skactiverank._models._blend._features import squared_distances
-from skactiverank._models._blend._trees import tree_matrix
-from skactiverank._models._pool import LabelledRows, Pool
-from skactiverank._study._choosing._cold_start import cold_start_rows
+from skactiverank._models._pool import Pool
+from skactiverank._study._choosing._cold_start import cold_start_rows, tail_rarity
 from skactiverank._study._ledger import PENDING, Ledger, Purpose
 
 # Only the order of the top rows matters, and that is steady by this many trees.
@@ -31,21 +25,15 @@ _BLOCK_ROWS = 4096
 # The squared distance to no row at all: finite, so that appeal still decides.
 _FAR = 1e12
 
-# Leaves of one row let a single find, or a single miss, move its neighbours.
-_SHAPES: Shapes = [
-    {"max_features": "sqrt"},
-    {"max_features": 0.5, "splitter": "random"},
-]
-_N_SHARP_TREES = 40
-
 # With no event yet, the most unusual rows get half of a round after this many labels.
 # Events need not be outliers, so the share falls as these disappoint.
-_HALF_PATIENCE = 20
-# They come from the top so many, and from further down with each label.
-_TOP_ROWS, _DEEPER_PER_LABEL = 100, 5
-# The share of the chosen rows that looks for new kinds: always, and in addition as the
-# known kinds run out and a pick of them is worth less.
-_LEAST_EXPLORED, _EXPLORED_WHEN_DRY = 0.015, 0.2
+_HALF_PATIENCE = 25
+# They come from this share of the rows, and from further down with each label. The very
+# top of a large pool is often all of one kind.
+_TOP_SHARE, _DEEPER_PER_LABEL = 0.02, 3
+# The share of the chosen rows that looks for new kinds once every pick misses. An unusual
+# row is seldom an event, so it falls to a tenth of that while a quarter of them find one.
+_EXPLORED_WHEN_DRY, _DRY_POWER = 0.5, 8
 _RECENT_LABELS = 30
 # A streak this long is common where one pick in ten misses. Past it, picks spread over
 # 2, 5, 10, ... times as many of the top rows with each further step.
@@ -81,6 +69,19 @@ def oddness(points: Floats, rng: np.random.Generator) -> Floats:
     return np.asarray(rankdata(-depths) / len(points))
 
 
+def _unusualness(
+    pool: Pool, rows: Ints, points: Floats, rng: np.random.Generator
+) -> Floats:
+    """Return, for each row, the share that is no more unusual.
+
+    No one way suits all tables: a row may be isolated, hold rare values, or say much.
+    """
+    ways = [oddness(points, rng), tail_rarity(pool.features, pool.codes(rows))]
+    if pool.vocabulary is not None:
+        ways.append((pool.terms(rows) > 0) @ (1.0 * (pool.vocabulary.codes < 0)))
+    return np.asarray(rankdata(rankdata(ways, axis=1).sum(axis=0)) / rows.size)
+
+
 @one_blas_thread()
 def far_rows(points: Floats, seen: Floats, appeal: Floats, n: int) -> Ints:
     """Return n positions, each the best by `appeal` times its distance from the rest.
@@ -102,25 +103,14 @@ def far_rows(points: Floats, seen: Floats, appeal: Floats, n: int) -> Ints:
     return np.append(picked, rest[: n - len(picked)]).astype(np.intp)
 
 
-def sharpened(
-    pool: Pool,
-    known: LabelledRows,
-    rows: Ints,
-    log_odds: Floats,
-    rng: np.random.Generator,
-) -> Floats:
-    """Return the mean of our scorer's log-odds for some rows and a fine forest's.
+def is_queue(ledger: Ledger) -> bool:
+    """Say whether rows both arrive and retire, so that a search never runs its course."""
+    return ledger.joined is not None and ledger.retired is not None
 
-    The scorer is smooth, which suits the whole ROC curve. Its very top is often a row
-    that is merely extreme, where the forest's is a row that lies among known events.
-    """
-    inputs = pool.features.tree_inputs
-    if not len(inputs):
-        return log_odds
-    matrix = tree_matrix(pool.training_codes(known.rows), inputs)
-    y = pool.training_labels(known.y)
-    forest, _ = grow_forest(matrix, y, inputs, _N_SHARP_TREES, rng, _SHAPES)
-    return (log_odds + forest_log_odds(forest.total(pool.codes(rows)))) / 2
+
+def _each_find_counts(ledger: Ledger) -> bool:
+    """Say whether an event must itself be reviewed, however little that would teach."""
+    return is_queue(ledger) or ledger.values is not None
 
 
 def without_copies(pool: Pool, ledger: Ledger, rows: Ints, n: int) -> Ints:
@@ -128,7 +118,8 @@ def without_copies(pool: Pool, ledger: Ledger, rows: Ints, n: int) -> Ints:
 
     Equal rows get two answers, and no more if those agree. Once enough such sets have
     proved to be events throughout, one will do. In a table of few columns, equal rows are
-    different cases, so there it takes that proof.
+    different cases, so there it takes that proof. Where each find counts, only the copies
+    of non-events are left out.
     """
     hashes, known = pool.row_hashes, ledger.labelled()
     twins = pd.Series(known.y).groupby(hashes[known.rows]).agg(["size", "sum"])
@@ -141,6 +132,8 @@ def without_copies(pool: Pool, ledger: Ledger, rows: Ints, n: int) -> Ints:
     in_turn = pd.Series(hashes[np.append(seen, rows)])
     n_before = in_turn.groupby(in_turn).cumcount().to_numpy()[seen.size :]
     wanted = (n_before < (1 if is_proved else 2)) | np.isin(hashes[rows], mixed)
+    if _each_find_counts(ledger):
+        wanted |= ~np.isin(hashes[rows], twins.index[twins["sum"] == 0])
     return np.append(rows[wanted], rows[~wanted])[: max(n, wanted.sum())]
 
 
@@ -159,8 +152,9 @@ def hunt(
         return _first_rows(pool, ledger, rows, n, rng)
     outcomes = ledger.label[ledger.bought & (ledger.purpose == Purpose.CHOSEN)]
     best_first = rows[np.lexsort((rng.random(rows.size), -log_odds))]
-    n_likely = n - _n_to_explore(outcomes, n, rng)
-    picked = best_first[: _depth(outcomes, n_likely)]
+    n_likely = n - _n_to_explore(ledger, n, rng)
+    depth = n_likely if _each_find_counts(ledger) else _depth(outcomes, n_likely)
+    picked = best_first[:depth]
     if picked.size > n_likely:
         points, seen = _points(pool, picked), _seen(pool, ledger, rows[:0])
         picked = picked[far_rows(points, seen, np.ones(picked.size), n_likely)]
@@ -168,7 +162,7 @@ def hunt(
         return picked
     rest = _surveyed(np.setdiff1d(rows, picked), n, rng)
     points, seen = _points(pool, rest), _seen(pool, ledger, picked)
-    appeal = oddness(points, rng) ** _ODDNESS_POWER
+    appeal = _unusualness(pool, rest, points, rng) ** _ODDNESS_POWER
     return np.append(picked, rest[far_rows(points, seen, appeal, n - n_likely)])
 
 
@@ -184,10 +178,14 @@ def _depth(outcomes: Ints, n: int) -> int:
     return n + int(min(further, _MOST_SURVEYED))
 
 
-def _n_to_explore(outcomes: Ints, n: int, rng: np.random.Generator) -> int:
+def _n_to_explore(ledger: Ledger, n: int, rng: np.random.Generator) -> int:
     """Round at random, so that rounds of one row explore too."""
-    dry = 1 - outcomes[-_RECENT_LABELS:].mean() if outcomes.size else 0.0
-    return int(n * (_LEAST_EXPLORED + _EXPLORED_WHEN_DRY * dry**2) + rng.random())
+    picks = ledger.bought & (ledger.purpose == Purpose.CHOSEN)
+    if (found := ledger.round[ledger.label == 1]).size and not ledger.given().y.any():
+        picks &= ledger.round > found[0]  # until then there was no kind to run out of
+    recent = ledger.label[picks][-_RECENT_LABELS:]
+    dry = np.sum(recent == 0) / (recent.size + 1)
+    return int(n * _EXPLORED_WHEN_DRY * dry**_DRY_POWER + rng.random())
 
 
 def _first_rows(
@@ -204,8 +202,9 @@ def _first_rows(
     if n_unusual:
         some = _surveyed(rows, n, rng)
         points, seen = _points(pool, some), _seen(pool, ledger, unusual)
-        odd = oddness(points, rng)
-        top = np.argsort(-odd)[: _TOP_ROWS + _DEEPER_PER_LABEL * n_asked]
+        odd = _unusualness(pool, some, points, rng)
+        depth = max(n_unusual, int(_TOP_SHARE * some.size))
+        top = np.argsort(-odd)[: depth + _DEEPER_PER_LABEL * ledger.row.size]
         unusual = some[top[far_rows(points[top], seen, odd[top], n_unusual)]]
     rest, known = np.setdiff1d(rows, unusual), ledger.labelled()
     X, X_known = pool.encode(rest), pool.encode(known.rows)

@@ -6,14 +6,16 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy.special import log_expit
+from scipy.special import log_expit, softmax
+from scipy.stats import rankdata
 
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._models._pool import LabelledRows, Pool
 from skactiverank._models._scorers import Fit, Trainer
 from skactiverank._quality._curves import TO_FIND
 from skactiverank._quality._draws import chances_to_count
-from skactiverank._study._choosing._to_find import hunt, sharpened, without_copies
+from skactiverank._study._choosing._sharpening import sharpened
+from skactiverank._study._choosing._to_find import hunt, is_queue, without_copies
 from skactiverank._study._ledger import SKIPPED, Ledger, Purpose
 from skactiverank._study._sampler import Review
 from skactiverank._study._samplers._advice import when_stuck
@@ -35,6 +37,14 @@ _SCORED_VALUES, _FEWEST_SCORED = 4_000_000, 30_000
 _N_PRESUMED = 100
 # A draw seldom finds an event, so this costs up to a tenth of the finds.
 _DRAWN_SHARE = 0.1
+# In a queue, a draw takes the place of a likely event that then retires unseen. So only
+# this share of its chance goes to count, and the rest to the rows that are next in line.
+_COUNTING_IN_A_QUEUE = 0.15
+# A scorer that is trained on its own top rows overrates the others, so a high value
+# must not lift one of those as far as its probability suggests.
+_VALUE_POWER = 0.7
+# Rows of no value come last, but still in the order of their scores.
+_LEAST_WORTH = 1e-100
 
 
 class FindEvents(ChooseAndDraw):
@@ -113,15 +123,43 @@ class FindEvents(ChooseAndDraw):
         n: int,
         rng: np.random.Generator,
     ) -> Ints:
-        """Go after the most events for the money."""
+        """Go after the most events, or the most value, for the money."""
         if log_odds is None:
-            rows = good_value(ledger, rows, n, rng)
-        elif np.ptp(cheap := bargains(ledger, rows, 1.0)):
-            log_odds = log_expit(log_odds) + np.log(cheap)
-        return hunt(pool, ledger, rows, log_odds, n, rng)
+            return hunt(pool, ledger, good_value(ledger, rows, n, rng), None, n, rng)
+        return hunt(pool, ledger, rows, _promise(ledger, rows, log_odds), n, rng)
 
     def _chances(self, ledger: Ledger, log_odds: Floats, n: int) -> Floats:
-        return chances_to_count(log_odds, n, int(ledger.label[ledger.bought].sum()))
+        found = ledger.label[ledger.bought & ledger.live[ledger.row]]
+        return chances_to_count(log_odds, n, int(found.sum()))
+
+    def _leaning(
+        self, ledger: Ledger, rows: Ints, log_odds: Floats, chances: Floats
+    ) -> Floats:
+        """Lean to cheap rows, to valuable ones and, in a queue, to the likeliest."""
+        leaning = super()._leaning(ledger, rows, log_odds, chances)
+        # Half goes by value, since events and value are both counted.
+        leaning *= 1 + _worth(ledger, rows)
+        if self.settings.holdout != "auto" or not is_queue(ledger):
+            return leaning
+        in_line = softmax(-rankdata(-_promise(ledger, rows, log_odds)) / chances.sum())
+        counting = leaning / (leaning @ chances)
+        return np.asarray(
+            _COUNTING_IN_A_QUEUE * counting
+            + (1 - _COUNTING_IN_A_QUEUE) * in_line / chances
+        )
+
+
+def _promise(ledger: Ledger, rows: Ints, log_odds: Floats) -> Floats:
+    """Return scores that order rows by what their labels should find for the money."""
+    gain = bargains(ledger, rows, 1.0) * _worth(ledger, rows) ** _VALUE_POWER
+    return log_expit(log_odds) + np.log(gain) if np.ptp(gain) else log_odds
+
+
+def _worth(ledger: Ledger, rows: Ints) -> Floats:
+    """Return the rows' values over their mean, or ones if they have none."""
+    if ledger.values is None or not (values := ledger.values[rows]).any():
+        return np.ones(rows.size)
+    return np.asarray(np.maximum(values / values.mean(), _LEAST_WORTH))
 
 
 def drawn_share(holdout: Any, ledger: Ledger) -> float:

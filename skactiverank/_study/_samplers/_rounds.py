@@ -181,8 +181,10 @@ class ChooseAndDraw(Sampler):
                 free.size + pool.n_whole - pool.n_rows - n_chosen, 1
             )
             chances = self._chances(ledger, log_odds[rest], n_drawn)
-            if np.ptp(cheap := bargains(ledger, rows[rest], DRAW_POWER)):
-                chances = capped(chances * cheap, n_drawn)
+            if np.ptp(
+                leaning := self._leaning(ledger, others, log_odds[rest], chances)
+            ):
+                chances = capped(chances * leaning, n_drawn)
             drawn = draw_systematic(log_odds[rest], chances, rng)
             proposal += Proposal.of(
                 rows[rest[drawn]], Purpose.DRAWN, share * chances[drawn]
@@ -244,6 +246,12 @@ class ChooseAndDraw(Sampler):
 
     def _can_be_judged(self, ledger: Ledger) -> bool:
         return True
+
+    def _leaning(
+        self, ledger: Ledger, rows: Ints, log_odds: Floats, chances: Floats
+    ) -> Floats:
+        """Return a positive factor on each row's chance, for what drawing it costs."""
+        return bargains(ledger, rows, DRAW_POWER)
 
     def _listed(self, pool: Pool, free: Ints, n: int, rng: np.random.Generator) -> Ints:
         """Return the simple random sample of free rows that this round scores."""
