@@ -12,8 +12,9 @@ from threadpoolctl import threadpool_limits
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._rankers._active import ActiveBipartiteRanker, settings_of
 from skactiverank._study._ledger import NO_LABEL
-from skactiverank._study._samplers._find import drawn_share
+from skactiverank._study._samplers._find import DRAWN_SHARE
 from skactiverank._study._samplers._found import LABELS_AHEAD, events_ahead
+from skactiverank._study._samplers._spending import share_drawn
 from skactiverank._study._samplers._start import start_study
 from skactiverank._study._study import Study
 from skactiverank._tables._source import as_table
@@ -99,9 +100,8 @@ def _ours(data: Split, seed: int, holdout: str | float) -> Run:
 def _forecast(study: Study, holdout: str | float) -> float:
     findings = study.sampler.conclude(study.pool, study.ledger)
     assert findings.assessment is not None
-    return events_ahead(
-        findings.assessment, study.ledger, drawn_share(holdout, study.ledger)
-    )
+    share = share_drawn(holdout, study.ledger, DRAWN_SHARE)
+    return events_ahead(findings.assessment, study.ledger, share)
 
 
 def _greedy(data: Split, fit: Callable[[Ints], Score]) -> Run:

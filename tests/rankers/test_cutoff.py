@@ -73,6 +73,8 @@ def test_prices_and_a_cap_are_kept():
     prices[:100] = np.inf
     ranker, _, _, history = fit(costs=prices, budget=None, max_cost=150)
     assert 140 < ranker.cost_ <= 150
+    first = ranker.queries_.query("round == round.min()")["id"]
+    assert prices[first].sum() == pytest.approx(75, rel=0.2)
     assert ranker.labels_.index.min() >= 100
     assert ranker.swap_set()["n_rows"].sum() == 3000 - history[:100].isna().sum()
 

@@ -15,7 +15,7 @@ from skactiverank._study._ledger import Ledger
 from skactiverank._study._sampler import Review
 from skactiverank._study._samplers._advice import when_stuck
 from skactiverank._study._samplers._rounds import ChooseAndDraw
-from skactiverank._study._samplers._spending import draws_due, good_value
+from skactiverank._study._samplers._spending import DRAW_POWER, draws_due, good_value
 
 # The scorer may be wrong about any row, so this share of each chance is equal.
 _EQUAL_SHARE = 0.3
@@ -37,6 +37,7 @@ class LearnCutoff(ChooseAndDraw):
     name = "learn cut-off"
     choice = TO_TEACH
     goal = "cutoff"
+    price_power = DRAW_POWER
 
     def review(self, pool: Pool, ledger: Ledger) -> Review:
         """Give the estimate, and the events bought beside those of random labels."""

@@ -1,9 +1,6 @@
 """`goal="find"`: most labels go after events, and a few random ones count the rest."""
 
-import math
 from dataclasses import replace
-from numbers import Integral
-from typing import Any
 
 import numpy as np
 from scipy.special import log_expit, softmax
@@ -16,15 +13,16 @@ from skactiverank._quality._curves import TO_FIND
 from skactiverank._quality._draws import chances_to_count
 from skactiverank._study._choosing._sharpening import sharpened
 from skactiverank._study._choosing._to_find import hunt, is_queue, without_copies
-from skactiverank._study._ledger import SKIPPED, Ledger, Purpose
+from skactiverank._study._ledger import Ledger, Purpose
 from skactiverank._study._sampler import Review
 from skactiverank._study._samplers._advice import when_stuck
 from skactiverank._study._samplers._found import progress_in_words
 from skactiverank._study._samplers._rounds import ChooseAndDraw
 from skactiverank._study._samplers._spending import (
     bargains,
+    draws_due,
     good_value,
-    labels_in_reach,
+    share_drawn,
 )
 
 # Each event shows where more are, so rounds start small. They then add a fixed share
@@ -36,7 +34,7 @@ _SCORED_VALUES, _FEWEST_SCORED = 4_000_000, 30_000
 # While every label is an event, this many random rows stand in for the other class.
 _N_PRESUMED = 100
 # A draw seldom finds an event, so this costs up to a tenth of the finds.
-_DRAWN_SHARE = 0.1
+DRAWN_SHARE = 0.1
 # In a queue, a draw takes the place of a likely event that then retires unseen. So only
 # this share of its chance goes to count, and the rest to the rows that are next in line.
 _COUNTING_IN_A_QUEUE = 0.15
@@ -59,7 +57,7 @@ class FindEvents(ChooseAndDraw):
         findings = self.conclude(pool, ledger)
         assert findings.cells is not None
         assert findings.assessment is not None
-        share = drawn_share(self.settings.holdout, ledger)
+        share = share_drawn(self.settings.holdout, ledger, DRAWN_SHARE)
         progress = progress_in_words(findings.assessment, ledger, share)
         advice = " ".join(filter(None, [progress, when_stuck(self, pool, ledger)]))
         return Review(findings.estimate, findings.cells.certificate, advice)
@@ -101,12 +99,7 @@ class FindEvents(ChooseAndDraw):
         return sharpened(pool, known, rows, log_odds, rng) if ours else log_odds
 
     def _n_drawn(self, pool: Pool, ledger: Ledger, size: int) -> int:
-        """Follow the running total, so rounds of one row and skipped draws even out."""
-        share = drawn_share(self.settings.holdout, ledger)
-        # Without rounding, a tenth of 30 would be a little over 3.
-        due = math.ceil(round(share * (ledger.n_charged + size), 6))
-        made = np.sum((ledger.purpose == Purpose.DRAWN) & (ledger.label != SKIPPED))
-        return int(np.clip(due - made, 0, size))
+        return draws_due(ledger, size, self.settings.holdout, DRAWN_SHARE)
 
     def _narrowed(
         self, pool: Pool, ledger: Ledger, rows: Ints, n: int, rng: np.random.Generator
@@ -160,12 +153,3 @@ def _worth(ledger: Ledger, rows: Ints) -> Floats:
     if ledger.values is None or not (values := ledger.values[rows]).any():
         return np.ones(rows.size)
     return np.asarray(np.maximum(values / values.mean(), _LEAST_WORTH))
-
-
-def drawn_share(holdout: Any, ledger: Ledger) -> float:
-    """Return the share of the labels that is drawn at random."""
-    if isinstance(holdout, Integral):
-        return min(
-            int(holdout) / max(ledger.n_charged + labels_in_reach(ledger), 1), 1.0
-        )
-    return _DRAWN_SHARE if holdout == "auto" else float(holdout)

@@ -22,6 +22,7 @@ from skactiverank._study._ledger import Ledger, Proposal, Purpose
 from skactiverank._study._sampler import Findings, Sampler, State
 from skactiverank._study._samplers._delivery import FairScores, banded_findings
 from skactiverank._study._samplers._spending import (
+    CHOICE_POWER,
     DRAW_POWER,
     bargains,
     even_share,
@@ -134,6 +135,8 @@ class ChooseAndDraw(Sampler):
     follows_live_rows = True
     choice: ClassVar[Choice]
     """How its chosen rows differ from others of their score."""
+    price_power: ClassVar[float] = CHOICE_POWER
+    """How far most of its rows lean to low prices."""
     settings: Settings
     _kept: KeptFit | None = field(default=None, init=False, repr=False, compare=False)
 
@@ -144,9 +147,9 @@ class ChooseAndDraw(Sampler):
         free = np.flatnonzero(ledger.affordable())
         if not (most := min(ledger.labels_left, free.size)):
             return Proposal.nothing()
-        planned = ledger.n_charged + labels_in_reach(ledger)
-        size = min(round_size(ledger, n, self._usual_size(ledger, planned)), most)
-        if not size:
+        planned = ledger.n_charged + labels_in_reach(ledger, self.price_power)
+        usual = self._usual_size(ledger, planned)
+        if not (size := min(round_size(ledger, n, usual, self.price_power), most)):
             return Proposal.nothing()
         on_curve = is_on_curve(ledger) and self._can_be_judged(ledger)
         trainer, known = self._training(pool, ledger, free, rng)
@@ -181,9 +184,8 @@ class ChooseAndDraw(Sampler):
                 free.size + pool.n_whole - pool.n_rows - n_chosen, 1
             )
             chances = self._chances(ledger, log_odds[rest], n_drawn)
-            if np.ptp(
-                leaning := self._leaning(ledger, others, log_odds[rest], chances)
-            ):
+            leaning = self._leaning(ledger, others, log_odds[rest], chances)
+            if np.ptp(leaning):
                 chances = capped(chances * leaning, n_drawn)
             drawn = draw_systematic(log_odds[rest], chances, rng)
             proposal += Proposal.of(
@@ -276,11 +278,13 @@ class ChooseAndDraw(Sampler):
         return rows
 
 
-def round_size(ledger: Ledger, n: int | None, usual: int) -> int:
+def round_size(
+    ledger: Ledger, n: int | None, usual: int, power: float = CHOICE_POWER
+) -> int:
     """Return the rows to ask for: n, the batch size or `usual`, within a round's share."""
-    asked_for, in_reach = n or ledger.budget.batch_size, labels_in_reach(ledger)
+    asked_for, in_reach = n or ledger.budget.batch_size, labels_in_reach(ledger, power)
     size = asked_for or usual
-    if (even := even_share(ledger)) is not None:
+    if (even := even_share(ledger, power)) is not None:
         size = min(even, asked_for or even)
     if size >= in_reach and in_reach < ledger.labels_left:
         return min(math.ceil(_OVERBOOKED * in_reach), asked_for or ledger.labels_left)
