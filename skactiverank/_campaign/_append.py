@@ -179,10 +179,9 @@ def _check_columns(draft: Draft, table: Table, lacking: list[int], allow: bool) 
             f"New columns, scored on from now on: {listed(further)}. Earlier rows are "
             "blank there."
         )
-        first = draft.stored.diary.n_rows
-        draft.diary_to_change().widened |= dict.fromkeys(
-            range(width, table.n_columns), first
-        )
+    first, widened = draft.stored.diary.n_rows, draft.diary_to_change().widened
+    widened |= dict.fromkeys(range(width, table.n_columns), first)
+    widened |= dict.fromkeys(lacking, first + table.n_rows)
 
 
 def _add(draft: Draft, part: Part, lacking: list[int]) -> Retired:

@@ -19,6 +19,7 @@ from skactiverank._campaign._storage._diary import digest
 from skactiverank._campaign._storage._draft import Draft
 from skactiverank._campaign._storage._format import WORK, Work
 from skactiverank._tables._columns import category_name
+from skactiverank._tables._files._options import matches
 from skactiverank._tables._source import as_table
 from skactiverank.exceptions import CampaignError
 
@@ -35,6 +36,7 @@ def erase(draft: Draft, ids: Iterable[Any], groups: Iterable[Any]) -> int:
         raise CampaignError("This campaign has no groups. Erase the rows by their ids.")
     archive = Archive(file)
     gone: dict[int, Any] = {}
+    held: set[str] = set()
     candidates = (part for _, part in archive.parts()) if groups else archive.like(ids)
     for part in chain([whole], candidates):
         hit = _among(part.ids, ids) | _among(
@@ -42,6 +44,11 @@ def erase(draft: Draft, ids: Iterable[Any], groups: Iterable[Any]) -> int:
         )
         hit &= ~part.filled("erased")
         gone |= dict(zip(part.numbers[hit].tolist(), part.ids[hit], strict=True))
+        if groups and part.groups is not None:
+            held |= set(
+                map(category_name, pd.unique(part.groups[~part.filled("erased")]))
+            )
+    _refuse_near_misses(groups - held, held)
     if not gone:
         return 0
     draft.study.sampler.check_erasing()
@@ -58,6 +65,16 @@ def erase(draft: Draft, ids: Iterable[Any], groups: Iterable[Any]) -> int:
     draft.entries.append(("erase", None, None, f"{len(gone)} rows"))
     draft.is_erasing = True
     return len(gone)
+
+
+def _refuse_near_misses(unknown: set[str], held: set[str]) -> None:
+    """Keep a misspelled request from looking like one that is done already."""
+    for name in sorted(unknown):
+        if alike := matches(sorted(held), name):
+            raise CampaignError(
+                f"No row is in the group {name!r}, but some are in {alike[0]!r}. Spell it "
+                "as the table did. Nothing was erased."
+            )
 
 
 def _among(values: Any, names: set[str]) -> Bools:

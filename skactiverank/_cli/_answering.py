@@ -174,6 +174,7 @@ def tell(
     opened = Campaign.open(campaign)
     answers = answers_in(CampaignView(opened), file, options)
     before = opened.labels().to_dict() if allow_changes else {}
+    n_unasked = len(CampaignView(opened).ledger().unasked)
     try:
         n_new = opened.tell(
             answers.labels, allow_changes=allow_changes, unasked=unasked
@@ -191,6 +192,11 @@ def tell(
     )
     if n_changed := sum(before.get(key, y) != y for key, y in answers.labels.items()):
         say(f"{n_changed:,} of them replaced an earlier label.")
+    if (
+        not unasked
+        and (n_late := len(CampaignView(opened).ledger().unasked) - n_unasked) > 0
+    ):
+        say(f"{n_late:,} came after their rows had retired, so they count as unasked.")
     say(f"Next: skactiverank status {campaign}, or ask for more rows.")
 
 

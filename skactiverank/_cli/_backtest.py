@@ -8,9 +8,11 @@ from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_string_dtype
 from scipy.special import expit
 from typer import BadParameter, Option
 
+from skactiverank._base._arrays import Bools
 from skactiverank._base._safe_writes import made_from
 from skactiverank._campaign import Campaign, CampaignView
 from skactiverank._cli import _inputs as shared
@@ -31,7 +33,12 @@ from skactiverank._rankers._predictor import (
 )
 from skactiverank._study._ledger import NO_LABEL
 from skactiverank._tables._files._errors import FileError, counted
-from skactiverank._tables._files._options import ReadOptions, find_column, matches
+from skactiverank._tables._files._options import (
+    ReadOptions,
+    find_column,
+    folded,
+    matches,
+)
 from skactiverank._tables._files._read import LoadedTable
 from skactiverank.oracles._classes import plain
 
@@ -96,6 +103,7 @@ def backtest(
         loaded, X = read_like(pool, conventions, exact, table, options)
     labels = _outcomes(loaded, find_column(loaded.frame, label), positive, ranker)
     assert labels.values is not None
+    _refuse_repeats(loaded, exact[0], pd.notna(labels.values))
     segments = None if by is None else _segments(loaded.frame, by)
     with working("Testing"):
         p = expit(ranking_of(ranker).log_odds(checked_table(ranker, X)))
@@ -140,8 +148,24 @@ def _outcomes(
     return read_labels(loaded, column, str(event), str(other))
 
 
+def _refuse_repeats(loaded: LoadedTable, id_column: str, is_tested: Bools) -> None:
+    for name in matches(list(loaded.frame), id_column)[:1]:
+        ids = loaded.frame[name].where(is_tested)
+        if (is_repeat := (ids.duplicated() & ids.notna()).to_numpy()).any():
+            raise FileError(
+                f"Line {loaded.lines[is_repeat.argmax()]} repeats the id "
+                f"{plain(ids[is_repeat].iloc[0])!r}. The tests take each row for a "
+                "separate case, so keep one row for each id."
+            )
+
+
 def _segments(frame: pd.DataFrame, name: str) -> pd.Series:
+    """Return a column, with each name in the commonest of its spellings."""
     segments = frame[find_column(frame, name)]
+    if is_string_dtype(segments.dropna()):
+        rarest_first = segments.value_counts().index[::-1]
+        usual = {folded(text): text for text in rarest_first}
+        segments = segments.map(folded, na_action="ignore").map(usual)
     if (n := segments.nunique()) > _backtest.MOST_SEGMENTS:
         raise FileError(
             f"Column {name!r} has {n:,} different values, and --by compares at most "

@@ -155,8 +155,8 @@ def read_labels(
         except FileError as error:
             line = table.lines[np.argmax(codes == code)]
             raise FileError(
-                f"Column {column!r}, line {line}: {error} Say which label is the "
-                "event with --positive."
+                f"Column {column!r}, line {line}: {error} Leave it blank if there is no "
+                "outcome, or say which label is the event with --positive."
             ) from None
     return Labels(event, other, np.array([*parsed, None], dtype=object)[codes])
 

@@ -53,12 +53,17 @@ def erase(
         raise BadParameter("Give FILE, a list of ids, or --group.")
     view = CampaignView(Campaign.open(campaign))
     ids, n_unknown = ([], 0) if file is None else _listed(view, file, options, True)
+    n_open = len(view.campaign.pending())
     with working("Erasing"):
         n_rows = view.campaign.erase(ids, groups=group or ())
     unknown = f" Passed over {counted(n_unknown, 'unknown id')}." * bool(n_unknown)
     say(f"Erased {counted(n_rows, 'row')} from {campaign}.{unknown}")
+    if n_open := n_open - len(view.campaign.pending()):
+        say(f"That withdrew {counted(n_open, 'open question')}.")
     if n_rows:
         say("Tables, sheets, reports, models and copies made earlier are as they were.")
+    elif group:
+        say("No row is in such a group. If it was not erased before, check its name.")
 
 
 def retired_in_words(done: Retired) -> str:

@@ -195,7 +195,7 @@ class Assessment:
             "The owned rows were selected by something that the scores do not show. The "
             f"other rows get a mean probability of {expected:.1%}, but their event rate is "
             f"about {rate:.1%} ({low:.1%} to {high:.1%}). The probabilities are for all "
-            'rows together; for those alone, use the rates of grades(rows="unowned").'
+            'rows together. For those alone, see the report or grades(rows="unowned").'
         )
 
     def nearest_line(self) -> tuple[float, float]:
@@ -375,13 +375,14 @@ def _shortfall(labels: WeightedLabels, any_unlabelled: bool) -> str | None:
     # Given labels say nothing of other rows, but there may be no other row.
     used = labels.where(labels.counting) if any_unlabelled else labels
     if used.n_rarer < _FEWEST_OF_A_CLASS:
+        kind = "asked labels" if any_unlabelled else "labels"
         advice = (
             "Labels count once their round and all earlier ones are answered."
             if np.any(labels.asked & ~labels.counting)
             else "More labels would help."
         )
         return (
-            f"the {used.y.size:,} labels that count held {used.y.sum():,} events, and it "
+            f"the {used.y.size:,} {kind} that count held {used.y.sum():,} events, and it "
             f"takes {_FEWEST_OF_A_CLASS} of each class. {advice}"
         )
     if any_unlabelled and not used.drawn.any():

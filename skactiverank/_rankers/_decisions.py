@@ -196,9 +196,10 @@ class Decisions(Predictor):
         check_choice("rows", rows, ("all", "unowned"))
         if self._assessment is None:
             raise ValueError(
-                "This model was stored by a version that kept too little for this table, "
-                "or has no random draws. Export it again from its campaign, or fit it "
-                "again with its labels_ as owned and some new ones to judge it."
+                "This model holds no estimates of its pool. A bare Scorecard never does: "
+                "test it with backtest. If an earlier version stored it, export it again "
+                "from its campaign, or fit it again with its labels_ as owned and some "
+                "random draws to judge it."
             )
         return self._assessment.of_all_rows if rows == "all" else self._assessment
 

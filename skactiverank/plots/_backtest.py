@@ -9,7 +9,8 @@ from skactiverank.plots import _display
 from skactiverank.plots._display import BLUE, ORANGE, PALE_GREY, Display
 
 _MOST_LINES, _LONGEST_NAME = 20, 22
-_TICKS = (0, 0.01, 0.05, 0.15, 0.3, 0.5, 1)
+_AXIS = "Event rate, 90% interval"
+_TICKS = (0, 0.01, 0.05, 0.15, 0.3, 0.5, 0.75, 1)
 
 
 class BacktestDisplay(Display):
@@ -89,13 +90,14 @@ class BacktestDisplay(Display):
                 "function", functions=(lambda x: np.sqrt(np.abs(x)), np.square)
             )
             ax.set_xticks([t for t in _TICKS if t != 0.01 or top < 0.6])
+            ax.set_xlabel(f"{_AXIS} (root scale)")
         else:
             ax.locator_params(axis="x", nbins=5)
+            ax.set_xlabel(_AXIS)
         ax.xaxis.set_major_formatter(_display.as_percent)
         names = [_display.one_line(name, _LONGEST_NAME) for name in names]
         ax.set_yticks(places, names, fontsize="small", **_display.LITERAL)
         ax.set(xlim=(0, top), ylim=(len(shown) - 0.5, -0.5))
-        ax.set_xlabel("Event rate, with 90% interval")
         if len(shown) < len(tested):
             ax.set_ylabel(f"{len(shown)} of {len(tested):,}: failing or largest")
         ax.grid(axis="x", color=PALE_GREY)

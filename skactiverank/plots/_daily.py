@@ -62,13 +62,12 @@ class DailyDisplay(Display):
         # The first table may hold a long history, from before any work.
         work = work.iloc[int(np.argmax(work.any(axis=1))) :]
         days, found = work.index, work["n_events"] - work["n_unasked"]
+        tops = work["n_reviews"] + work["n_unasked"]
         ax.bar(days, work["n_reviews"], color=_display.PALE_BLUE, label="Reviews")
         ax.bar(days, found, color=_display.BLUE, label="Events among them")
         if work["n_unasked"].any():
-            unasked = work["n_unasked"].where(work["n_unasked"] > 0)
-            ax.plot(
-                days, unasked, "o", color=_display.ORANGE, ms=4, label="Told unasked"
-            )
+            above = {"bottom": work["n_reviews"], "color": _display.ORANGE}
+            ax.bar(days, work["n_unasked"], label="Events told unasked", **above)
         if isinstance(days, pd.DatetimeIndex):
             ticks = AutoDateLocator(minticks=1, maxticks=7)
             ax.xaxis.set_major_locator(ticks)
@@ -76,7 +75,7 @@ class DailyDisplay(Display):
         else:
             _display.as_counts(ax.xaxis)
             ax.set_xlabel(str(days.name).capitalize())
-        ax.set(ylabel="Rows", ylim=(0, 1.05 * max(work.max().max(), 1)))
+        ax.set(ylabel="Rows", ylim=(0, 1.05 * max(tops.max(), 1)))
         _display.as_counts(ax.yaxis)
         ax.grid(axis="y", color=_display.PALE_GREY)
         _display.legend_above(ax, 2)

@@ -192,6 +192,12 @@ class Effects:
     signs: dict[str, int] = field(default_factory=dict)
     """The direction of each of its monotone columns."""
 
+    @staticmethod
+    def points_at(probability: float) -> float:
+        """Return the score that a scorecard gives a row of this probability."""
+        odds = (1 - probability) / probability / _SCALE["base_odds"]
+        return float(_SCALE["base_points"] + _SCALE["pdo"] * np.log2(odds))
+
 
 @dataclass(frozen=True)
 class SampleRow:

@@ -85,14 +85,14 @@ def draw_figures(
             urls["calibration"] = _data_url(_draw_calibration, tested)
     if summary.gains is not None and ranker.break_even is not None:
         urls["profit"] = _data_url(_draw_profit, summary.gains, ranker.break_even)
-    if ranker.cells_["n_labels"].any() and not summary.is_for_lender:
+    if ranker.cells_["n_labels"].any() and not summary.omits_cells:
         urls["rates"] = shown(plots.CellRatesDisplay, describe=False)
         if has_map(ranker):
             for value in ("event_rate", "n_labels"):
                 urls[f"map_{value}"] = shown(plots.GridMapDisplay, value=value)
     if ranker.certificate_.n_labels:
         urls["progress"] = shown(plots.ProgressDisplay)
-    if ranker.n_labels_ and not summary.is_for_lender:
+    if ranker.n_labels_ and not summary.omits_cells:
         urls["allocation"] = shown(plots.AllocationDisplay, describe=False)
     return urls
 

@@ -130,8 +130,10 @@ class Summary:
     unowned_tables: Tables | None
     swaps: pd.DataFrame | None
     """The swap set at `break_even`, if there is one and some rows were owned."""
-    is_for_lender: bool
-    """Whether it is read for its grades and its cut-off, and not for its cells."""
+    gain: tuple[float, float, float] | None
+    """The profit per row that its swaps add, and the ends of that interval."""
+    omits_cells: bool
+    """Whether it is read for a cut-off or a queue, where cells would repeat the grades."""
     check: pd.DataFrame | None
     """The test of the probabilities: a row for each band, and a last for all rows."""
     gains: pd.DataFrame | None
@@ -183,6 +185,9 @@ def summarise(
         if daily is None or len(daily) < 2
         else daily.rename_axis("day").reset_index()
     )
+    swaps = ranker.swap_set() if ranker.break_even and unowned_tables else None
+    found = events_found(ranker)
+    is_for_lender = ranker.break_even is not None or unowned is not None
     return Summary(
         written=datetime.now(UTC),
         n_rows=pool.n_rows,
@@ -200,16 +205,16 @@ def summarise(
         model=_model_in_words(ranker, learned, recut),
         estimate=estimate,
         unowned=unowned,
-        found=events_found(ranker),
+        found=found,
         daily=None if days is None else Excerpt.of(days, _MOST_DAYS),
         doubts=doubts_of(ranker),
         cells=Excerpt.of(cells.reset_index(), _MOST_CELLS),
         tables=tables,
         unowned_tables=unowned_tables,
-        swaps=ranker.swap_set() if ranker.break_even and unowned_tables else None,
-        is_for_lender=recut
-        and ranker.goal_ != "find"
-        and (ranker.break_even is not None or unowned is not None),
+        swaps=swaps,
+        gain=_gain(swaps, ranker.break_even),
+        omits_cells=recut
+        and (found.n_live is not None if ranker.goal_ == "find" else is_for_lender),
         check=calibration_check(ranker, edges),
         gains=gains,
         drivers=_columns.find_drivers(ranking.log_odds, pool),
@@ -230,6 +235,22 @@ def _tables(
         return None
     cutoffs = ranker.cutoffs(rows=rows).drop_duplicates("share_above")
     return Tables(ranker.grades(edges, rows=rows), cutoffs)
+
+
+def _gain(
+    swaps: pd.DataFrame | None, break_even: float | None
+) -> tuple[float, float, float] | None:
+    """Return what the rows swapped in earn, less what those swapped out did."""
+    if swaps is None or break_even is None:
+        return None
+    groups = swaps.loc[["swapped in", "swapped out"]].fillna(0)
+    weights = groups["share"].to_numpy() * [1, -1] / (1 - break_even)
+    earned = weights * (
+        break_even - groups[["rate", "rate_low", "rate_high"]].to_numpy().T
+    )
+    # The two rates rest on different labels, so their errors add in squares.
+    gain, errors = float(earned[0].sum()), earned[1:] - earned[0]
+    return gain, gain - np.hypot(*errors.min(0)), gain + np.hypot(*errors.max(0))
 
 
 def _model_in_words(ranker: ActiveBipartiteRanker, learned: bool, recut: bool) -> str:

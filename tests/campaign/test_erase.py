@@ -114,6 +114,8 @@ def test_a_group_goes_whole_and_so_does_a_row_that_stood_in(campaign, people):
     for _ in range(2):
         first = campaign.labels().index[0]
         ids = customer[:1200].index[customer[:1200] == customer[first]]
+        with pytest.raises(CampaignError, match=f"some are in '{customer[first]}'"):
+            campaign.erase(groups=[customer[first].swapcase()])
         assert campaign.erase(groups=[customer[first]]) == len(ids) == 3
         after = contents(campaign.path)
         wanted = [*traces(X, ids), customer[first].encode()]

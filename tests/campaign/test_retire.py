@@ -259,6 +259,14 @@ def test_a_further_column_is_scored_on_and_a_missing_one_needs_leave(queue, aler
     assert rows["flag"].isna().tolist() == [True] * 200 + [False] * 600
 
 
+@pytest.mark.filterwarnings("error::skactiverank.exceptions.RankingWarning")
+def test_a_column_that_one_day_lacked_has_not_drifted_when_it_returns(queue, alerts):
+    X, campaign = alerts[0], queue(1, reviews=0)
+    narrow = X[200:400].drop(columns="speed")
+    campaign.append(narrow, narrow.index, allow_missing=True)
+    assert len(campaign.append(X[400:600], X.index[400:600])) == 200
+
+
 def test_a_scorer_of_ones_own_is_known_again_once_the_first_rows_have_gone(
     alerts, tmp_path
 ):

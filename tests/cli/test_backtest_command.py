@@ -68,3 +68,16 @@ def test_a_campaign_owns_up_to_trained_rows_and_text_stays_text(run, files):
 )
 def test_mistakes_are_named(run, files, flags, code, message):
     assert message in run(f"backtest {files[0]}/m {files[0]}/t.csv {flags}", code)
+
+
+def test_spellings_of_a_segment_are_joined_and_repeated_loans_refused(run, files):
+    table = pd.read_csv(files[0] / "t.csv").rename_axis("id")
+    table.assign(area=np.resize(["Île", "Île", "I\u0302LE ", "b"], 600)).to_csv("t.csv")
+    line = f"backtest {files[0]}/m t.csv --label y --by area --json"
+    sizes = {
+        s["segment"]: s["n_rows"] + s["n_missing"]
+        for s in json.loads(run(line))["segments"]
+    }
+    assert sizes == {"b": 150, "Île": 450}
+    table.assign(area="a").iloc[[*range(600), 599, 7]].to_csv("t.csv")
+    assert "Line 603 repeats the id '7'" in run(line, 1)

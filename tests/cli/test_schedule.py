@@ -65,6 +65,9 @@ def test_the_documented_script_can_run_a_day_twice(alerts, tmp_path):
         [200, 0],
     ]
     assert (tmp_path / "status.txt").read_text().startswith("Events found:")
+    sheet.assign(label="maybe").to_excel(tmp_path / f"done/{day}.xlsx", index=False)
+    done = subprocess.run(command, env=os.environ | {"PATH": path}, capture_output=True)
+    assert (done.returncode, b"'maybe'" in done.stderr) == (1, True)
 
 
 @pytest.mark.parametrize("more", ["", "--overwrite", "--reasons 2"])
@@ -183,6 +186,21 @@ def test_a_list_of_ids_as_people_type_it(command, text, days, run):
     assert gone.tolist() == ["row-00003", "row-00150"]
 
 
+@pytest.mark.parametrize("text", ["id\n", "id,why\n"])
+def test_a_day_with_nothing_to_retire_is_no_error(text, days, run):
+    run(INIT)
+    Path("ids.csv").write_text(text)
+    assert run("retire c ids.csv") == "Retired 0 rows.\n"
+
+
+def test_answers_that_come_too_late_are_named(days, run):
+    run(INIT)
+    run("ask c -n 5 --out s.csv")
+    answer("s.csv", days[1])[:2].to_csv("ids.csv", index=False)
+    run("retire c ids.csv")
+    assert "2 came after their rows had retired" in run("tell c s.csv")
+
+
 def test_erase_guesses_at_no_id_and_a_sheet_outlives_an_erased_row(days, run):
     run(INIT)
     run("ask c -n 5 --out s.csv")
@@ -237,5 +255,7 @@ def test_status_rank_and_report_are_of_the_live_rows(days, run):
     page = Path("r.html").read_text(encoding="utf-8")
     assert page.index("Value found") < page.index('id="days"') < page.index("How good")
     assert "400 live rows" in page
+    assert 'id="cells"' not in page
+    assert "start again" not in said
     run("append c 4.csv")
     assert "Live rows: 200" in run("init d 4.csv --from c")

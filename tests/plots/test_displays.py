@@ -89,8 +89,8 @@ def test_the_days_are_drawn_from_the_first_with_any_work():
         "n_unasked": [0, 0, 2, 1],
     }
     shown = plots.DailyDisplay(pd.DataFrame(work, days)).plot(new_axes())
-    assert [bar.get_height() for bar in shown.ax_.patches] == [20, 0, 15, 4, 0, 8]
-    assert line(shown, "Told unasked")[1][1:].tolist() == [2, 1]
+    tops = [bar.get_y() + bar.get_height() for bar in shown.ax_.patches]
+    assert tops == [20, 0, 15, 4, 0, 8, 20, 2, 16]
 
 
 def test_the_curve_drawn_has_the_estimated_area(grid):

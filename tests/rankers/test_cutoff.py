@@ -1,8 +1,11 @@
 """A lender learns its cut-off: few events bought, and a decision with intervals."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 from skactiverank import ActiveBipartiteRanker, Campaign, PassiveRanker, Scorecard, load
@@ -181,3 +184,20 @@ def test_a_campaign_says_what_its_labels_saved_and_reports_the_decision(tmp_path
     assert [w for w in ('id="cells"', "No proof", "Learning curve") if w in page] == []
     again = Campaign.create_from(campaign, tmp_path / "d", X, history).ranker()
     assert (again.goal_, again.break_even, again.n_labels_) == ("cutoff", EVEN, 200)
+
+
+def test_the_report_says_when_the_old_decisions_earned_more(fitted, tmp_path):
+    ranker, X, y, _ = fitted
+    informed = y.where(X.index % 10 < np.where(y, 1, 9))
+    worse = clone(ranker).fit(X, informed, oracle=y.take)
+    gains = np.where(y, -1, EVEN / (1 - EVEN))
+    truth = np.mean(
+        gains * (1 * (worse.predict_proba(X)[:, 1] < EVEN) - informed.notna())
+    )
+    page = write_report(worse, X, tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "earns less than the old decisions" in page
+    figures = re.search(r"profit per row by (\S+) \((\S+) to (\S+)\)", page).groups()
+    gain, low, high = (float(n.replace("−", "-")) for n in figures)
+    assert low < truth < high < 0
+    assert gain == pytest.approx(truth, abs=0.01)
+    assert "527.1 points" in page  # odds of 4 to 1

@@ -8,6 +8,7 @@ from scipy.special import expit
 from skactiverank._quality._assessment import Assessment
 from skactiverank._quality._draws import draws_to_count
 from skactiverank._quality._estimate import USEFUL_RATIO, amount, has_useful_middle
+from skactiverank._study._choosing._to_find import is_queue
 from skactiverank._study._ledger import NO_LABEL, Ledger, Purpose
 
 LABELS_AHEAD = 100
@@ -45,8 +46,8 @@ def progress_in_words(
         words.append(f"They are worth {amount(value)}.")
     if ledger.retired is not None:
         words.append(
-            f"What follows is of the {ledger.live.sum():,} live rows, which hold "
-            f"{ledger.live[ledger.events].sum():,} of them."
+            f"What follows is of the {ledger.live.sum():,} live rows, where "
+            f"{ledger.live[ledger.events].sum():,} of them were found."
         )
     words += _left_in_words(assessment, ledger)
     if not np.isnan(ahead := events_ahead(assessment, ledger, drawn_share)):
@@ -76,8 +77,10 @@ def _left_in_words(assessment: Assessment, ledger: Ledger) -> Iterator[str]:
     if assessment.value is not None:
         low, high = assessment.value[2:]
         yield f"Those left are worth {amount(low, high)} to {amount(high)}."
-    if not is_narrow:
-        n_draws = int(np.sum(ledger.bought & (ledger.purpose == Purpose.DRAWN)))
+    n_draws = int(np.sum(ledger.bought & (ledger.purpose == Purpose.DRAWN)))
+    if not is_narrow and is_queue(ledger):
+        yield f"Rows drawn at random, on which that rests: {n_draws:,}."
+    elif not is_narrow:
         rates = expit(account.log_odds[0])
         needed = draws_to_count(rates, account.rest, n_found, USEFUL_RATIO)
         yield (

@@ -23,7 +23,13 @@ from skactiverank._tables._files._errors import (
     naming,
     shown,
 )
-from skactiverank._tables._files._options import DETECT, ReadOptions, find_name, folded
+from skactiverank._tables._files._options import (
+    DETECT,
+    ReadOptions,
+    find_name,
+    folded,
+    matches,
+)
 from skactiverank._tables._files._read import open_cells, open_table
 from skactiverank._tables._text import MISSING, among, matching, text_array
 
@@ -77,8 +83,8 @@ class _IdMatcher:
             return self._ids[found[0]]
         if not found:
             raise FileError(
-                f"The id {shown(cell)} is not in the pool. If a spreadsheet changed "
-                "it, ask for the rows again as .xlsx, which keeps ids as text."
+                f"The id {shown(cell)} is not in the pool. Check how it is spelled. If a "
+                "spreadsheet changed it, use .xlsx, which keeps ids as text."
             )
         raise FileError(
             f"The id {shown(cell)} could be any of "
@@ -350,6 +356,9 @@ def read_listed_ids(
         used = [j for j, c in enumerate(grid.columns) if any(as_text(c).to_pylist())]
         is_list = len(used) == 1
         if not is_list:
+            first = [as_text(grid.columns[j])[0].as_py() for j in used]
+            if len(grid.lines) == 1 and not grid.names and matches(first, id_column):
+                return [], 0
             grid = open_table(path, options, [id_column], partly_filled=True)
         position = used[0] if is_list else _position(grid, id_column)
         matcher, found = _IdMatcher(ids, grid, position), []
