@@ -192,10 +192,8 @@ def tell(
     )
     if n_changed := sum(before.get(key, y) != y for key, y in answers.labels.items()):
         say(f"{n_changed:,} of them replaced an earlier label.")
-    if (
-        not unasked
-        and (n_late := len(CampaignView(opened).ledger().unasked) - n_unasked) > 0
-    ):
+    n_late = len(CampaignView(opened).ledger().unasked) - n_unasked
+    if n_late > 0 and not unasked:
         say(f"{n_late:,} came after their rows had retired, so they count as unasked.")
     say(f"Next: skactiverank status {campaign}, or ask for more rows.")
 
