@@ -195,7 +195,7 @@ class Assessment:
             "The owned rows were selected by something that the scores do not show. The "
             f"other rows get a mean probability of {expected:.1%}, but their event rate is "
             f"about {rate:.1%} ({low:.1%} to {high:.1%}). The probabilities are for all "
-            'rows together. For those alone, see the report or grades(rows="unowned").'
+            "rows together. For those alone, use the grades of the unowned rows."
         )
 
     def nearest_line(self) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """One step's working copy of a campaign, and the ways in which its rows can change."""
 
-from copy import deepcopy
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -41,7 +41,8 @@ class Draft:
 
     def diary_to_change(self) -> Diary:
         """Return a copy of the diary, which is saved with the rows."""
-        self.stored = replace(self.stored, diary=deepcopy(self.stored.diary))
+        copies = {name: copy(value) for name, value in vars(self.stored.diary).items()}
+        self.stored = replace(self.stored, diary=Diary(**copies))
         return self.stored.diary
 
     def add(self, part: Part) -> None:
