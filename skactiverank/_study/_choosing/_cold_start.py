@@ -98,7 +98,7 @@ def cold_start_rows(
     n_unusual = max(round(share * n) - len(picked), 0)
     if n_unusual:
         n_isolated = min(n_unusual // 2, _MAX_ISOLATED)
-        rarity = tail_rarity(features, codes)
+        rarity = _rarity(features, codes)
         rarity[picked] = -np.inf
         rarest = np.argsort(-rarity, kind="stable")[: n_unusual - n_isolated]
         picked = np.concatenate([picked, rarest])
@@ -117,7 +117,7 @@ def _prior_share(candidates: Floats, labelled: Floats) -> float:
     return float(_PRIOR_SHARE / (1 + (n_lost / _HALF_FAITH) ** 2))
 
 
-def tail_rarity(features: Features, codes: Ints) -> Floats:
+def _rarity(features: Features, codes: Ints) -> Floats:
     """Return how far each row's values lie in their columns' tails, summed."""
     categorical = features.curve_columns[features.curve_kinds == Kind.LEVEL]
     rarity = np.zeros(len(codes))

@@ -53,7 +53,7 @@ def sharpened(
     log_odds: Floats,
     rng: np.random.Generator,
 ) -> Floats:
-    """Return the mean of three log-odds for some rows: our scorer's, a forest's, a line's.
+    """Return log-odds for some rows, joining our scorer's, a forest's and a line's.
 
     The scorer is smooth, which suits the whole ROC curve. Its very top is often a row
     that is merely extreme, where the forest's is a row that lies among known events.
@@ -66,10 +66,11 @@ def sharpened(
     labelled, y = _Rows.in_training(pool, known.rows).take(kept), y[kept]
     sample = rng.choice(rows, min(rows.size, _N_ORDINARY), replace=False)
     ordinary, scored = _Rows.of(pool, sample), _Rows.of(pool, rows[top])
-    by_forest = _by_forest(pool.features, labelled, y, ordinary, scored, rng)
-    by_line = _by_line(pool, labelled, y, ordinary, scored)
+    others = [_by_forest(pool.features, labelled, y, ordinary, scored, rng)]
+    if labelled.terms.nnz:  # on numbers alone, the line finds no more than the scorer
+        others.append(_by_line(pool, labelled, y, ordinary, scored))
     result = log_odds.copy()
-    votes = np.array([log_odds[top], by_forest - shift, by_line - shift])
+    votes = np.vstack([log_odds[top], np.array(others) - shift])
     # The mean probability, so that one model's doubt cannot veto a row.
     result[top] = logsumexp(log_expit(votes), 0) - logsumexp(log_expit(-votes), 0)
     if rest.size:
@@ -164,8 +165,7 @@ def _by_line(
     terms = sparse.vstack([labelled.terms, ordinary.terms], format="csr")
     seen = np.unique(terms.indices)
     X = curves[np.arange(used.size), codes[:, columns]]
-    if seen.size:
-        X = sparse.hstack([sparse.csr_array(X), terms[:, seen]], format="csr")
+    X = sparse.hstack([sparse.csr_array(X), terms[:, seen]], format="csr")
     model = LogisticRegression(max_iter=1000, tol=1e-3)
     model.fit(X, *_with_ordinary(y, ordinary))
     on_curves, on_terms = np.split(model.coef_[0], [used.size])

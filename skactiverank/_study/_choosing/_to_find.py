@@ -10,7 +10,7 @@ from skactiverank._base._numerics import one_blas_thread
 from skactiverank._models._blend._ensembles import Shapes, grower
 from skactiverank._models._blend._features import squared_distances
 from skactiverank._models._pool import Pool
-from skactiverank._study._choosing._cold_start import cold_start_rows, tail_rarity
+from skactiverank._study._choosing._cold_start import cold_start_rows
 from skactiverank._study._ledger import PENDING, Ledger, Purpose
 
 # Only the order of the top rows matters, and that is steady by this many trees.
@@ -27,10 +27,9 @@ _FAR = 1e12
 
 # With no event yet, the most unusual rows get half of a round after this many labels.
 # Events need not be outliers, so the share falls as these disappoint.
-_HALF_PATIENCE = 25
-# They come from this share of the rows, and from further down with each label. The very
-# top of a large pool is often all of one kind.
-_TOP_SHARE, _DEEPER_PER_LABEL = 0.02, 3
+_HALF_PATIENCE = 20
+# They come from the top so many, and from further down with each label.
+_TOP_ROWS, _DEEPER_PER_LABEL = 100, 5
 # The share of the chosen rows that looks for new kinds once every pick misses. An unusual
 # row is seldom an event, so it falls to a tenth of that while a quarter of them find one.
 _EXPLORED_WHEN_DRY, _DRY_POWER = 0.5, 8
@@ -74,9 +73,9 @@ def _unusualness(
 ) -> Floats:
     """Return, for each row, the share that is no more unusual.
 
-    No one way suits all tables: a row may be isolated, hold rare values, or say much.
+    No one way suits all tables: a row may be isolated, or say much.
     """
-    ways = [oddness(points, rng), tail_rarity(pool.features, pool.codes(rows))]
+    ways = [oddness(points, rng)]
     if pool.vocabulary is not None:
         ways.append((pool.terms(rows) > 0) @ (1.0 * (pool.vocabulary.codes < 0)))
     return np.asarray(rankdata(rankdata(ways, axis=1).sum(axis=0)) / rows.size)
@@ -203,8 +202,7 @@ def _first_rows(
         some = _surveyed(rows, n, rng)
         points, seen = _points(pool, some), _seen(pool, ledger, unusual)
         odd = _unusualness(pool, some, points, rng)
-        depth = max(n_unusual, int(_TOP_SHARE * some.size))
-        top = np.argsort(-odd)[: depth + _DEEPER_PER_LABEL * ledger.row.size]
+        top = np.argsort(-odd)[: _TOP_ROWS + _DEEPER_PER_LABEL * n_asked]
         unusual = some[top[far_rows(points[top], seen, odd[top], n_unusual)]]
     rest, known = np.setdiff1d(rows, unusual), ledger.labelled()
     X, X_known = pool.encode(rest), pool.encode(known.rows)
