@@ -120,7 +120,12 @@ class Account:
             shares * np.bincount(runs, counts)[runs]
             for counts in (self.events, self.others)
         )
-        return replace(self, events=events, others=others)
+        spread = replace(self, events=events, others=others)
+        # The other rows have moved too. One Newton step gives them back their events.
+        rates, log_odds = expit(self.log_odds[0]), self.log_odds.copy()
+        slope = spread.rest @ (rates * (1 - rates))
+        log_odds[0] += (self.rest - spread.rest) @ rates / max(slope, 1)
+        return replace(spread, log_odds=log_odds)
 
     def amounts(self) -> tuple[Floats, Floats]:
         """Return the events and the non-events per level, shaped as `log_odds`.

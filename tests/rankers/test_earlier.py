@@ -34,7 +34,12 @@ OLD, NEW, TEST = quarter(600, 1.0, 0), quarter(1000, -1.5, 1), quarter(3000, -1.
 def test_earlier_rows_improve_the_order_and_are_in_no_rank(ranker):
     ranker.set_params(budget=40, random_state=0)
     alone = ranker.fit(*NEW).score(*TEST)
-    helped = ranker.fit(*NEW, earlier=OLD).score(*TEST)
+    helped = np.mean(
+        [
+            ranker.set_params(random_state=seed).fit(*NEW, earlier=OLD).score(*TEST)
+            for seed in range(3)
+        ]
+    )
     best = roc_auc_score(TEST[1], TEST[0].sum(axis=1))
     assert helped > max(alone, best - 0.03)
     assert ranker.n_labels_ == 40
