@@ -32,6 +32,7 @@ UNUSUAL = [
     },
     {"goal": "find", "holdout": 12, "max_cost": 1e6},
     {"partition": QuantileGrid(2), "budget": None},
+    {"goal": "cutoff", "break_even": 0.15},
 ]
 
 
@@ -48,7 +49,7 @@ def test_the_cases_below_hold_every_setting_that_a_campaign_can_have():
 
 @pytest.mark.filterwarnings("ignore::skactiverank.exceptions.RankingWarning")
 @pytest.mark.parametrize("rows", [slice(300), slice(400)], ids=["same", "more"])
-@pytest.mark.parametrize("case", UNUSUAL, ids=["proof", "find", "grid"])
+@pytest.mark.parametrize("case", UNUSUAL, ids=["proof", "find", "grid", "cutoff"])
 def test_every_setting_carries_over(case, rows, run):
     ranker = ActiveBipartiteRanker(**{"classes": [0, 1], "pos_label": 1} | case)
     costs = X["amount"][:300] if "max_cost" in case else None

@@ -203,7 +203,6 @@ def test_the_default_report_leads_with_estimates_and_names_their_rows(pool, path
         "grades",
         "calibration",
         "cutoffs",
-        "cells",
         "drivers",
         "reasons",
         "settings",
@@ -219,7 +218,7 @@ def test_the_default_report_leads_with_estimates_and_names_their_rows(pool, path
     rest = pd.isna(owned)
     assert shown == pytest.approx(roc_auc_score(y == "bad", X["debt"]), abs=0.03)
     assert shown > roc_auc_score(y[rest] == "bad", X["debt"][rest]) + 0.06
-    assert "No proof of the cells' order was attempted" in top
+    assert "No proof" not in top
     tables = words(path, "cutoffs").split("The same for")
     for rows, table in zip(["all", "unowned"], tables, strict=True):
         assert f"{ranker.cutoffs([0.1], rows=rows)['recall'][0]:.1%}" in table
@@ -227,6 +226,12 @@ def test_the_default_report_leads_with_estimates_and_names_their_rows(pool, path
     assert "own LogisticRegression" in words(path, "drivers")
     assert "Guaranteed" not in words(path)
     assert not re.search(r"\bnan\b", words(path))
+
+
+def test_with_no_owned_label_it_has_the_cells_and_says_they_are_unproven(pool, path):
+    write_report(fit(*pool, budget=100), pool[0], path)
+    assert "No proof of the cells' order was attempted" in words(path, "discrimination")
+    assert "describes all 2,000 rows" in words(path, "cells")
 
 
 def test_draws_that_went_out_before_freezing_are_not_called_training(pool):
