@@ -179,9 +179,9 @@ def _check_columns(draft: Draft, table: Table, lacking: list[int], allow: bool) 
             f"New columns, scored on from now on: {listed(further)}. Earlier rows are "
             "blank there."
         )
-    first, widened = draft.stored.diary.n_rows, draft.diary_to_change().widened
-    widened |= dict.fromkeys(range(width, table.n_columns), first)
-    widened |= dict.fromkeys(lacking, first + table.n_rows)
+    diary = draft.diary_to_change()
+    diary.widened |= dict.fromkeys(range(width, table.n_columns), diary.n_rows)
+    diary.lacked |= dict.fromkeys(lacking, diary.n_rows + table.n_rows)
 
 
 def _add(draft: Draft, part: Part, lacking: list[int]) -> Retired:
@@ -219,7 +219,8 @@ def _changes(draft: Draft, new: Table, lacking: list[int]) -> list[str]:
         return []
     old, numbers = draft.study.ranked_table(), draft.stored.whole.numbers[live]
     # Time moves on, and a column that some of these rows never had is bound to differ.
-    young = [j for j, first in diary.widened.items() if first > numbers.min()]
+    held_from = diary.widened | diary.lacked
+    young = [j for j, first in held_from.items() if first > numbers.min()]
     columns = tuple(
         c
         for c in pool.schema.columns

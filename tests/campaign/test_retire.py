@@ -265,6 +265,8 @@ def test_a_column_that_one_day_lacked_has_not_drifted_when_it_returns(queue, ale
     narrow = X[200:400].drop(columns="speed")
     campaign.append(narrow, narrow.index, allow_missing=True)
     assert len(campaign.append(X[400:600], X.index[400:600])) == 200
+    with pytest.raises(CampaignError, match=X.index[199]):
+        campaign.append(X[199:200].assign(speed=99.0), X.index[199:200])
 
 
 def test_a_scorer_of_ones_own_is_known_again_once_the_first_rows_have_gone(

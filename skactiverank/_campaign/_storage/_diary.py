@@ -31,7 +31,9 @@ class Diary:
     batches: dict[int, int] = field(default_factory=dict)
     """By its `fingerprint`, the first number of each batch that brought no ids."""
     widened: dict[int, int] = field(default_factory=dict)
-    """By the position of a column that some tables lacked, the number after their rows."""
+    """By the position of a column that came later, the first number that had it."""
+    lacked: dict[int, int] = field(default_factory=dict)
+    """By the position of a column that a batch lacked, the number after that batch."""
     erased: dict[int, int] = field(default_factory=dict)
     """By the `digest` of its id, the day on which a row was erased."""
 
