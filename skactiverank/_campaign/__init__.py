@@ -1,10 +1,12 @@
 """The loop kept in one file, for labels that take days or months."""
 
 from skactiverank._campaign._append import MISSING_HINT, Appended, Batch
-from skactiverank._campaign._assignments import Agreement, Screen, is_disputed
+from skactiverank._campaign._assignments import Screen
 from skactiverank._campaign._campaign import Campaign
 from skactiverank._campaign._carry_over import label_word
+from skactiverank._campaign._case import Agreement, Case
 from skactiverank._campaign._create import Plan
+from skactiverank._campaign._daily import daily
 from skactiverank._campaign._retire import Retired
 from skactiverank._campaign._status import CampaignStatus, status_of
 from skactiverank._campaign._steps import (
@@ -15,6 +17,7 @@ from skactiverank._campaign._steps import (
 )
 from skactiverank._campaign._storage._contents import Sheet
 from skactiverank._campaign._storage._database import refuse_existing
+from skactiverank._campaign._storage._format import Work
 from skactiverank._campaign._team import (
     HOLD_MINUTES,
     LONGEST_INSTRUCTIONS,
@@ -22,6 +25,7 @@ from skactiverank._campaign._team import (
     TeamStep,
     offer_round,
 )
+from skactiverank._campaign._times import as_days
 from skactiverank._campaign._view import (
     CampaignView,
     SheetLoans,
@@ -45,6 +49,7 @@ __all__ = [
     "Campaign",
     "CampaignStatus",
     "CampaignView",
+    "Case",
     "Plan",
     "Retired",
     "Screen",
@@ -52,11 +57,13 @@ __all__ = [
     "SheetLoans",
     "Team",
     "TeamStep",
+    "Work",
     "append_sheet",
+    "as_days",
     "check_labeller",
     "create_campaign",
+    "daily",
     "free_id_name",
-    "is_disputed",
     "label_word",
     "offer_round",
     "open_for_labels",

@@ -1,18 +1,13 @@
-"""Who has which rows, who said what, and how often two labellers agree."""
+"""Who has which rows, and what each labeller has done."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from collections.abc import Iterator
+from typing import NamedTuple
 
-import numpy as np
-from scipy.stats import binomtest
-
+from skactiverank._campaign._case import DEEDS, Case
 from skactiverank._campaign._storage._format import Work
 from skactiverank._campaign._storage._quick_step import Bookmarks, News, QuickStep
 from skactiverank._study._ledger import PENDING, SKIPPED
-
-_MOVES = ("undo", "later")
 
 
 class Screen(NamedTuple):
@@ -20,81 +15,6 @@ class Screen(NamedTuple):
 
     labeller: str | None
     terminal: str | None = None
-
-
-@dataclass
-class Case:
-    """One row that was asked about or labelled."""
-
-    row: int
-    """Its number."""
-    ticket: int | None = None
-    cost: float = 0.0
-    label: int = PENDING
-    """The ledger's label."""
-    told_by: str | None = None
-    is_unasked: bool = False
-    is_offered: bool = False
-    """Whether any labeller may take it while it is open."""
-    lent_to: str | None = None
-    """Otherwise its labeller, or None for a spreadsheet."""
-    sheet: str | None = None
-    """The spreadsheet, until that is written."""
-    is_withdrawn: bool = False
-    is_erased: bool = False
-    is_doubled: bool = False
-    shown_to: set[str | None] = field(default_factory=set)
-    put_off: Work | None = None
-    first: Work | None = None
-    second: Work | None = None
-    settlement: Work | None = None
-
-    def opinion_of(self, labeller: str | None) -> Work | None:
-        """Return what a labeller said of it."""
-        opinions = (self.first, self.second)
-        return next((o for o in opinions if o and o.labeller == labeller), None)
-
-    def may_be_replaced(self, labeller: str, entry: int) -> bool:
-        """Say whether this entry is a standing skip, or the labeller's own first answer."""
-        first = self.first
-        if first is None or first.entry != entry or self.is_settled:
-            return False
-        return first.labeller == labeller or self.label == SKIPPED
-
-    @property
-    def version(self) -> str:
-        """Text that changes whenever its opinions or its label do."""
-        entries = (self.first, self.second, self.settlement)
-        return str([self.label, *(work and work.entry for work in entries)])
-
-    @property
-    def is_settled(self) -> bool:
-        """Whether someone has ruled on the first answer, so that opinions are final."""
-        first = self.first
-        return (
-            self.is_erased
-            or self.settlement is not None
-            or (
-                first is not None
-                and (self.told_by, self.label) != (first.labeller, first.label)
-            )
-        )
-
-    @property
-    def wants_second(self) -> bool:
-        """Whether it waits for a second opinion."""
-        return (
-            self.is_doubled
-            and self.first is not None
-            and self.label >= 0
-            and self.second is None
-            and not self.is_settled
-        )
-
-    @property
-    def is_bought(self) -> bool:
-        """Whether its label is charged to the budget."""
-        return self.ticket is not None and self.label >= 0 and not self.is_unasked
 
 
 Cases = dict[int, Case]
@@ -111,11 +31,15 @@ class Assignments:
         self.lent: dict[str | None, Cases] = defaultdict(dict)
         self.for_second: Cases = {}
         self.put_off: Cases = {}
-        self.deferrals: dict[str | None, list[Work]] = defaultdict(list)
-        """Each time that a labeller has put a row off, the latest last."""
+        self.deferrals: list[Work] = []
+        """Each time that a row was put off, even if that was undone."""
         self.holds: dict[Screen, Work] = {}
+        self.deeds: dict[str | None, dict[Work, None]] = defaultdict(dict)
+        """What each labeller did and has not reversed, the latest last."""
+        self.turns: dict[str | None, int] = defaultdict(int)
+        """How many deeds each has done or reversed, which dates a page."""
         self.opinions: dict[str | None, dict[int, Work]] = defaultdict(dict)
-        """Each labeller's standing answers by row, the latest last."""
+        """Each labeller's standing answers by row."""
         self.n_questions = self.n_answers = self.n_bought = self.n_skipped = 0
         self.n_events = self.n_unasked_events = 0
         self.n_rounds = self.n_in_last_round = 0
@@ -149,14 +73,15 @@ class Assignments:
             self.n_in_last_round = 1 + self.n_in_last_round * (number == self.n_rounds)
             self.n_questions, self.n_rounds = ticket + 1, number
         for question, row, label, labeller in news.answers:
-            case = case_of(row)
-            if question is None:
-                case.is_unasked = label != SKIPPED
-            is_undone = case.ticket is None and label == SKIPPED
-            case.label, case.told_by = PENDING if is_undone else label, labeller
+            case_of(row).take_label(question, label, labeller)
+        to_front: dict[int, None] = {}
         for work in news.work:
             self._apply(work, case_of(work.row))
-            if work.action == "later":  # to the back of its pile
+            if work.action in ("later", "reverse"):
+                to_front.pop(work.row, None)
+            if work.action == "reverse":
+                to_front[work.row] = None
+            elif work.action == "later":  # to the back of its pile
                 touched[work.row] = touched.pop(work.row)
                 for pile in self._piles():
                     pile.pop(work.row, None)
@@ -164,18 +89,24 @@ class Assignments:
         for case in touched.values():
             self._count(case, 1)
             self._sort(case)
-        last_actions = {w.row: w.action for w in news.work if w.action in _MOVES}
-        for row, action in last_actions.items():
-            if action == "undo" and row in self.offered:  # to the front
-                self.offered = {row: self.cases[row]} | self.offered
+        for pile in self._piles() if to_front else ():
+            first = {row: pile[row] for row in reversed(to_front) if row in pile}
+            in_order = first | pile
+            pile.clear()
+            pile.update(in_order)
+
+    def live_holds(self, now: float) -> dict[Screen, Work]:
+        """Return what is on each screen, unless its time is up or it needs no answer."""
+        return {
+            screen: hold
+            for screen, hold in self.holds.items()
+            if (hold.until or 0) > now
+            and self.awaits(self.cases[hold.row], screen.labeller)
+        }
 
     def held_rows(self, now: float, but: Screen | None = None) -> set[int]:
         """Return the rows that are on someone's screen."""
-        return {
-            hold.row
-            for screen, hold in self.holds.items()
-            if screen != but and (hold.until or 0) > now
-        }
+        return {h.row for screen, h in self.live_holds(now).items() if screen != but}
 
     def free_rows(self, now: float) -> list[int]:
         """Return the open rows that nobody has, in order."""
@@ -224,38 +155,32 @@ class Assignments:
             case "hold":
                 self.holds[screen] = work
                 case.shown_to.add(who)
-            case "later":
-                case.put_off = work
-                self.deferrals[who].append(work)
             case "withdraw":
                 case.is_withdrawn = True
             case "erase":
                 case.is_erased = True
             case "double":
                 case.is_doubled = True
-            case "answer" if case.first is None or case.first.labeller == who:
-                self._withdraw(case, who)
-                case.first = self.opinions[who][case.row] = work
-                case.put_off = None
-            case "second":
-                self._withdraw(case, who)
-                case.second = self.opinions[who][case.row] = work
-                case.put_off = None
-            case "answer" | "settle":
-                case.settlement = work
-            case "undo":
-                self._withdraw(case, who)
+            case action if action in (*DEEDS, "reverse"):
+                self._take_deed(work, case)
         hold = self.holds.get(screen)
         ends_hold = work.action in ("leave", "later", "answer", "second")
         if ends_hold and hold is not None and hold.row == case.row:
             del self.holds[screen]
 
-    def _withdraw(self, case: Case, labeller: str | None) -> None:
-        opinion = self.opinions[labeller].pop(case.row, None)
-        if opinion is case.first:
-            case.first = None
-        if opinion is case.second:
-            case.second = None
+    def _take_deed(self, work: Work, case: Case) -> None:
+        who = work.labeller
+        self.turns[who] += 1
+        self.deferrals += [work] * (work.action == "later")
+        if work.action != "reverse":
+            self.deeds[who][work] = None
+        elif (last := case.last_deed_of(who)) is not None:
+            del self.deeds[who][last]
+        case.take_deed(work)
+        case.shown_to.add(who)
+        self.opinions[who].pop(case.row, None)
+        if (own := case.opinion_of(who)) is not None:
+            self.opinions[who][case.row] = own
 
     def _count(self, case: Case, sign: int) -> None:
         self.n_bought += sign * case.is_bought
@@ -272,67 +197,11 @@ class Assignments:
         belongs: list[Cases] = []
         if case.label == PENDING and case.ticket is not None:
             belongs = [self.offered if case.is_offered else self.lent[case.lent_to]]
-            belongs += [self.put_off] * (case.is_offered and case.put_off is not None)
-        elif case.wants_second:
+            belongs += [self.put_off] * (case.is_offered and bool(case.put_off))
+        elif case.wants_another:
             belongs = [self.for_second]
         for pile in self._piles():
             if any(pile is own for own in belongs):
                 pile[case.row] = case
             else:
                 pile.pop(case.row, None)
-
-
-@dataclass(frozen=True)
-class Agreement:
-    """The rows with two opinions, counted by what was said before any was settled."""
-
-    counts: np.ndarray
-    """Of shape (2, 2), by the first label's code and then the second's."""
-    n_unsure: int
-    """The rows that one of the two could not label. They count in no figure."""
-
-    @classmethod
-    def of(cls, cases: Iterable[Case]) -> Self:
-        """Count the pairs of opinions."""
-        counts, n_unsure = np.zeros((2, 2), dtype=int), 0
-        for case in cases:
-            if case.first and case.second:
-                if SKIPPED in (pair := (case.first.label, case.second.label)):
-                    n_unsure += 1
-                else:
-                    counts[pair] += 1
-        return cls(counts, n_unsure)
-
-    @property
-    def n_pairs(self) -> int:
-        """The rows with two labels."""
-        return int(self.counts.sum())
-
-    @property
-    def share(self) -> float:
-        """The share of them on which the two agree."""
-        return float(np.trace(self.counts) / self.n_pairs) if self.n_pairs else np.nan
-
-    @property
-    def share_interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval for that share."""
-        if not self.n_pairs:
-            return np.nan, np.nan
-        test = binomtest(int(np.trace(self.counts)), self.n_pairs)
-        low, high = test.proportion_ci(method="wilson")
-        return low, high
-
-    @property
-    def kappa(self) -> float:
-        """Cohen's kappa between first and second opinions; NaN if all are one label."""
-        n = self.n_pairs
-        by_chance = int(self.counts.sum(axis=0) @ self.counts.sum(axis=1))
-        if by_chance == n * n:
-            return np.nan
-        return float((n * np.trace(self.counts) - by_chance) / (n * n - by_chance))
-
-
-def is_disputed(case: Case) -> bool:
-    """Say whether the second labeller gave a label that the first did not."""
-    first, second = case.first, case.second
-    return bool(first and second and second.label not in (first.label, SKIPPED))

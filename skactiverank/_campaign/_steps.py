@@ -157,6 +157,11 @@ def extend(draft: Draft, n_labels: int, n_rounds: int, money: float | None) -> N
     study.extend(replace(budget, labels=labels, rounds=rounds, max_cost=cap))
     if cap and study.ledger.labels_left and study.stop_reason == "budget":
         draft.warnings.append("The money is still spent. To go on, add to max_cost.")
+    if study.ledger.n_rounds == rounds:
+        draft.warnings.append(
+            f"The limit of {rounds:,} on rounds is reached, so no more rows can be asked "
+            "for. To go on, add a round."
+        )
     n_left = study.sampler.n_available(study.ledger)
     if (
         labels

@@ -4,21 +4,22 @@ import math
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from skactiverank._campaign import _steps
-from skactiverank._campaign._assignments import Assignments, Case, Screen
+from skactiverank._campaign._assignments import Assignments, Screen
 from skactiverank._campaign._campaign import Campaign, file_of
+from skactiverank._campaign._case import Case
 from skactiverank._campaign._lending import Borrower, open_round
-from skactiverank._campaign._steps import AnswerError, signed
-from skactiverank._campaign._storage._draft import Draft
-from skactiverank._campaign._storage._format import Work
+from skactiverank._campaign._status import note_on_batch
+from skactiverank._campaign._steps import signed
+from skactiverank._campaign._storage._format import Action, Work
 from skactiverank._campaign._storage._quick_step import QuickStep
 from skactiverank._campaign._view import CampaignView
-from skactiverank._study._ledger import PENDING, SKIPPED
+from skactiverank._study._ledger import NO_LABEL, PENDING, SKIPPED
 from skactiverank.exceptions import CampaignError
 from skactiverank.oracles._store import to_json
 
@@ -126,16 +127,25 @@ class TeamStep:
                 return case
         fallback = None
         for case in assignments.cases_for(screen, now):
-            off = case.put_off
-            if (
-                not off
-                or off.labeller != screen.labeller
-                or off.time < now - _LATER_SECONDS
-            ):
+            off = case.put_off.get(screen.labeller)
+            if off is None or off.time < now - _LATER_SECONDS:
                 return self._hold(screen, case)
             if fallback is None or off.time < fallback[0]:
                 fallback = off.time, case
         return self._hold(screen, fallback[1]) if fallback and even_if_put_off else None
+
+    def bring_back(self, screen: Screen, row: int) -> bool:
+        """Put a row on a screen, and say so, if it waits for that labeller and is free."""
+        case, who = self.assignments.cases.get(row, Case(row)), screen.labeller
+        is_taken = row in self.assignments.held_rows(time.time(), but=screen)
+        if (
+            is_taken
+            or who not in case.shown_to
+            or not self.assignments.awaits(case, who)
+        ):
+            return False
+        self._hold(screen, case)
+        return True
 
     def answer(
         self, screen: Screen, row: int, label: int, note: str = "", replaces: int = 0
@@ -145,91 +155,127 @@ class TeamStep:
         `replaces` is the entry of the labeller's own answer that this one corrects.
         """
         case, who = self._known_case(screen, row), screen.labeller
+        own = case.opinion_of(who)
         if not replaces and self.assignments.awaits(case, who):
-            self._opine(screen, case, label, note, is_first=case.label == PENDING)
-        elif (own := case.opinion_of(who)) is not None:
-            if own.label == label and (own.entry != replaces or own.note == note):
+            self._opine(screen, case, label, note, is_first=case.first is None)
+        elif own is not None:
+            # A form that is sent again names no entry, or an old one. It may add a note.
+            is_current = own.entry == replaces
+            if own.label == label and (own.note == note or not (note or is_current)):
                 return "That answer was already saved."
-            if own.entry != replaces:
+            if own.label != label and not is_current:
                 raise Refusal(
                     f"This row was already answered {self._shown(own.label)}, perhaps in "
-                    "another window, and that answer stands."
+                    "another window. To change that, open it from My answers."
                 )
-            self._refuse_if_settled(case)
+            if case.is_settled:
+                raise Refusal("This row's label is settled, so answers are final.")
             self._opine(screen, case, label, note, is_first=own is case.first)
         elif replaces:
             raise Refusal("The answer that this would change has been taken back.")
         elif case.is_erased:
             return "This row has been erased, so your answer is not kept."
         elif case.is_withdrawn and case.label == SKIPPED != label:
-            self._log("tell", case, label, signed(who, note, "unasked"))
-            self._file.add_answer(None, row, label, who)
-            self._note_spelling(label)
-            self._record(Work("answer", row, who, label, note, screen.terminal))
+            self._opine(screen, case, label, note, is_first=True)
         elif who and case.first and not (case.second or case.is_settled):
             self._opine(screen, case, label, note, is_first=False)
             return "A colleague answered this row first, so yours is a second opinion."
         else:
             self._log("unused", case, label, signed(who, note))
             return (
-                "This row has gone to someone else, or been answered, in the meantime. "
-                "Your answer is in the log, but it is not the row's label."
+                "This row has been answered, withdrawn or given to someone else in the "
+                "meantime. Your answer is in the log, but it is not the row's label."
             )
+        return None
+
+    def tell(
+        self, by: str, row: int, label: int, note: str = "", replaces: int = 0
+    ) -> str | None:
+        """Do as `answer` for any row that has no label, whether or not it was asked for."""
+        stored, case = self._file.stored, self.assignments.cases.get(row, Case(row))
+        if stored.id_of(row) is None:
+            raise Refusal("This row has been retired or erased.")
+        if replaces or case.opinion_of(by):
+            return self.answer(Screen(by), row, label, note, replaces)
+        if max(case.label, stored.whole.owned[stored.positions([row])[0]]) >= 0:
+            raise Refusal("This row already has a label, which stands.")
+        self._opine(Screen(by), case, label, note, is_first=True)
         return None
 
     def put_off(self, screen: Screen, row: int, note: str = "") -> None:
         """Send a row to the back. It stays open, with the chance that it was drawn by."""
         case, hold = self._known_case(screen, row), self.assignments.holds.get(screen)
-        if hold is not None and hold.row == row and not case.is_erased:
+        before = case.put_off.get(screen.labeller)
+        has_new_note = before is not None and note not in ("", before.note)
+        if ((hold and hold.row == row) or has_new_note) and not case.is_erased:
             self._record(
                 Work("later", row, screen.labeller, None, note, screen.terminal)
             )
             self._log("later", case, None, signed(screen.labeller, note))
 
-    def resume(self, screen: Screen, row: int) -> None:
-        """Bring a row that was put off back to the screen."""
-        case, assignments = self._known_case(screen, row), self.assignments
-        is_taken = row in assignments.held_rows(time.time(), but=screen)
-        if is_taken or not assignments.awaits(case, screen.labeller):
-            raise Refusal("The row that you put off has gone to someone else.")
-        self._hold(screen, case)
+    def last_deed(self, labeller: str) -> Work | None:
+        """Return what `undo` would reverse: the last deed that others have left open."""
+        cases, deeds = self.assignments.cases, self.assignments.deeds[labeller]
+        for deed in reversed(deeds):
+            case = cases[deed.row]
+            if case.can_reverse(deed) and not (
+                deed.label == SKIPPED and self._has_lost_its_budget(case)
+            ):
+                return deed
+        return None
 
-    def undo(self, screen: Screen, row: int, entry: int) -> Work:
-        """Take back the answer with this entry and return it. Its row is held again."""
-        case, who = self._known_case(screen, row), screen.labeller
-        if (own := case.opinion_of(who)) is None or own.entry != entry:
-            raise Refusal("That answer was already changed or taken back.")
-        self._refuse_if_settled(case)
-        self._log("undo", case, None, signed(who, "", f"was {self._shown(own.label)}"))
-        if own is case.first:
-            self._set_label(case, PENDING, who)
-        self._record(Work("undo", row, who))
-        self._hold(screen, case)
-        return own
+    def undo(self, labeller: str, turn: int) -> Work:
+        """Reverse a labeller's last deed and return it, if this is still their `turn`."""
+        if turn != self.assignments.turns[labeller]:
+            raise Refusal(
+                "That was already undone, or you have done more in another window."
+            )
+        if (deed := self.last_deed(labeller)) is None:
+            raise Refusal("Nothing is left to undo. What has been settled is final.")
+        case, work = (
+            self.assignments.cases[deed.row],
+            Work("reverse", deed.row, labeller),
+        )
+        if deed.action == "later":
+            self._log("undo", case, None, signed(labeller, "", "was put off"))
+            self._record(work)
+        else:
+            own = case.after(work).opinion_of(labeller)
+            was = signed(labeller, "", f"was {self._shown(deed.label)}")
+            self._log("undo", case, own.label if own else None, was)
+            self._do(case, work)
+        return deed
 
     def leave(self, screen: Screen) -> None:
         """Give back the row on a screen."""
         if (hold := self.assignments.holds.get(screen)) is not None:
             self._record(Work("leave", hold.row, screen.labeller, seat=screen.terminal))
 
+    def take_back(self, rows: Iterable[int]) -> None:
+        """Offer open rows to whoever comes, off any screen or spreadsheet."""
+        for row in rows:
+            self._log("release", self.assignments.cases[row], None, "")
+            self._file.add_work(Work("offer", row))
+        self.assignments.caught_up(self._file)
+
     def settle(self, by: str, row: int, label: int, note: str, seen: str) -> None:
         """Rule on a labeller's answer, if its `version` is still the one seen."""
         case = self.assignments.cases.get(row)
-        if case is None or not case.first or case.is_erased:
+        if case is None or not (case.first or case.second) or case.is_erased:
             raise Refusal("This row no longer has an answer to settle.")
         if case.version != seen:
-            if case.settlement and case.label == label:
+            if not (case.settlement and case.label == label):
+                raise Refusal("This row's answers have changed. Look at them again.")
+            if note in ("", case.settlement.note):
                 return
-            raise Refusal("This row's answers have changed. Look at them again.")
         was = f"was {self._shown(case.label)}"
         self._log("settle", case, label, signed(by, note, was))
-        self._set_label(case, label, by)
-        self._record(Work("settle", row, by, label, note))
+        self._do(case, Work("settle", row, by, label, note))
 
     def _known_case(self, screen: Screen, row: int) -> Case:
         """Return a row that this labeller has been given, or refuse."""
-        case, who = self.assignments.cases.get(row), screen.labeller
-        if case is None or not (who in case.shown_to or case.opinion_of(who)):
+        case = self.assignments.cases.get(row)
+        if case is None or screen.labeller not in case.shown_to:
             raise Refusal("This row was not handed to you.")
         return case
 
@@ -237,41 +283,66 @@ class TeamStep:
         self, screen: Screen, case: Case, label: int, note: str, is_first: bool
     ) -> None:
         who, own = screen.labeller, case.opinion_of(screen.labeller)
-        was = "" if own is None else f"was {self._shown(own.label)}"
-        if not is_first:
-            self._log("second", case, label, signed(who, note, was))
-            self._record(Work("second", case.row, who, label, note, screen.terminal))
-            return
-        is_new = case.label == PENDING
-        action = "change" if not is_new else "skip" if label == SKIPPED else "tell"
-        self._log(action, case, label, signed(who, note, was))
-        entries = [Work("answer", case.row, who, label, note, screen.terminal)]
-        if is_new and who is not None and self._is_due_for_two(case):
-            entries.append(Work("double", case.row))
-        self._set_label(case, label, who)
-        self._record(*entries)
+        is_new = case.label == PENDING or (case.is_free and not case.is_unasked)
+        action: Action = "answer" if is_first else "second"
+        logged, fact = "second", "" if own is None else f"was {self._shown(own.label)}"
+        if is_first and is_new:
+            logged = "skip" if label == SKIPPED else "tell"
+            fact = "unasked" * case.is_free
+        elif is_first:
+            logged, fact = "change", f"was {self._shown(case.label)}"
+        if is_first and case.is_free and label == SKIPPED:
+            action = "undo"  # there is no question to skip, so the label just goes
+        self._log(logged, case, label, signed(who, note, fact))
+        if is_new and who and not case.is_free and self._is_due_for_two(case):
+            self._file.add_work(Work("double", case.row))
+        self._do(case, Work(action, case.row, who, label, note, screen.terminal))
 
     def _is_due_for_two(self, case: Case) -> bool:
         """Pick evenly among the questions, whose order in a round is random."""
         share, ticket = self.double_share, case.ticket or 0
         return math.ceil((ticket + 1) * share) > math.ceil(ticket * share)
 
-    def _set_label(self, case: Case, label: int, labeller: str | None) -> None:
-        if case.ticket is None or case.is_unasked:
-            raise Refusal("This label was given unasked. Change it in the queue.")
-        self._file.add_answer(case.ticket, case.row, label, labeller)
-        if case.label == SKIPPED != label:  # its budget may have gone to another row
-            _steps.refuse_overspending(self._file.ledger())
+    def _do(self, case: Case, work: Work) -> None:
+        """Record a deed or its reversal, and give the row the label that follows."""
+        label, by = case.after(work).verdict
+        if case.is_free and (label := max(label, NO_LABEL)) != case.unasked_label:
+            self._file.add_answer(None, case.row, label, by)
+        if case.ticket is not None and not case.is_withdrawn and label != case.label:
+            self._file.add_answer(case.ticket, case.row, label, by)
+            if case.label == SKIPPED:
+                self._regain_budget(case)
         self._note_spelling(label)
+        self._record(work)
+
+    def _regain_budget(self, case: Case) -> None:
+        """Withdraw the open questions that were asked with a skipped row's budget."""
+        ledger, held = self._file.ledger(), self.assignments.held_rows(time.time())
+        spare = sorted(
+            self.assignments.offered.values(),
+            key=lambda other: (other.row not in held, other.ticket),
+        )
+        while ledger.is_overspent and spare:
+            other = spare.pop()
+            ledger.label[other.ticket] = SKIPPED
+            self._file.add_answer(other.ticket, other.row, SKIPPED, None)
+            self._log("withdraw", other, None, "its budget went back to a skipped row")
+        _steps.refuse_overspending(ledger)
+
+    def _has_lost_its_budget(self, case: Case) -> bool:
+        """Say whether a skipped row's budget has been spent, or lent, on another."""
+        if case.label != SKIPPED or case.is_free:
+            return False
+        now, budget = self.assignments, self._file.budget()
+        lent = sum(other.cost for pile in now.lent.values() for other in pile.values())
+        return now.n_bought + now.n_lent >= (budget.labels or math.inf) or (
+            now.cost + lent + case.cost > (budget.max_cost or math.inf)
+        )
 
     def _note_spelling(self, label: int) -> None:
         told = self._file.fact("told_spellings")
         if label >= 0 and self.spellings[label] not in told:
             self._file.set_fact("told_spellings", [*told, self.spellings[label]])
-
-    def _refuse_if_settled(self, case: Case) -> None:
-        if case.is_settled:
-            raise Refusal("This row's label has been settled, so answers are final.")
 
     def _hold(self, screen: Screen, case: Case) -> Case:
         until = time.time() + self.hold_seconds
@@ -312,51 +383,18 @@ class Team:
             self._assignments = now = self._assignments.caught_up(file)
             yield TeamStep(file, now, self.spellings, 60 * self.hold_minutes)
 
-    def tell_unasked(
-        self, by: str, row: int, label: int, note: str = "", replaces: int = 0
-    ) -> None:
-        """Label any row that has no label; a skip takes an unasked label back.
-
-        `replaces` is the entry of the answer that this one corrects: the labeller's own,
-        or anybody's skip.
-        """
-        with self._lock:
-            with self.step(write=False) as step:
-                case = step.assignments.cases.get(row)
-            if replaces and not (case and case.may_be_replaced(by, replaces)):
-                raise Refusal("That answer was already changed or taken back.")
-            if (key := self._file.stored.id_of(row)) is None:
-                raise Refusal("This row has been retired or erased.")
-            value = None if label == SKIPPED else self.spellings[label]
-            with self._whole_step() as draft:
-                try:
-                    n_new = _steps.tell(
-                        draft, {key: value}, bool(replaces), True, by, note
-                    )
-                except AnswerError:
-                    raise Refusal(
-                        "This row already has another answer, which stands."
-                    ) from None
-                if replaces and not n_new:  # only the note is new
-                    draft.work.append(Work("answer", row, by, label, note))
-                    entry = to_json(key), to_json(value), signed(by, note)
-                    draft.entries.append(("change", *entry))
-
     def extend(
         self, seen: str, n_labels: int, n_rounds: int, money: float | None
     ) -> list[str]:
-        """Add to the budget if it still prints as `seen`, and return any warnings."""
-        with self._whole_step() as draft:
+        """Add to the budget if it still prints as `seen`. Return what still limits it."""
+        with self._lock, self._file.step() as draft:
             if str(draft.study.ledger.budget) != seen:
                 raise Refusal("The budget has changed since this page was loaded.")
             _steps.extend(draft, n_labels, n_rounds, money)
-            return list(draft.warnings)
-
-    @contextmanager
-    def _whole_step(self) -> Iterator[Draft]:
-        with self._lock, self._file.step() as draft:
-            yield draft
-            draft.warnings.clear()
+            cautions, draft.warnings = draft.warnings, []
+            if not cautions and draft.study.stop_reason is not None:
+                cautions = [note_on_batch(draft.study, 0, None)]
+        return cautions
 
 
 def offer_round(campaign: Campaign) -> tuple[int, str]:

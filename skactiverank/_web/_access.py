@@ -1,5 +1,6 @@
 """Who gets in: a link becomes a cookie, and every request is checked."""
 
+from typing import Any
 from urllib.parse import urlsplit
 
 from flask import Blueprint, abort, g, redirect, request, url_for
@@ -33,7 +34,7 @@ def front_door() -> Response:
     abort(403, _NO_LINK)
 
 
-@pages.get("/join/<secret>")
+@pages.get("/join/<secret>", strict_slashes=False)
 def join(secret: str) -> Response:
     """Move a link's secret into a cookie, and out of the address bar."""
     if (person := site().links.holder_of(secret)) is None:
@@ -41,9 +42,9 @@ def join(secret: str) -> Response:
     return welcome(person, "owner.overview" if person.is_owner else "labelling.label")
 
 
-def welcome(person: Person, endpoint: str) -> Response:
+def welcome(person: Person, endpoint: str, **query: Any) -> Response:
     """Send someone to one of their pages, with their cookie."""
-    response = redirect(url_for(endpoint, folder=person.folder), 303)
+    response = redirect(url_for(endpoint, folder=person.folder, **query), 303)
     response.set_cookie(
         _COOKIE,
         person.secret,
@@ -87,6 +88,9 @@ def in_own_folder(endpoint: str, values: dict[str, str]) -> None:
 def restrict(response: Response) -> Response:
     """Let a page load, run and send nothing but what this server has."""
     response.headers.update(_HEADERS)
+    if response.location:  # behind a proxy, only the browser knows the scheme
+        target = urlsplit(response.location)._replace(scheme="", netloc="")
+        response.location = target.geturl()
     return response
 
 

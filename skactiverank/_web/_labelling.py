@@ -1,12 +1,13 @@
 """A labeller's pages: the next row, and their own answers."""
 
 import time
+from dataclasses import replace
 from typing import Any
 
-from flask import Blueprint, abort, g, request
+from flask import Blueprint, abort, g, redirect, request, url_for
 
 from skactiverank._campaign import Screen, TeamStep
-from skactiverank._study._ledger import SKIPPED
+from skactiverank._web._acting import carried_out, is_undo, to_undo, undone
 from skactiverank._web._site import (
     Message,
     Paged,
@@ -40,30 +41,13 @@ def label() -> Any:
 @pages.post("/")
 def act() -> Any:
     """Save an answer, put a row off or undo, and show what comes next."""
-    screen, row, action = Screen(g.person.name), pool_row(), request.form.get("do")
-    remark = note = None
     try:
-        if action == "undo" and _is_unasked(row):
-            site().team.tell_unasked(
-                g.person.name, row, SKIPPED, "", number("entry") or -1
-            )
-            action = "undone"
         with site().team.step() as step:
-            if action == "later":
-                step.put_off(screen, row, text())
-            elif action == "resume":
-                step.resume(screen, row)
-            elif action == "undo":
-                note = step.undo(screen, row, number("entry")).note
-            elif action != "undone":
-                remark = step.answer(screen, row, chosen_label(), text())
-                site().rounds.count_answer()
+            remark, note = _undo(step) if is_undo() else (_answer(step), None)
             values = _next_screen(step)
-        if action in ("undo", "undone"):
-            remark = f"Your answer for {site().cards.id_of(row)} was taken back."
         message = None if remark is None else Message(remark)
     except CampaignError as error:
-        message = Message.not_saved(error)
+        message, note = Message.not_saved(error), None
         with site().team.step() as step:
             values = _next_screen(step)
     return page("label", message, note=note, **values)
@@ -71,54 +55,65 @@ def act() -> Any:
 
 @pages.get("/answers")
 def answers() -> Any:
-    """List the labeller's own answers, the latest first."""
+    """List the labeller's answers and the rows that they put off, the latest first."""
+    name = g.person.name
     with site().team.step(write=False) as step:
-        cases = step.assignments.cases
-        own = list(reversed(step.assignments.opinions[g.person.name].values()))
-        rulings = {w.row: cases[w.row].label for w in own if cases[w.row].is_settled}
-    return page("answers", paged=Paged.of(own), rulings=rulings)
+        assignments = step.assignments
+        paged = Paged.of(
+            [
+                deed
+                for deed in reversed(assignments.deeds[name])
+                for case in [assignments.cases[deed.row]]
+                if deed in (case.opinion_of(name), case.put_off.get(name))
+            ]
+        )
+        cases = {deed.row: replace(assignments.cases[deed.row]) for deed in paged.items}
+        waiting = {row for row, case in cases.items() if assignments.awaits(case, name)}
+    return page("answers", paged=paged, cases=cases, waiting=waiting)
+
+
+@pages.get("/later/<int:row>")
+def resume(row: int) -> Any:
+    """Bring a row that was put off back to the screen, or else only show it."""
+    with site().team.step() as step:
+        is_back = step.bring_back(Screen(g.person.name), pool_row(row))
+    return redirect(url_for(".label") if is_back else url_for(".change", row=row), 303)
 
 
 @pages.route("/answers/<int:row>", methods=["GET", "POST"])
 def change(row: int) -> Any:
     """Show a row that the labeller has answered, and take another answer."""
-    name, row, message = g.person.name, pool_row(row), None
-    if request.method == "POST":
-        given = chosen_label(), text(), number("entry")
-        try:
-            message = Message(_changed(row, *given) or "Your answer was saved.")
-        except CampaignError as error:
-            message = Message.not_saved(error)
-    with site().team.step(write=False) as step:
-        case = step.assignments.cases.get(row)
-        own, instructions = case and case.opinion_of(name), step.instructions
-    if case is None or (own is None and name not in case.shown_to):
-        abort(404, "You have not answered this row.")
-    return page(
-        "change",
-        message,
-        card=site().cards.card(row),
-        own=own,
-        ruling=case.label if case.is_settled else None,
-        instructions=instructions,
+    screen, row = Screen(g.person.name), pool_row(row)
+    message = carried_out(
+        lambda step: (
+            step.answer(screen, row, chosen_label(), text(), number("entry"))
+            or "Your answer was saved."
+        )
     )
-
-
-def _changed(row: int, label: int, note: str, entry: int) -> str | None:
-    if _is_unasked(row):
-        site().team.tell_unasked(g.person.name, row, label, note, entry)
-        return None
-    with site().team.step() as step:
-        return step.answer(Screen(g.person.name), row, label, note, entry)
-
-
-def _is_unasked(row: int) -> bool:
-    """Say whether a row has a label that its reader gave from the queue."""
-    if not g.person.is_owner:
-        return False
     with site().team.step(write=False) as step:
         case = step.assignments.cases.get(row)
-        return case is not None and case.is_unasked
+        if case is None or screen.labeller not in case.shown_to:
+            abort(404, "You have not answered this row.")
+        values = {"case": replace(case), "instructions": step.instructions}
+        values |= to_undo(step)
+    return page("change", message, card=site().cards.card(row), **values)
+
+
+def _answer(step: TeamStep) -> str | None:
+    screen, row = Screen(g.person.name), pool_row()
+    if request.form.get("do") == "later":
+        step.put_off(screen, row, text())
+        return None
+    site().rounds.count_answer()
+    return step.answer(screen, row, chosen_label(), text())
+
+
+def _undo(step: TeamStep) -> tuple[str, str | None]:
+    """Undo, and return what to say and, if the row is on the screen again, its note."""
+    deed, remark = undone(step)
+    if step.bring_back(Screen(g.person.name), deed.row):
+        return remark, deed.note
+    return remark + " It has gone to someone else." * (deed.action == "later"), None
 
 
 def _next_screen(step: TeamStep) -> dict[str, Any]:
@@ -128,22 +123,14 @@ def _next_screen(step: TeamStep) -> dict[str, Any]:
     rounds.top_up(step)
     if case is None and not rounds.is_busy:
         case = step.take(Screen(name), even_if_put_off=True)
-    own = assignments.opinions[name]
-    last = next(reversed(own.values()), None)
-    for later in assignments.deferrals[name][-1:]:
-        is_off = (
-            assignments.cases[later.row] is not case
-            and later.row in assignments.put_off
-        )
-        if is_off and (last is None or (later.entry or 0) > (last.entry or 0)):
-            last = later
-    values = step.progress()
-    values |= {"instructions": step.instructions, "n_own": len(own), "last": last}
+    values = step.progress() | to_undo(step)
+    values |= {
+        "instructions": step.instructions,
+        "n_own": len(assignments.opinions[name]),
+    }
     if case is not None:
         # A colleague's note could sway this answer, so only the labeller's own is shown.
-        put_off = (
-            case.put_off if case.put_off and case.put_off.labeller == name else None
-        )
+        put_off = case.put_off.get(name)
         return values | {"card": site().cards.card(case.row), "put_off": put_off}
     return values | {
         "is_choosing": rounds.is_busy,

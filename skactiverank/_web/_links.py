@@ -108,7 +108,7 @@ def is_same(secret: str, offered: str) -> bool:
 
 
 def _new_secret() -> str:
-    return secrets.token_urlsafe(24)
+    return secrets.token_hex(16)  # chat tools leave a last _ or - out of a link
 
 
 def _with_renewed(by_name: dict[str, str], names: Iterable[str]) -> dict[str, str]:

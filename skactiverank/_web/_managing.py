@@ -1,8 +1,10 @@
 """The owner's page of controls: instructions, budget, rows that are out, and links."""
 
+import time
 from typing import Any
 
-from flask import Blueprint, abort, request
+from flask import Blueprint, abort, g, request
+from werkzeug import Response
 
 from skactiverank._base._arguments import check_positive
 from skactiverank._campaign import LONGEST_INSTRUCTIONS
@@ -17,16 +19,10 @@ def manage() -> Any:
     """Show the controls, and carry one out."""
     message = None
     if request.method == "POST":
-        action, name = request.form.get("do", ""), request.form.get("name", "")
         try:
-            if action != "renew":
-                message = Message(_ACTIONS.get(action, lambda: abort(400))())
-            elif (person := site().links.renew(name)).is_owner:
-                return welcome(person, "manage.manage")
-            else:
-                message = Message(
-                    f"{name} has a new link. The old one no longer works."
-                )
+            if (action := request.form.get("do", "")) == "renew":
+                return _renew()
+            message = Message(_ACTIONS.get(action, lambda: abort(400))())
         except ValueError as error:
             message = Message.not_saved(error)
     with site().team.step(write=False) as step:
@@ -35,9 +31,17 @@ def manage() -> Any:
             "lent": {
                 name: len(rows) for name, rows in step.assignments.lent.items() if rows
             },
+            "holds": list(step.assignments.live_holds(time.time()).values()),
             "is_round_due": step.is_round_due(),
         }
     return page("manage", message, **values)
+
+
+def _renew() -> Response:
+    """Go to the page that shows the new link. The owner's own moves that page."""
+    person = site().links.renew(request.form.get("name", ""))
+    reader = person if person.is_owner else g.person
+    return welcome(reader, "manage.manage", renewed=person.name)
 
 
 def _instruct() -> str:
@@ -61,11 +65,14 @@ def _extend() -> str:
 
 
 def _take_back() -> str:
-    team = site().team
-    with team.step(write=False) as step:
-        rows = list(step.assignments.lent.get(request.form.get("name") or None, {}))
-    n_rows = team.campaign.release(map(team.view.stored.id_of, rows))
-    return f"Rows taken back for the labellers: {n_rows:,}."
+    """Take back one row from a screen, or all that are lent under a name."""
+    with site().team.step() as step:
+        if "row" in request.form:
+            rows = list(step.assignments.held_rows(time.time()) & {number("row")})
+        else:
+            rows = list(step.assignments.lent.get(request.form.get("name") or None, {}))
+        step.take_back(rows)
+    return f"Rows taken back for the labellers: {len(rows):,}."
 
 
 def _open_round() -> str:

@@ -5,9 +5,9 @@ from typing import Any
 
 from flask import Blueprint, abort, g, request
 
-from skactiverank._campaign import Agreement, is_disputed
+from skactiverank._campaign import Agreement, TeamStep
+from skactiverank._web._acting import carried_out, to_undo
 from skactiverank._web._site import (
-    Message,
     Paged,
     chosen_label,
     page,
@@ -15,7 +15,6 @@ from skactiverank._web._site import (
     site,
     text,
 )
-from skactiverank.exceptions import CampaignError
 
 pages = Blueprint("review", __name__, url_prefix="/<folder>/owner")
 
@@ -29,7 +28,7 @@ def agreement() -> Any:
         ]
         n_waiting = len(step.assignments.for_second)
         share = step.double_share
-    disputes = sorted(filter(is_disputed, pairs), key=lambda case: case.is_settled)
+    disputes = sorted((c for c in pairs if c.is_disputed), key=lambda c: c.is_settled)
     return page(
         "agreement",
         agreement=Agreement.of(pairs),
@@ -43,22 +42,24 @@ def agreement() -> Any:
 @pages.route("/agreement/<int:row>", methods=["GET", "POST"])
 def settle(row: int) -> Any:
     """Show a row with its opinions, and take the owner's ruling."""
-    row, message = pool_row(row), None
-    if request.method == "POST":
+    row = pool_row(row)
+
+    def rule(step: TeamStep) -> str:
         seen = request.form.get("version", "")
-        try:
-            with site().team.step() as step:
-                step.settle(g.person.name, row, chosen_label(), text(), seen)
-            message = Message("Settled. The answers stay in the log.")
-        except CampaignError as error:
-            message = Message.not_saved(error)
+        step.settle(g.person.name, row, chosen_label(), text(), seen)
+        return "Settled. The answers stay in the log."
+
+    message = carried_out(rule)
     with site().team.step(write=False) as step:
         cases, instructions = step.assignments.cases, step.instructions
         if row not in cases:
             abort(404, "Nobody has answered this row.")
-        case = replace(cases[row])
-        unsettled = (r for r, c in cases.items() if is_disputed(c) and not c.is_settled)
-        following = next((other for other in unsettled if other != row), None)
+        case, undo, rows = replace(cases[row]), to_undo(step), list(cases)
+        place = rows.index(row)
+        in_turn = (cases[other] for other in rows[place + 1 :] + rows[:place])
+        following = next(
+            (c.row for c in in_turn if c.is_disputed and not c.is_settled), None
+        )
     return page(
         "settle",
         message,
@@ -66,6 +67,7 @@ def settle(row: int) -> Any:
         case=case,
         following=following,
         instructions=instructions,
+        **undo,
     )
 
 
@@ -73,13 +75,7 @@ def settle(row: int) -> Any:
 def notes() -> Any:
     """List the notes on standing answers and from putting rows off, the latest first."""
     with site().team.step(write=False) as step:
-        noted = [
-            work
-            for case in step.assignments.cases.values()
-            for work in (case.first, case.second, case.settlement)
-            if work and work.note
-        ]
-        noted += [
-            w for own in step.assignments.deferrals.values() for w in own if w.note
-        ]
+        cases = step.assignments.cases.values()
+        said = [w for case in cases for w in (case.first, case.second, case.settlement)]
+        noted = [w for w in said + step.assignments.deferrals if w and w.note]
     return page("notes", paged=Paged.of(sorted(noted, key=lambda w: -(w.entry or 0))))

@@ -116,6 +116,10 @@ class RowCards:
             remark += f"These are the first {_MOST_COLUMNS:,} of {n_columns:,} columns."
         return ShownRow(number, self.id_of(number), cells[:_MOST_COLUMNS], remark)
 
+    def written(self, number: int) -> dict[str, str]:
+        """Return the cells of a row that its file spelled otherwise than their values."""
+        return {}
+
     def id_of(self, number: int) -> str:
         """Return the id of the row with this number."""
         key = self._view.stored.id_of(number)

@@ -13,7 +13,8 @@ from flask import Flask, render_template
 from werkzeug.exceptions import HTTPException
 
 from skactiverank._campaign import LONGEST_INSTRUCTIONS
-from skactiverank._web import _access, _labelling, _managing, _owner, _reviewing
+from skactiverank._web import _access, _labelling, _managing, _owner, _queue, _reviewing
+from skactiverank._web._pool import day_name
 from skactiverank._web._site import LONGEST_NOTE, Address, Site
 from skactiverank.exceptions import CampaignError
 
@@ -68,25 +69,23 @@ def create_app(site: Site) -> Flask:
     )
     app.config["MAX_CONTENT_LENGTH"] = _LARGEST_REQUEST
     app.extensions["site"] = site
-    for module in (_access, _labelling, _owner, _reviewing, _managing):
+    for module in (_access, _labelling, _owner, _queue, _reviewing, _managing):
         app.register_blueprint(module.pages)
     app.register_error_handler(HTTPException, _refusal)
     for kind in (OSError, CampaignError):
         app.register_error_handler(kind, _failure)
-    other, event = map(str, site.team.spellings)
-    keys = (other, event) if {other, event} <= set("0123456789") else ("0", "1")
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.filters.update(
         count="{:,.0f}".format,
         amount=lambda value: f"{value:,.2f}".removesuffix(".00"),
         ago=_ago,
+        day=day_name,
         moment=lambda t: datetime.fromtimestamp(t, UTC).strftime("%Y-%m-%d %H:%M UTC"),
     )
     app.jinja_env.tests["nan"] = math.isnan
     app.jinja_env.globals.update(
         site=site,
-        spelled={1: event, 0: other, -1: "cannot label"},
-        keys=keys,
+        words=site.words,
         longest_note=LONGEST_NOTE,
         longest_instructions=LONGEST_INSTRUCTIONS,
     )

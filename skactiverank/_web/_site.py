@@ -12,9 +12,11 @@ from flask import abort, current_app, render_template, request
 
 from skactiverank._campaign import Team
 from skactiverank._study._ledger import SKIPPED
-from skactiverank._web._background import LatestResults, RoundOpener, Writer
 from skactiverank._web._links import Links, Person
+from skactiverank._web._results import LatestResults, QueuedRow, Writer
+from skactiverank._web._rounds import RoundOpener
 from skactiverank._web._rows import RowCards
+from skactiverank._web._words import Words
 
 LONGEST_NOTE = 2_000
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -82,6 +84,8 @@ class Site:
 
     def __post_init__(self) -> None:
         self.cards = RowCards(self.team.view)
+        self.words = Words(*map(str, self.team.spellings))
+        self.queue_editions: dict[str, list[QueuedRow]] = {}
         self.rounds = RoundOpener(self.team)
         self.latest = LatestResults(self.team.campaign.path)
 

@@ -106,7 +106,7 @@ def test_no_kind_of_row_leaves_a_trace(campaign, people):
     assert campaign.status().budget == status.budget
     assert [trace for trace in wanted if trace in contents(campaign.path)] == []
     with pytest.raises(CampaignError, match="final"), team.step() as step:
-        step.undo(screen, noted, step.assignments.cases[noted].first.entry)
+        step.undo("ann", step.assignments.turns["ann"])
 
 
 def test_a_group_goes_whole_and_so_does_a_row_that_stood_in(campaign, people):

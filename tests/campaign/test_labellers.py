@@ -60,7 +60,9 @@ def answer(team, screen, row, label, **more):
 
 def undo(team, screen, row):
     with team.step() as step:
-        step.undo(screen, row, step.assignments.opinions[screen.labeller][row].entry)
+        deed = step.undo(screen.labeller, step.assignments.turns[screen.labeller])
+        assert deed.row == row
+        step.bring_back(screen, row)
 
 
 def an_hour_passes(monkeypatch):
@@ -300,7 +302,7 @@ def test_stale_and_repeated_forms_overwrite_nothing(create):
     campaign.tell({row: 0}, allow_changes=True)
     with pytest.raises(Refusal, match="settled"):
         answer(team, ANN, row, SKIPPED, replaces=entry)
-    with pytest.raises(Refusal, match="settled"):
+    with pytest.raises(Refusal, match="Nothing is left to undo"):
         undo(team, ANN, row)
     assert campaign.labels().to_dict() == {row: 0}
 
@@ -308,13 +310,23 @@ def test_stale_and_repeated_forms_overwrite_nothing(create):
 @pytest.mark.parametrize("limit", [{"budget": 5}, {"max_cost": 10}])
 def test_undoing_a_skip_cannot_pass_a_limit(create, limit):
     campaign = create(costs=np.full(400, 2.0), batch_size=5, **limit)
-    team = team_for(campaign)
+    team, asked = team_for(campaign), campaign.pending().index
     answer(team, ANN, row := take(team, ANN), SKIPPED)
     assert offer_round(team.campaign)[0] == 1
-    with pytest.raises(CampaignError, match="Extend it by"):
+    undo(team, ANN, row)
+    assert campaign.pending().index.equals(asked)
+    assert take(team, ANN) == row
+
+    answer(team, ANN, row, SKIPPED)
+    offer_round(team.campaign)
+    campaign.tell(dict.fromkeys(campaign.pending().index, 0))
+    with pytest.raises(Refusal, match="Nothing is left to undo"):
         undo(team, ANN, row)
-    assert len(campaign.pending()) == 5
-    assert take(team, ANN) != row
+    with team.step() as step:
+        entry = step.assignments.opinions["ann"][row].entry
+    with pytest.raises(CampaignError, match="Extend it by"):
+        answer(team, ANN, row, 1, replaces=entry)
+    assert (len(campaign.labels()), len(campaign.pending())) == (5, 0)
 
 
 def test_a_second_opinion_outlives_the_undoing_of_the_first(create):
@@ -326,13 +338,45 @@ def test_a_second_opinion_outlives_the_undoing_of_the_first(create):
     assert take(team, CAT) is None
     answer(team, BOB, row, 0)
     undo(team, ANN, row)
-    assert campaign.labels().empty
+    assert campaign.labels().to_dict() == {row: 0}
     with team.step() as step:
         step.leave(ANN)
-    assert take(team, BOB) == row
-    answer(team, BOB, row, 0)
-    assert campaign.labels().to_dict() == {row: 0}
+    assert take(team, BOB) is None
     assert take(team, CAT) == row
+
+
+def test_undo_gives_back_what_a_file_had_said(create):
+    campaign = create()
+    (row,) = campaign.ask(1).index
+    campaign.tell({row: 0})
+    campaign.tell({row: 1}, allow_changes=True, labeller="ann")
+    undo(Team(campaign), ANN, row)
+    assert campaign.labels().to_dict() == {row: 0}
+
+
+def test_an_undo_that_is_sent_twice_counts_once(create):
+    campaign = create()
+    team = team_for(campaign)
+    for _ in range(2):
+        answer(team, ANN, take(team, ANN), 1)
+    with team.step() as step:
+        step.undo("ann", turn := step.assignments.turns["ann"])
+    with pytest.raises(Refusal, match="already undone"), team.step() as step:
+        step.undo("ann", turn)
+    assert len(campaign.labels()) == 1
+
+
+def test_a_row_whose_free_label_was_taken_back_can_be_asked_for(create):
+    campaign = create(budget=400, batch_size=400)
+    team = Team(campaign)
+    with team.step() as step:
+        step.tell("ann", 7, 1)
+    assert (campaign.labels().to_dict(), campaign.status().n_labels) == ({7: 1}, 0)
+    undo(team, ANN, 7)
+    while offer_round(campaign)[0]:
+        pass
+    with Team(campaign).step() as step:
+        assert 7 in step.assignments.offered
 
 
 def test_an_answer_reads_neither_the_sampler_nor_earlier_answers(create, monkeypatch):

@@ -10,14 +10,14 @@ from playwright.sync_api import sync_playwright
 
 from skactiverank import ActiveBipartiteRanker, Campaign
 
-from .servers import Launcher
+from .servers import Launcher, installed
 from .tabs import Tab
 
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
-    # No name resolves but one, and that leads to the servers of these tests.
-    "--host-resolver-rules=MAP foreign.test 127.0.0.1,MAP * ~NOTFOUND,EXCLUDE 127.0.0.1",
+    # No name resolves but those in .test, which lead to the servers of these tests.
+    "--host-resolver-rules=MAP *.test 127.0.0.1,MAP * ~NOTFOUND,EXCLUDE 127.0.0.1",
     # The rest start fewer processes, which halves the processor time.
     "--renderer-process-limit=1",
     "--process-per-site",
@@ -49,13 +49,10 @@ def launcher(tmp_path_factory):
 @pytest.fixture(scope="package")
 def tabs():
     """Three tabs of one Chromium. They are kept, since a new one takes half a second."""
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        missing = pytest.fail if os.environ.get("CI") else pytest.skip
-        missing("chromium is not on PATH; on Debian, run apt-get install chromium")
+    program = shutil.which("chromium-browser") or installed("chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
-        yield [Tab(browser.new_context()) for _ in range(3)]
+        yield [Tab(browser.new_context(ignore_https_errors=True)) for _ in range(3)]
         browser.close()
 
 
@@ -108,7 +105,7 @@ def loans():
 def create(loans, tmp_path):
     """Start a campaign on the loans."""
 
-    def create(X=loans[0], costs=None, evaluate=None, **settings):
+    def create(X=loans[0], costs=None, evaluate=None, rows=None, **settings):
         usual = {"budget": 20, "classes": ["good", "bad"], "pos_label": "bad"}
         ranker = ActiveBipartiteRanker(random_state=0, **usual | settings)
         return Campaign.create(
@@ -118,6 +115,7 @@ def create(loans, tmp_path):
             ranker=ranker,
             costs=costs,
             evaluate=evaluate,
+            **rows or {},
         )
 
     return create

@@ -9,6 +9,7 @@ import json
 import multiprocessing
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -16,6 +17,18 @@ import sys
 import traceback
 from contextlib import suppress
 from urllib.parse import urlsplit
+
+import pytest
+
+
+def installed(program):
+    """Return a program's path, or skip the test; in CI, fail it."""
+    if (
+        path := shutil.which(program) or shutil.which(program, path="/usr/sbin")
+    ) is None:
+        missing = pytest.fail if os.environ.get("CI") else pytest.skip
+        missing(f"{program} is not on PATH; on Debian, run apt-get install {program}")
+    return path
 
 
 class Server:
@@ -74,7 +87,7 @@ def _fork_on_request(cache):
 
     import skactiverank._cli._serve
     import skactiverank.report
-    from skactiverank._web._background import Worker
+    from skactiverank._web._worker import Worker
 
     make, forking = Worker.__init__, multiprocessing.get_context("fork")
 

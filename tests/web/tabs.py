@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 667}
+DESKTOP, SMALL_PHONE = {"width": 1280, "height": 800}, {"width": 320, "height": 568}
 KEYS = {"bad": "1", "good": "0"}
 _READY = "performance.now() > lastKeyTime + SLIP_MS"
 
@@ -22,6 +22,7 @@ class Tab:
     def open(self, url, with_policy=True, with_script=True):
         """Start afresh on an address."""
         self.page.context.clear_cookies()
+        self.page.unroute_all(behavior="ignoreErrors")
         self.requests.clear()
         self.errors.clear()
         self.page.set_viewport_size(DESKTOP)
@@ -53,6 +54,11 @@ class Tab:
         """The start of this person's addresses."""
         return "/".join(self.page.url.split("/")[:4])
 
+    @property
+    def words(self):
+        """The content, with single spaces."""
+        return " ".join(self.text().split())
+
     def text(self, selector="main"):
         """Return what is shown there now, or None if there is no such element."""
         script = "selector => document.querySelector(selector)?.innerText"
@@ -83,6 +89,17 @@ class Tab:
     def follow(self, name):
         with self.page.expect_navigation():
             self.page.get_by_role("link", name=name, exact=True).first.click()
+
+    def renew(self, name):
+        self.page.locator("summary", has_text=f"Renew the link of {name}").click()
+        with self.page.expect_navigation():
+            self.page.get_by_role("button", name=f"End the old link of {name}").click()
+
+    def answer(self, key):
+        """Press a key on the next row, and return that row."""
+        row = self.next_row()
+        self.press(key)
+        return row
 
     def tab_to(self, words):
         """Press Tab until the focus is on a control with these words."""

@@ -139,7 +139,7 @@ def test_large_and_malformed_forms_are_refused(create, serve, visit):
     tab.press("1")
     # The server hangs up, which the browser may notice before the status.
     assert tab.message.startswith(
-        ("Not saved. The server gave error 413", "Not saved:")
+        ("Not saved. The server gave error 413", "This may not be saved")
     )
     assert campaign.labels().empty
 
@@ -149,14 +149,13 @@ def test_a_renewed_link_ends_the_old_one_at_once_and_for_good(create, serve, vis
     server = serve(campaign)
     owner, first = visit(server.links["owner"]), visit(server.links["first"])
     owner.follow("Manage")
-    owner.click("Renew the link of first")
+    owner.renew("first")
     first.press("1")
     assert first.message.startswith("Not saved. These pages open only")
     assert status_of(first, server.links["first"]) == 403
     assert campaign.labels().empty
-    new = owner.page.locator(".secret").all_text_contents()[1]
-    with owner.page.expect_navigation():
-        owner.page.get_by_role("button", name="Renew the link of owner").click()
+    new = owner.text("#renewed .secret")
+    owner.renew("owner")
     assert owner.text("h1") == "Manage"
 
     server.stop()

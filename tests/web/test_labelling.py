@@ -188,7 +188,7 @@ def test_the_page_says_when_the_server_is_gone_and_goes_on_after_a_restart(
     server.stop()
     tab.write_note("typed meanwhile")
     tab.press("0")
-    assert tab.message.startswith("Not saved")
+    assert tab.message.startswith("This may not be saved")
     assert (tab.row, campaign.labels().to_dict()) == (two, {one: "bad"})
 
     assert serve(campaign, team=(), port=server.port).links == server.links
@@ -205,7 +205,7 @@ def test_the_page_says_when_the_file_is_gone(create, serve, visit):
     tab = visit(serve(campaign).links["first"])
     row, away = tab.row, campaign.path.rename(campaign.path.with_name("away"))
     tab.press("1")
-    assert tab.message.startswith("Not saved. The server cannot use")
+    assert tab.message.startswith("This may not be saved. The server cannot use")
     away.rename(campaign.path)
     tab.press("1")
     assert campaign.labels().to_dict() == {row: "bad"}

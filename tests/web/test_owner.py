@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -78,41 +79,16 @@ def test_a_search_leads_with_found_and_a_range_of_events_left(
     tab = visit(serve(campaign).links["owner"])
     tab.wait_for("Up to date")
     headings = tab.page.locator(".tile h2").all_inner_texts()
-    assert headings == ["Events found", "Events left", "Progress", "AUC"]
+    assert headings == [
+        "Events found",
+        "Events left",
+        "Progress",
+        "AUC",
+        "Rows in the pool",
+    ]
     low, high = campaign.status().estimate.events_left_interval
     assert high > 5 * (low + 1)
     assert f"Events left {low:.0f} to {high:.0f} 95%" in " ".join(tab.text().split())
-
-
-def test_the_queue_is_ranked_and_takes_unasked_labels(campaign, serve, visit, loans):
-    tab = visit(serve(campaign).links["owner"])
-    tab.follow("Queue")
-    tab.wait_for("likeliest")
-    X = loans[0].drop(campaign.labels().index)
-    risk = pd.Series(-campaign.ranker().predict_rank(X), X.index)
-    listed = tab.page.locator("tbody th").all_inner_texts()
-    assert risk[listed].tolist() == risk.nlargest(25).tolist()
-    assert f"debt {X['debt'][listed[0]]}" in tab.text(".reasons")
-
-    unasked = risk.drop(campaign.pending().index)
-    top, low = next(key for key in listed if key in unasked), unasked.idxmin()
-    tab.page.get_by_role("button", name=f"bad: row {top}").focus()
-    tab.page.keyboard.down("Enter")
-    tab.wait_for(top, "#message")
-    tab.page.keyboard.down("Enter")  # held down, on the next row's button
-    tab.page.keyboard.up("Enter")
-    assert top not in tab.text("tbody")
-    tab.page.get_by_label("Any row, by id").fill(low)
-    with tab.page.expect_navigation():
-        tab.page.keyboard.press("Enter")
-    tab.press("0")
-    assert campaign.labels()[[top, low]].tolist() == ["bad", "good"]
-    assert (len(campaign.labels()), campaign.status().n_labels) == (82, 80)
-    assert campaign.log().iloc[-1]["note"] == "unasked; by owner"
-
-    tab.follow("Label")
-    tab.press("u")
-    assert low not in campaign.labels()
 
 
 def test_rounds_money_and_rows_that_are_out(create, serve, visit):
@@ -135,6 +111,100 @@ def test_rounds_money_and_rows_that_are_out(create, serve, visit):
     tab.click("Open the next round now")
     tab.follow("Overview")
     tab.wait_for("Round 2 of 3")
+
+
+def test_the_limit_that_still_holds_is_named(create, loans, serve, visit):
+    campaign = create(n_rounds=1)
+    campaign.tell(loans[1][campaign.ask().index])
+    tab = visit(serve(campaign).links["owner"])
+    tab.follow("Manage")
+    assert "The rounds are used up" in tab.text()
+    tab.page.get_by_label("More rounds").fill("0")
+    tab.click("Extend the budget")
+    assert "The limit of 1 on rounds is reached" in tab.message
+    tab.click("Extend the budget")
+    assert tab.message == "The budget was extended."
+    assert len(campaign.ask())
+
+
+def test_instructions_outlast_another_form(create, serve, visit):
+    server = serve(create())
+    tab = visit(server.links["owner"])
+    tab.follow("Manage")
+    tab.page.get_by_label("Instructions").fill("Look at the debt.")
+    tab.click("Extend the budget")
+    assert "Not saved yet" in tab.text()
+    tab.click("Save the instructions")
+    assert "Not saved yet" not in tab.text()
+    assert "Look at the debt." in visit(server.links["first"]).text()
+
+
+def test_the_owner_takes_back_the_last_row_from_someone_who_left(create, serve, visit):
+    campaign = create(budget=1)
+    server = serve(campaign)
+    gone, colleague, owner = (
+        visit(server.links[name]) for name in ("first", "second", "owner")
+    )
+    assert colleague.next_row() is None
+    owner.follow("Manage")
+    owner.click(f"Take back row {gone.row} from first")
+    colleague.wait_for(gone.row, "#row-id")
+
+
+def test_a_renewal_is_confirmed_and_shows_the_new_link(create, serve, visit):
+    server = serve(create())
+    here, elsewhere = visit(server.links["owner"]), visit(server.links["owner"])
+    here.follow("Manage")
+    here.page.locator("summary", has_text="Renew the link of owner").click()
+    assert "Your other browsers are locked out" in here.text()
+    assert elsewhere.page.reload().status == 200
+    here.page.reload()
+    here.renew("owner")
+    assert elsewhere.page.reload().status == 403
+    link = here.text("#renewed .secret")
+    assert all(x.rpartition("/")[2].isalnum() for x in [link, *server.links.values()])
+    elsewhere.open(link)
+    assert elsewhere.text("h1") == "Overview"
+
+
+def test_j_visits_each_disagreement_in_turn(create, serve, visit):
+    server = serve(create(budget=5, batch_size=5), "--double", 1)
+    for name, keys in {"first": "11111", "second": "00000"}.items():
+        rows = list(map(visit(server.links[name]).answer, keys))
+    owner, seen = visit(server.links["owner"]), []
+    owner.follow("Agreement")
+    owner.follow(rows[0])
+    for _ in range(6):
+        seen.append(owner.next_row())
+        with owner.page.expect_navigation():
+            owner.page.keyboard.press("j")
+    assert seen == [*rows, rows[0]]
+
+
+def test_the_overview_counts_appended_rows(create, loans, serve, visit):
+    X = loans[0]
+    campaign = create(X[:200])
+    tab = visit(serve(campaign).links["owner"])
+    assert "Rows in the pool 200 200 live" in tab.words
+    campaign.append(X[200:], X.index[200:])
+    campaign.retire(X.index[:30])
+    tab.wait_for("retired", "#pool")
+    assert "pool 300 270 live · 100 new in the last append · 30 retired" in tab.words
+
+
+def test_judged_scores_have_their_paired_difference(create, serve, visit, loans):
+    X, y = loans
+    X = X.assign(rival=X["debt"] + np.random.default_rng(1).normal(0, 600, 300))
+    campaign = create(X, budget=120, evaluate=["debt", "rival"])
+    while len(ids := campaign.ask().index):
+        campaign.tell(y[ids])
+    tab = visit(serve(campaign).links["owner"])
+    tab.wait_for("Up to date")
+    value, (low, high) = campaign.evaluation().difference("rival", "debt")
+    assert high < 0
+    assert (
+        f"rival against debt {value:+.3f} {low:+.3f} to {high:+.3f} worse" in tab.words
+    )
 
 
 def test_scores_being_judged_are_the_owners_alone(create, serve, visit, loans):

@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pandas as pd
 
-from .tabs import DESKTOP, PHONE
+from .tabs import DESKTOP, SMALL_PHONE
 
 FAULTS = """() => {
     const all = s => [...document.querySelectorAll(s)].filter(e => e.checkVisibility());
@@ -22,11 +22,14 @@ FAULTS = """() => {
     const isFaint = e => Math.max(contrast(e), 1 / contrast(e)) < 4.5;
     const hasText = e => [...e.childNodes].some(n => n.nodeType === 3 && n.data.trim());
     const name = e => e.ariaLabel || (e.labels?.[0] ?? e).innerText.trim();
+    const isInSentence = e => e.matches("p > a") && hasText(e.parentElement);
     const faults = {
         faint: all("body *").filter(hasText).filter(isFaint),
         unnamed: all("a, button, input, textarea, progress, summary").filter(e => !name(e)),
         wide: all("html, .card, button").filter(e => e.scrollWidth > e.clientWidth + 1),
         markup: all("img, main script"),
+        small: all("a:not(.skip), button, input, textarea, summary")
+            .filter(e => !isInSentence(e) && e.getBoundingClientRect().height < 44),
     };
     return Object.entries(faults)
         .flatMap(([kind, found]) => found.map(e => [kind, e.outerHTML.slice(0, 90)]));
@@ -38,7 +41,7 @@ def markup(place):
 
 
 def check(tab, *texts):
-    for size in (PHONE, DESKTOP):
+    for size in (SMALL_PHONE, DESKTOP):
         tab.page.set_viewport_size(size)
         assert tab.page.evaluate(FAULTS) == [], (tab.page.url, size)
     assert tab.page.evaluate("window.ran") is None
@@ -49,10 +52,12 @@ def check(tab, *texts):
 def test_the_check_would_notice(create, serve, visit):
     tab = visit(serve(create()).links["first"], with_policy=False)
     check(tab)
-    extra = f'<p style="color: #999; width: 200vw">a</p><input>{markup("")}'
+    extra = (
+        f'<p style="color: #999; width: 200vw">a</p><input><a href="">b</a>{markup("")}'
+    )
     tab.page.evaluate("html => main().insertAdjacentHTML('beforeend', html)", extra)
     kinds = {kind for kind, _ in tab.page.evaluate(FAULTS)}
-    assert kinds == {"faint", "unnamed", "wide", "markup"}
+    assert kinds == {"faint", "unnamed", "wide", "markup", "small"}
 
 
 def test_text_stays_text_and_every_screen_is_legible(create, serve, visit):
@@ -105,4 +110,23 @@ def test_text_stays_text_and_every_screen_is_legible(create, serve, visit):
     assert not [value for value in cells if value.startswith("=")]
     server.stop()
     tab.press("0")
-    check(tab, "Not saved")
+    check(tab, "may not be saved")
+
+
+def test_on_a_small_phone_the_row_has_three_quarters_of_the_screen(
+    create, serve, visit
+):
+    X = pd.DataFrame(np.random.default_rng(0).random((40, 60))).add_prefix("sensor ")
+    server = serve(create(X), "--instructions", "Read the whole row. " * 20)
+    tab = visit(server.links["first"])
+    tab.page.set_viewport_size(SMALL_PHONE)
+    tab.press("1")
+    tab.page.evaluate("scrollTo(0, 600)")
+    n_free = tab.page.evaluate(
+        """[...Array(innerHeight).keys()]
+            .filter(y => document.elementFromPoint(160, y)?.closest(".row")).length"""
+    )
+    assert n_free >= 0.75 * SMALL_PHONE["height"]
+    for name in ("bad", "good", "Cannot label", "Later", "Undo"):
+        box = tab.page.get_by_role("button", name=name).bounding_box()
+        assert n_free <= box["y"] <= SMALL_PHONE["height"] - 44

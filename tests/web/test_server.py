@@ -119,6 +119,9 @@ def test_answers_go_on_while_the_workers_stand_still_or_die(create, serve):
     children = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text()
     workers = [int(pid) for pid in children.split()]
     assert len(workers) == 2
+    # The owner waits for one of them, so neither may yield to other programs.
+    priorities = {os.getpriority(os.PRIO_PROCESS, p) for p in [server.pid, *workers]}
+    assert len(priorities) == 1
     try:
         for pid in workers:
             os.kill(pid, signal.SIGSTOP)

@@ -84,7 +84,8 @@ Action = Literal[
     "double",  # it is to get a second opinion
     "answer",
     "second",
-    "undo",
+    "undo",  # the labeller withdraws their answer
+    "reverse",  # their last answer, ruling or "later" on the row no longer counts
     "settle",
     "withdraw",  # it was retired while it was open
     "erase",

@@ -3,6 +3,7 @@
 "use strict";
 
 const PATIENCE_MS = 20000;
+const BUSY_MS = 500; // a reply that takes longer gets a sign
 const SLIP_MS = 200; // a second key this soon is a slip of the finger, and no answer
 const main = () => document.querySelector("main");
 let isSending = false;
@@ -19,57 +20,73 @@ async function load(url, options) {
   return { response, page, why: isOurs ? null : why || `The server gave error ${response.status}.` };
 }
 
-function warn(text, kind) {
-  const line = Object.assign(document.createElement("p"), { className: "refusal", textContent: text });
+function say(text, kind, className = "refusal") {
+  const line = Object.assign(document.createElement("p"), { className, textContent: text });
   line.dataset.kind = kind;
   document.querySelector("#message").replaceChildren(line);
 }
 
-// Replaces the content, and returns the control that is now where the focus was.
-function show(page) {
-  const controls = () => [...main().querySelectorAll("a, button, input:not([type=hidden]), textarea, summary")];
-  const place = controls().indexOf(document.activeElement);
-  const wanted = document.querySelector("#finder")?.value;
+const controls = () => [...main().querySelectorAll("a, button, input:not([type=hidden]), textarea, summary")];
+
+// Replaces the content, and returns the control that is now where this one was.
+function show(page, control = document.activeElement) {
+  const place = controls().indexOf(control);
   main().replaceWith(page.querySelector("main"));
-  if (wanted && document.querySelector("#finder")) findColumns(wanted);
-  restoreDraft();
+  restoreDrafts();
   return controls()[place];
 }
 
-// A note that is not sent yet outlasts a reload, and an undo of the row before.
-const draftKey = () => `${location.pathname} ${document.querySelector("#row-id")?.textContent}`;
-
-function restoreDraft() {
-  const note = document.querySelector("[name=note]");
-  if (note) note.value = sessionStorage.getItem(draftKey()) ?? note.value;
+// Text that is not saved yet outlasts a reload, another form and a visit to another page.
+function restoreDrafts() {
+  for (const field of document.querySelectorAll("[data-draft]")) {
+    field.value = sessionStorage.getItem(field.dataset.draft) ?? field.value;
+    markDraft(field);
+  }
 }
 
+const markDraft = (field) => field.classList.toggle("edited", field.value !== field.defaultValue);
+
 function findColumns(wanted) {
-  document.querySelector("#finder").value = wanted;
   for (const cell of document.querySelectorAll(".cells > div")) {
     const texts = [...cell.querySelectorAll("dt, .value")].map((part) => part.textContent);
     cell.hidden = !texts.join(" ").toLowerCase().includes(wanted.toLowerCase());
   }
+  document.querySelector("#no-match").hidden = !!document.querySelector(".cells > :not([hidden])");
+}
+
+// Shows the reply to a form. One that works in place keeps its button under the pointer.
+function showReply(page, form, button) {
+  const top = button?.getBoundingClientRect().top;
+  const successor = show(page, button);
+  document.querySelector("#message").replaceChildren(...page.querySelector("#message").children);
+  if ("inPlace" in form.dataset) {
+    if (successor) scrollBy(0, successor.getBoundingClientRect().top - top);
+    return (successor ?? main()).focus({ preventScroll: true });
+  }
+  main().querySelector("h1").focus({ preventScroll: true });
+  scrollTo(0, 0);
 }
 
 async function send(form, button) {
+  // With no reply of ours, the server may have saved the form before it failed.
+  const doubt = (why) => say(`This may not be saved. ${why} Send it again: nothing counts twice.`, "answer");
+  const sign = setTimeout(say, BUSY_MS, "Saving…", "busy", "notice");
   isSending = true;
   generation += 1;
   main().setAttribute("aria-busy", "true");
   try {
     const body = new URLSearchParams(new FormData(form, button));
     const { response, page, why } = await load(form.action, { method: "POST", body });
-    if (why) return warn(`Not saved. ${why}`, "answer");
-    if (new URL(response.url).pathname !== location.pathname) return location.assign(response.url);
-    if (body.has("note")) sessionStorage.removeItem(draftKey());
-    const successor = show(page);
-    document.querySelector("#message").replaceChildren(...page.querySelector("#message").children);
-    if ("inPlace" in form.dataset && successor) return successor.focus({ preventScroll: true });
-    main().querySelector("h1").focus({ preventScroll: true });
-    scrollTo(0, 0);
+    if (why) return response.status < 500 ? say(`Not saved. ${why}`, "answer") : doubt(why);
+    if (response.redirected) return location.assign(response.url);
+    for (const field of response.ok && body.get("do") !== "undo" ? form.querySelectorAll("[data-draft]") : []) {
+      sessionStorage.removeItem(field.dataset.draft);
+    }
+    showReply(page, form, button);
   } catch {
-    warn("Not saved: the server did not answer. Try again when it is back. Nothing counts twice.", "answer");
+    doubt("The server did not answer.");
   } finally {
+    clearTimeout(sign);
     isSending = false;
     main().removeAttribute("aria-busy");
     schedule();
@@ -84,7 +101,7 @@ async function poll() {
       const { page, why } = await load(location.href);
       if (started !== generation) return;
       document.querySelector("#message [data-kind=poll]")?.remove();
-      if (why) warn(why, "poll");
+      if (why) say(why, "poll");
       else if (!isTyping() && !page.querySelector("main").isEqualNode(main())) {
         const hadFocus = main().contains(document.activeElement);
         const successor = show(page);
@@ -92,7 +109,7 @@ async function poll() {
       }
     } catch {
       if (!document.querySelector("#message [data-kind=answer]")) {
-        warn("The server does not answer. This page keeps trying.", "poll");
+        say("The server does not answer. This page keeps trying.", "poll");
       }
       return schedule(3);
     }
@@ -121,6 +138,7 @@ document.addEventListener("keydown", (event) => {
     if (isDone && field.hasAttribute("aria-keyshortcuts")) {
       event.preventDefault();
       main().querySelector("h1").focus({ preventScroll: true });
+      if (event.key === "Enter") field.parentElement.querySelector("[data-on-enter]")?.click();
     }
     return;
   }
@@ -143,8 +161,10 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("input", ({ target }) => {
   if (target.id === "finder") findColumns(target.value);
-  if (target.name === "note") sessionStorage.setItem(draftKey(), target.value);
+  if (!target.dataset.draft) return;
+  sessionStorage.setItem(target.dataset.draft, target.value);
+  markDraft(target);
 });
 
-restoreDraft();
+restoreDrafts();
 schedule();
