@@ -6,13 +6,11 @@ from scipy.special import logit, ndtri
 
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._models._pool import LabelledRows, Pool
-from skactiverank._models._scorers import Fit, Trainer
+from skactiverank._models._scorers import Fit
 from skactiverank._quality._assessment import Assessment
-from skactiverank._quality._curves import TO_TEACH
 from skactiverank._quality._draws import capped
-from skactiverank._study._choosing._candidates import batch_sizes, next_batch_size
+from skactiverank._quality._estimate import Estimate
 from skactiverank._study._ledger import Ledger
-from skactiverank._study._sampler import Review
 from skactiverank._study._samplers._advice import when_stuck
 from skactiverank._study._samplers._rounds import ChooseAndDraw
 from skactiverank._study._samplers._spending import DRAW_POWER, draws_due, good_value
@@ -35,30 +33,18 @@ class LearnCutoff(ChooseAndDraw):
     """Draws rows with known chances, mostly those that would about break even."""
 
     name = "learn cut-off"
-    choice = TO_TEACH
     goal = "cutoff"
     price_power = DRAW_POWER
 
-    def review(self, pool: Pool, ledger: Ledger) -> Review:
-        """Give the estimate, and the events bought beside those of random labels."""
-        findings = self.conclude(pool, ledger)
-        assert findings.cells is not None
-        assert findings.assessment is not None
-        words = (
-            _bought_in_words(findings.assessment, ledger),
-            findings.assessment.selection(),
+    def _advice(
+        self, estimate: Estimate, assessment: Assessment, pool: Pool, ledger: Ledger
+    ) -> list[str | None]:
+        """Set the events bought beside those of random labels."""
+        return [
+            _bought_in_words(estimate, ledger),
+            assessment.selection(),
             when_stuck(self, pool, ledger),
-        )
-        advice = " ".join(filter(None, words))
-        return Review(findings.estimate, findings.cells.certificate, advice)
-
-    def _usual_size(self, ledger: Ledger, planned: int) -> int:
-        return next_batch_size(batch_sizes(planned), ledger.n_charged)
-
-    def _training(
-        self, pool: Pool, ledger: Ledger, free: Ints, rng: np.random.Generator
-    ) -> tuple[Trainer, LabelledRows]:
-        return self.settings.trainer, ledger.labelled()
+        ]
 
     def _guide(
         self,
@@ -101,12 +87,11 @@ class LearnCutoff(ChooseAndDraw):
         return capped(_EQUAL_SHARE + (1 - _EQUAL_SHARE) * tilt / tilt.mean(), n)
 
 
-def _bought_in_words(assessment: Assessment, ledger: Ledger) -> str:
+def _bought_in_words(estimate: Estimate, ledger: Ledger) -> str:
     y = ledger.label[ledger.bought]
     words = f"The {y.size:,} labels bought hold {y.sum():,} events."
-    if assessment.reason is not None or not y.size:
+    if estimate.reason is not None or not y.size:
         return words
-    estimate = assessment.estimate()
     low, high = (y.size * rate for rate in estimate.event_rate_interval)
     return (
         f"{words} As many random labels would have held about "

@@ -9,12 +9,13 @@ from scipy.stats import rankdata
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._models._pool import LabelledRows, Pool
 from skactiverank._models._scorers import Fit, Trainer
+from skactiverank._quality._assessment import Assessment
 from skactiverank._quality._curves import TO_FIND
 from skactiverank._quality._draws import chances_to_count
+from skactiverank._quality._estimate import Estimate
 from skactiverank._study._choosing._sharpening import sharpened
 from skactiverank._study._choosing._to_find import hunt, is_queue, without_copies
 from skactiverank._study._ledger import Ledger, Purpose
-from skactiverank._study._sampler import Review
 from skactiverank._study._samplers._advice import when_stuck
 from skactiverank._study._samplers._found import progress_in_words
 from skactiverank._study._samplers._rounds import ChooseAndDraw
@@ -52,15 +53,15 @@ class FindEvents(ChooseAndDraw):
     choice = TO_FIND
     goal = "find"
 
-    def review(self, pool: Pool, ledger: Ledger) -> Review:
-        """Give the estimate, the share of events found, and what more labels would find."""
-        findings = self.conclude(pool, ledger)
-        assert findings.cells is not None
-        assert findings.assessment is not None
+    def _advice(
+        self, estimate: Estimate, assessment: Assessment, pool: Pool, ledger: Ledger
+    ) -> list[str | None]:
+        """Give the share of events found, and what more labels would find."""
         share = share_drawn(self.settings.holdout, ledger, DRAWN_SHARE)
-        progress = progress_in_words(findings.assessment, ledger, share)
-        advice = " ".join(filter(None, [progress, when_stuck(self, pool, ledger)]))
-        return Review(findings.estimate, findings.cells.certificate, advice)
+        return [
+            progress_in_words(assessment, ledger, share),
+            when_stuck(self, pool, ledger),
+        ]
 
     def _usual_size(self, ledger: Ledger, planned: int) -> int:
         return max(_FIRST_BATCH, int(_GROWTH * ledger.n_charged))

@@ -5,12 +5,11 @@ import numpy as np
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._models._pool import LabelledRows, Pool
 from skactiverank._models._scorers import Fit, Trainer
-from skactiverank._quality._curves import TO_TEACH
+from skactiverank._quality._assessment import Assessment
 from skactiverank._quality._draws import draw_chances, more_for_owned, n_to_draw
-from skactiverank._study._choosing._candidates import batch_sizes, next_batch_size
+from skactiverank._quality._estimate import Estimate
 from skactiverank._study._choosing._to_teach import least_asked_groups, pick_informative
 from skactiverank._study._ledger import NO_LABEL, Ledger
-from skactiverank._study._sampler import Review
 from skactiverank._study._samplers._advice import forecast_in_words, when_stuck
 from skactiverank._study._samplers._rounds import ChooseAndDraw, labels_worth_a_fit
 from skactiverank._study._samplers._spending import good_value, labels_in_reach
@@ -24,23 +23,15 @@ class RecutCells(ChooseAndDraw):
     """
 
     name = "re-cut cells"
-    choice = TO_TEACH
 
-    def review(self, pool: Pool, ledger: Ledger) -> Review:
-        """Give the estimate, and a forecast of what more labels would buy."""
-        findings = self.conclude(pool, ledger)
-        assert findings.cells is not None
-        assert findings.estimate is not None
-        assert findings.assessment is not None
-        advice = when_stuck(self, pool, ledger) or forecast_in_words(
-            findings.estimate, pool, ledger
+    def _advice(
+        self, estimate: Estimate, assessment: Assessment, pool: Pool, ledger: Ledger
+    ) -> list[str | None]:
+        """Forecast what more labels would buy."""
+        ahead = when_stuck(self, pool, ledger) or forecast_in_words(
+            estimate, pool, ledger
         )
-        selection = findings.assessment.selection()
-        advice = " ".join(filter(None, [selection, advice]))
-        return Review(findings.estimate, findings.cells.certificate, advice)
-
-    def _usual_size(self, ledger: Ledger, planned: int) -> int:
-        return next_batch_size(batch_sizes(planned), ledger.n_charged)
+        return [assessment.selection(), ahead]
 
     def _training(
         self, pool: Pool, ledger: Ledger, free: Ints, rng: np.random.Generator

@@ -11,15 +11,19 @@ from skactiverank._base._arrays import Floats, Ints
 from skactiverank._base._streams import Stream
 from skactiverank._models._pool import LabelledRows, Pool
 from skactiverank._models._scorers import Fit, Trainer
-from skactiverank._quality._curves import Choice
+from skactiverank._quality._assessment import Assessment
+from skactiverank._quality._curves import TO_TEACH, Choice
 from skactiverank._quality._draws import capped, draw_systematic
+from skactiverank._quality._estimate import Estimate
 from skactiverank._study._choosing._candidates import (
     answerable,
+    batch_sizes,
+    next_batch_size,
     random_list,
     with_top_by_prior,
 )
 from skactiverank._study._ledger import Ledger, Proposal, Purpose
-from skactiverank._study._sampler import Findings, Sampler, State
+from skactiverank._study._sampler import Findings, Review, Sampler, State
 from skactiverank._study._samplers._delivery import FairScores, banded_findings
 from skactiverank._study._samplers._spending import (
     CHOICE_POWER,
@@ -133,7 +137,7 @@ class ChooseAndDraw(Sampler):
     """
 
     follows_live_rows = True
-    choice: ClassVar[Choice]
+    choice: ClassVar[Choice] = TO_TEACH
     """How its chosen rows differ from others of their score."""
     price_power: ClassVar[float] = CHOICE_POWER
     """How far most of its rows lean to low prices."""
@@ -194,8 +198,8 @@ class ChooseAndDraw(Sampler):
         if not (on_curve and is_fair):
             return proposal
         sampled = by_scorer[np.searchsorted(rows, listed)]
-        appraisal = FairScores.of_sample(fit, listed, sampled, pool, ledger)
-        return replace(proposal, auc_so_far=appraisal.assessment(self.choice).auc())
+        fair = FairScores.of_sample(fit, listed, sampled, pool, ledger)
+        return replace(proposal, auc_so_far=fair.assessment(self.choice).auc())
 
     def conclude(self, pool: Pool, ledger: Ledger) -> Findings:
         """Deliver the calibrated scorer, with cells that are bands of its probability."""
@@ -203,6 +207,16 @@ class ChooseAndDraw(Sampler):
         trained = with_presumed(pool, ledger, ledger.labelled())
         fit = trainer.fit_held_out(pool, trained, final=True)
         return banded_findings(fit, self.choice, self.settings, pool, ledger)
+
+    def review(self, pool: Pool, ledger: Ledger) -> Review:
+        """Give the estimate, and the goal's own advice."""
+        findings = self.conclude(pool, ledger)
+        assert findings.cells is not None
+        assert findings.estimate is not None
+        assert findings.assessment is not None
+        sentences = self._advice(findings.estimate, findings.assessment, pool, ledger)
+        advice = " ".join(filter(None, sentences))
+        return Review(findings.estimate, findings.cells.certificate, advice)
 
     def with_more_rows(self, ledger: Ledger) -> Self:
         """Return itself: new rows are just more free rows."""
@@ -216,8 +230,10 @@ class ChooseAndDraw(Sampler):
         return cls(settings)
 
     @abstractmethod
-    def _usual_size(self, ledger: Ledger, planned: int) -> int:
-        """Return the next round's size, if about `planned` labels are bought in all."""
+    def _advice(
+        self, estimate: Estimate, assessment: Assessment, pool: Pool, ledger: Ledger
+    ) -> list[str | None]:
+        """Return the sentences of a review, with None for one that does not apply."""
 
     @abstractmethod
     def _n_drawn(self, pool: Pool, ledger: Ledger, size: int) -> int:
@@ -240,11 +256,15 @@ class ChooseAndDraw(Sampler):
     def _chances(self, ledger: Ledger, log_odds: Floats, n: int) -> Floats:
         """Return each row's chance of being among n draws, whatever its price."""
 
-    @abstractmethod
+    def _usual_size(self, ledger: Ledger, planned: int) -> int:
+        """Return the next round's size, if about `planned` labels are bought in all."""
+        return next_batch_size(batch_sizes(planned), ledger.n_charged)
+
     def _training(
         self, pool: Pool, ledger: Ledger, free: Ints, rng: np.random.Generator
     ) -> tuple[Trainer, LabelledRows]:
         """Return how to fit this round's scorer, and on which labels."""
+        return self.settings.trainer, ledger.labelled()
 
     def _can_be_judged(self, ledger: Ledger) -> bool:
         return True
