@@ -22,8 +22,6 @@ from skactiverank._models._blend._logistic import (
     thin,
 )
 from skactiverank._models._pool import LabelledRows, Pool
-from skactiverank._models._scorers import Scorer
-from skactiverank._study._choosing._candidates import random_list, with_top_by_prior
 from skactiverank._study._choosing._cold_start import (
     cold_start_rows,
     top_rows,
@@ -209,25 +207,6 @@ def least_asked_groups(pool: Pool, ledger: Ledger, rows: Ints, n: int) -> Ints:
     of_row = pd.Series(groups[rows])
     turns = n_spent[of_row] + of_row.groupby(of_row).cumcount().to_numpy()
     return rows[turns <= np.sort(turns)[min(_CHOICE * n, rows.size) - 1]]
-
-
-def informative_rows(
-    pool: Pool,
-    model: Scorer | None,
-    known: LabelledRows,
-    free: Ints,
-    n: int,
-    rng: np.random.Generator,
-) -> Ints:
-    """Return the n free rows whose labels should improve the whole ROC curve most.
-
-    `model` was fitted on `known`, and is None while those labels hold one class.
-    """
-    if n == free.size:
-        return free
-    rows = with_top_by_prior(pool, random_list(free, n, rng), free)
-    log_odds = None if model is None else model.decision_function(pool.table.take(rows))
-    return pick_informative(pool, rows, log_odds, known, n, rng)
 
 
 def pick_informative(

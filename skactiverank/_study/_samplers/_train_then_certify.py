@@ -12,12 +12,15 @@ from skactiverank._base._streams import Stream
 from skactiverank._certificate._summary import unproven
 from skactiverank._models._pool import LabelledRows, Pool
 from skactiverank._models._rules import LearnedCells
+from skactiverank._models._scorers import Fit
 from skactiverank._study._choosing._candidates import (
     answerable,
     batch_sizes,
     next_batch_size,
+    random_list,
+    with_top_by_prior,
 )
-from skactiverank._study._choosing._to_teach import informative_rows
+from skactiverank._study._choosing._to_teach import pick_informative
 from skactiverank._study._ledger import Budget, Ledger, Proposal, Purpose
 from skactiverank._study._sampler import Findings, Review, Sampler, State
 from skactiverank._study._samplers._advice import when_stuck
@@ -151,13 +154,7 @@ class Training(Sampler):
             draws = Proposal.of(rows, Purpose.CERTIFYING, np.nan)
         if not size:
             return draws
-        free, known = answerable(pool, ledger, free, size, rng), self._known(ledger)
-        free = good_value(ledger, free, size, rng)
-        model = self.settings.trainer.fit(pool, known, final=False).model
-        return (
-            Proposal.chosen(informative_rows(pool, model, known, free, size, rng))
-            + draws
-        )
+        return Proposal.chosen(self._choose(pool, ledger, free, size, rng)) + draws
 
     def successor(self, pool: Pool, ledger: Ledger) -> Sampler:
         """Freeze the scorer once training has nothing more to ask or to wait for."""
@@ -235,10 +232,23 @@ class Training(Sampler):
         )
         return cls(settings, split, state["set_aside"])
 
+    def _choose(
+        self, pool: Pool, ledger: Ledger, free: Ints, n: int, rng: np.random.Generator
+    ) -> Ints:
+        """Return the n free rows whose labels should improve the whole ROC curve most."""
+        free = good_value(ledger, answerable(pool, ledger, free, n, rng), n, rng)
+        known = self._known(ledger)
+        model = self.settings.trainer.fit(pool, known, final=False).model
+        if n == free.size:
+            return free
+        rows = with_top_by_prior(pool, random_list(free, n, rng), free)
+        scores = None if model is None else Fit(model).scores(pool, rows)
+        return pick_informative(pool, rows, scores, known, n, rng)
+
     def _frozen(self, pool: Pool, ledger: Ledger) -> "Certifying":
         settings, known = self.settings, self._known(ledger)
         model = settings.trainer.fit(pool, known, final=True).model
-        scores = LearnedCells(model, np.zeros(0)).log_odds(pool.table)
+        scores = Fit(model).scores(pool)
         cells = learned_cells(
             model, scores, ledger.owned, self.set_aside, settings.n_cells
         )
