@@ -212,8 +212,7 @@ class Ledger:
         """The prices of the labels bought or still pending, if there are prices."""
         if self.prices is None:
             return None
-        charged = (self.label != SKIPPED) & ~self.answered_already
-        return math.fsum(self.prices[self.row[charged]])
+        return math.fsum(self.prices[self.row[self._charged]])
 
     @property
     def money_left(self) -> float:
@@ -240,7 +239,11 @@ class Ledger:
     @property
     def n_charged(self) -> int:
         """Labels bought or still pending, which is what the budget limits."""
-        return int(((self.label != SKIPPED) & ~self.answered_already).sum())
+        return int(self._charged.sum())
+
+    @property
+    def _charged(self) -> Bools:
+        return np.asarray((self.label != SKIPPED) & ~self.answered_already)
 
     @property
     def n_skipped(self) -> int:

@@ -148,6 +148,10 @@ class CellDraws(Sampler):
         np.minimum.at(first_gap, cells[gaps], gaps)
         return np.asarray(draws & (np.arange(cells.size) < first_gap[cells]))
 
+    def labelled(self, ledger: Ledger) -> Bools:
+        """Return which questions are draws that count, and were not skipped."""
+        return self.counted(ledger) & (ledger.label >= 0)
+
     def stop_reason(self, ledger: Ledger) -> str | None:
         """Return why there is nothing more to ask, given that no answer is out."""
         exhausted = None if self.deck.available.any() else "pool_exhausted"
@@ -189,7 +193,7 @@ class CellDraws(Sampler):
     def weights(self, ledger: Ledger) -> Floats:
         """Return the share of the pool that each counted draw stands for; else NaN."""
         per_draw = self.evidence.weights / np.maximum(self.evidence.n_labels, 1)
-        used = self.counted(ledger) & (ledger.label >= 0)
+        used = self.labelled(ledger)
         return np.where(used, per_draw[self.cells.of_row[ledger.row]], np.nan)
 
     def cell_findings(

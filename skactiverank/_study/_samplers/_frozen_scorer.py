@@ -200,7 +200,7 @@ class FrozenScorer:
         """Fit the frozen scores to the draws, which the scorer never saw."""
         if self.model is None:
             return 0.0, 1.0
-        used = draws.counted(ledger) & (ledger.label >= 0)
+        used = draws.labelled(ledger)
         labels = ledger.label[used]
         return fit_line(
             self.scores[ledger.row[used]],
@@ -213,8 +213,7 @@ class FrozenScorer:
 
 def _leaves_rows_out(draws: CellDraws, ledger: Ledger) -> bool:
     """Say whether a fit to the draws would miss owned rows, of which they say nothing."""
-    used = draws.counted(ledger) & (ledger.label >= 0)
-    return bool(used.any() and (ledger.owned != NO_LABEL).any())
+    return bool(draws.labelled(ledger).any() and (ledger.owned != NO_LABEL).any())
 
 
 def _bent(bands: Bands, curve: Calibration) -> tuple[Bands, Callable[[Floats], Floats]]:
