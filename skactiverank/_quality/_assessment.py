@@ -22,11 +22,12 @@ from skactiverank._quality._curves import (
 )
 from skactiverank._quality._draws import WeightedLabels
 from skactiverank._quality._estimate import (
-    _FEWEST_OF_A_CLASS,
-    _FPR_GRID,
+    FEWEST_OF_A_CLASS,
+    FPR_GRID,
     Estimate,
-    _on_grid,
     no_estimate,
+    on_grid,
+    too_few_of_a_class,
 )
 from skactiverank._quality._held_out import INDEPENDENT, Clustering
 from skactiverank._quality._levels import Levels
@@ -117,7 +118,7 @@ class Assessment:
         auc, low, high = self.auc()
         fpr, tpr = _levels.roc(events, others)
         ks, ks_low, ks_high = _widest(tpr - fpr)
-        curves = _on_grid(fpr, tpr)
+        curves = on_grid(fpr, tpr)
         lower, upper = share_interval(curves[0], curves[1:])
         precision, precision_interval = _figure(
             _levels.average_precision(events, others)
@@ -132,7 +133,7 @@ class Assessment:
             ks=ks,
             ks_interval=(ks_low, ks_high),
             roc_band=pd.DataFrame(
-                {"fpr": _FPR_GRID, "tpr": curves[0], "lower": lower, "upper": upper}
+                {"fpr": FPR_GRID, "tpr": curves[0], "lower": lower, "upper": upper}
             ),
             average_precision=precision,
             average_precision_interval=precision_interval,
@@ -333,7 +334,7 @@ def assess(
         ever.events_among(unlabelled),
         n_labels=counted.y.size,
         n_events=int(counted.y.sum()),
-        reason=_shortfall(usable, is_open) if live.any() else "no row is live.",
+        reason=_why_no_estimate(usable, is_open) if live.any() else "no row is live.",
         description=_described(ages is not None, n_barred),
         sums=LabelSums.of(
             account.levels, own[is_live], labels.where(is_live), redundancy
@@ -355,7 +356,7 @@ def assess(
         n_events=int(counted.y.sum()),
         reason="every row had a label already."
         if rest is None
-        else _shortfall(labels.where(~owned & (is_live | is_open)), is_open),
+        else _why_no_estimate(labels.where(~owned & (is_live | is_open)), is_open),
         description=UNOWNED.replace("rows", "rows" if ages is None else "live rows")
         + f", except {n_barred:,} that may not be asked" * (n_barred > 0),
         whole_pool=whole,
@@ -370,21 +371,14 @@ def _described(are_some_retired: bool, n_barred: int) -> str:
     return rows if are_some_retired else WHOLE_POOL
 
 
-def _shortfall(labels: WeightedLabels, any_unlabelled: bool) -> str | None:
+def _why_no_estimate(labels: WeightedLabels, any_unlabelled: bool) -> str | None:
     """Return why these labels cannot give an estimate, or None if they can."""
     # Given labels say nothing of other rows, but there may be no other row.
     used = labels.where(labels.counting) if any_unlabelled else labels
-    if used.n_rarer < _FEWEST_OF_A_CLASS:
+    if used.n_rarer < FEWEST_OF_A_CLASS:
         kind = "asked labels" if any_unlabelled else "labels"
-        advice = (
-            "Labels count once their round and all earlier ones are answered."
-            if np.any(labels.asked & ~labels.counting)
-            else "More labels would help."
-        )
-        return (
-            f"the {used.y.size:,} {kind} that count held {used.y.sum():,} events, and it "
-            f"takes {_FEWEST_OF_A_CLASS} of each class. {advice}"
-        )
+        waiting = bool(np.any(labels.asked & ~labels.counting))
+        return too_few_of_a_class(used.y, kind, waiting)
     if any_unlabelled and not used.drawn.any():
         return (
             "no label of a row drawn at random counts yet, and chosen rows would flatter "

@@ -8,23 +8,23 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import logit
 
-from skactiverank._base._arrays import Floats, Ints
+from skactiverank._base._arrays import Bools, Floats, Ints
 from skactiverank._certificate._evidence import Evidence
 from skactiverank._quality._account import Account
 from skactiverank._quality._assessment import UNOWNED, WHOLE_POOL, Assessment
 from skactiverank._quality._calibration import Calibration
 from skactiverank._quality._cell_rates import QUANTILES
 from skactiverank._quality._estimate import (
-    _FPR_GRID,
-    Draws,
+    FEWEST_OF_A_CLASS,
+    FPR_GRID,
     Estimate,
-    _on_grid,
     no_estimate,
-    too_few_draws,
+    on_grid,
 )
 from skactiverank._quality._levels import Levels
 from skactiverank.metrics._regret import area, running_share
 
+_MOST_UNSEEN_MASS = 0.1
 _MAX_SCORE_LEVELS = 1000
 # Made-up labels of each class, spread over a cell's draws. Without them, a cell with
 # no misplaced row would claim to be in perfect order.
@@ -32,6 +32,15 @@ _DOUBT = 0.5
 
 _N_PLAUSIBLE = 200
 _EDGE = 1e-12
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Random draws within cells, each with a score that its label did not shape."""
+
+    cells: Ints
+    scores: Floats
+    labels: Ints
 
 
 def estimate_cell_order(
@@ -45,12 +54,11 @@ def estimate_cell_order(
 
     `rates` comes from `draw_rates`, and `n_rows` gives the cells' masses. If a
     score orders the rows within a cell, `within` holds the draws that `evidence`
-    counts, each with that score. KS is taken
-    at the best cut between two cells.
+    counts, each with that score. KS is taken at the best cut between two cells.
     """
     n_labels, n_events = int(evidence.n_labels.sum()), int(evidence.n_events.sum())
     labels = np.repeat([1, 0], [n_events, n_labels - n_events])
-    if reason := too_few_draws(labels, n_rows, evidence.n_labels > 0):
+    if reason := _why_no_estimate(labels, n_rows, evidence.n_labels > 0):
         return no_estimate(labels, reason)
 
     # The pool is a sample too, so its masses are in doubt.
@@ -66,11 +74,26 @@ def estimate_cell_order(
 
     auc, (low, high) = _summary(area(fpr, tpr))
     gini = (2 * auc - 1, (2 * low - 1, 2 * high - 1))
-    curve, (lower, upper) = _summary(_on_grid(fpr, tpr))
-    band = pd.DataFrame(
-        {"fpr": _FPR_GRID, "tpr": curve, "lower": lower, "upper": upper}
-    )
+    curve, (lower, upper) = _summary(on_grid(fpr, tpr))
+    band = pd.DataFrame({"fpr": FPR_GRID, "tpr": curve, "lower": lower, "upper": upper})
     return Estimate(auc, (low, high), *gini, *ks, band, n_labels, n_events)
+
+
+def _why_no_estimate(labels: Ints, n_rows: Ints, seen: Bools) -> str | None:
+    """Say why draws from the cells `seen` support no estimate, if they do not."""
+    n_events = int(labels.sum())
+    if min(n_events, labels.size - n_events) < FEWEST_OF_A_CLASS:
+        return (
+            f"the {labels.size:,} random draws held {n_events:,} events, and it "
+            f"takes {FEWEST_OF_A_CLASS} of each class. More labels would help, or "
+            "with learned cells a larger holdout."
+        )
+    if (unseen := 1 - n_rows[seen].sum() / n_rows.sum()) > _MOST_UNSEEN_MASS:
+        return (
+            f"cells with {unseen:.0%} of the rows had no draw. That takes more labels, "
+            "or fewer cells."
+        )
+    return None
 
 
 def _curve(amounts: Floats, places: Ints) -> Floats:

@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from skactiverank._base._arrays import Bools, Floats, Ints
+from skactiverank._base._arrays import Floats, Ints
 from skactiverank._base._pickling import public
 
-_FEWEST_OF_A_CLASS = 2
-_MOST_UNSEEN_MASS = 0.1
+FEWEST_OF_A_CLASS = 2
 # An interval whose ends are further apart than this factor has no useful middle.
 USEFUL_RATIO = 4
-_FPR_GRID = np.linspace(0, 1, 101)
+FPR_GRID = np.linspace(0, 1, 101)
 _NO_INTERVAL = (np.nan, np.nan)
 
 # A scorer's shortfall and an estimate's error both come of having few labels, so the
@@ -170,19 +169,10 @@ def _basis(estimate: Estimate) -> str:
     )
 
 
-@dataclass(frozen=True)
-class Draws:
-    """Random draws within cells, each with a score that its label did not shape."""
-
-    cells: Ints
-    scores: Floats
-    labels: Ints
-
-
 def no_estimate(labels: Ints, reason: str) -> Estimate:
     """Return NaN for everything, with the reason."""
     band = pd.DataFrame(
-        {"fpr": _FPR_GRID, "tpr": np.nan, "lower": np.nan, "upper": np.nan}
+        {"fpr": FPR_GRID, "tpr": np.nan, "lower": np.nan, "upper": np.nan}
     )
     figures = (np.nan, _NO_INTERVAL)
     return Estimate(
@@ -190,26 +180,23 @@ def no_estimate(labels: Ints, reason: str) -> Estimate:
     )
 
 
-def too_few_draws(labels: Ints, n_rows: Ints, seen: Ints | Bools) -> str | None:
-    """Say why draws from the cells `seen` support no estimate, if they do not."""
-    n_events = int(labels.sum())
-    if min(n_events, labels.size - n_events) < _FEWEST_OF_A_CLASS:
-        return (
-            f"the {labels.size:,} random draws held {n_events:,} events, and it "
-            f"takes {_FEWEST_OF_A_CLASS} of each class. More labels would help, or "
-            "with learned cells a larger holdout."
-        )
-    if (unseen := 1 - n_rows[seen].sum() / n_rows.sum()) > _MOST_UNSEEN_MASS:
-        return (
-            f"cells with {unseen:.0%} of the rows had no draw. That takes more labels, "
-            "or fewer cells."
-        )
-    return None
+def too_few_of_a_class(y: Ints, kind: str, waiting: bool) -> str:
+    """Give the reason for labels of some `kind`, while others may be `waiting` to count."""
+    advice = (
+        "Labels count once their round and all earlier ones are answered."
+        if waiting
+        else "More labels would help."
+    )
+    return (
+        f"the {y.size:,} {kind} that count held {y.sum():,} events, and it takes "
+        f"{FEWEST_OF_A_CLASS} of each class. {advice}"
+    )
 
 
-def _on_grid(fprs: Floats, tprs: Floats) -> Floats:
+def on_grid(fprs: Floats, tprs: Floats) -> Floats:
+    """Read each ROC curve at `FPR_GRID`."""
     return np.array(
-        [np.interp(_FPR_GRID, x, y) for x, y in zip(fprs, tprs, strict=True)]
+        [np.interp(FPR_GRID, x, y) for x, y in zip(fprs, tprs, strict=True)]
     )
 
 

@@ -13,10 +13,11 @@ from skactiverank._base._arrays import Floats, Ints
 from skactiverank._base._pickling import pickled_as
 from skactiverank._quality import _levels
 from skactiverank._quality._estimate import (
-    _FEWEST_OF_A_CLASS,
-    _FPR_GRID,
+    FEWEST_OF_A_CLASS,
+    FPR_GRID,
     Estimate,
     no_estimate,
+    too_few_of_a_class,
 )
 from skactiverank._quality._score_draws import GivenScores, Order, Sample, WorkingModel
 
@@ -82,10 +83,10 @@ class Figure:
 
     def share_interval(self) -> tuple[float, float]:
         """Return a 95% interval for a figure from 0 to 1."""
-        return share_interval(self.value, self.reach)
+        return _wilson_interval(self.value, self.reach)
 
 
-def share_interval(share: float, reach: float) -> tuple[float, float]:
+def _wilson_interval(share: float, reach: float) -> tuple[float, float]:
     """Return share ± reach, stretched toward one half as Wilson's interval is.
 
     Unlike one on the logit scale, it can reach 0 or 1, and keeps a width there.
@@ -223,17 +224,17 @@ class Measures:
 
     def roc_band(self) -> pd.DataFrame:
         """Return the ROC curve on a grid, with a pointwise band."""
-        heights = np.interp(_FPR_GRID, self._fpr, self._tpr)
-        rises = np.gradient(heights, _FPR_GRID)
+        heights = np.interp(FPR_GRID, self._fpr, self._tpr)
+        rises = np.gradient(heights, FPR_GRID)
         points = [
             (figure.value, figure.reach)
-            for figure in map(self._height, _FPR_GRID, heights, rises)
+            for figure in map(self._height, FPR_GRID, heights, rises)
         ]
         values, reaches = np.transpose(points)
         tpr = isotonic_regression(values).x
-        lower, upper = np.transpose(list(map(share_interval, tpr, reaches)))
+        lower, upper = np.transpose(list(map(_wilson_interval, tpr, reaches)))
         return pd.DataFrame(
-            {"fpr": _FPR_GRID, "tpr": tpr, "lower": lower, "upper": upper}
+            {"fpr": FPR_GRID, "tpr": tpr, "lower": lower, "upper": upper}
         )
 
     def _height(self, fpr: float, tpr: float, rise: float) -> Figure:
@@ -271,7 +272,7 @@ def judge(
     `held` has each row's label, whether or not it counts yet, and is negative for none.
     """
     population = "all rows" if groups is None else "new groups like the pool's"
-    if (reason := _shortfall(sample, held.size, waiting)) is not None:
+    if (reason := _why_no_estimate(sample, held.size, waiting)) is not None:
         estimate = replace(no_estimate(sample.y, reason), population=population)
         return Verdict((estimate,) * len(scores.orders), ())
     pool = FilledPool.of(scores, sample, groups)
@@ -329,22 +330,14 @@ def _event_rate(pool: FilledPool) -> Figure:
     )
 
 
-def _shortfall(sample: Sample, n_rows: int, waiting: bool) -> str | None:
+def _why_no_estimate(sample: Sample, n_rows: int, waiting: bool) -> str | None:
     """Say why the sample supports no estimate, if it does not."""
     whole = sample.y.size == n_rows
     y = sample.y if whole else sample.y[sample.drawn]
-    if min(y.sum(), y.size - y.sum()) >= (1 if whole else _FEWEST_OF_A_CLASS):
+    if min(y.sum(), y.size - y.sum()) >= (1 if whole else FEWEST_OF_A_CLASS):
         return None
     if whole:
         return f"{'every' if y.any() else 'no'} row of the pool is an event."
     if not y.size and not waiting:
         return "no row has been drawn and labelled yet."
-    advice = (
-        "Labels count once their round and all earlier ones are answered."
-        if waiting
-        else "More labels would help."
-    )
-    return (
-        f"the {y.size:,} drawn labels that count held {y.sum():,} events, and it takes "
-        f"{_FEWEST_OF_A_CLASS} of each class. {advice}"
-    )
+    return too_few_of_a_class(y, "drawn labels", waiting)

@@ -10,9 +10,8 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from skactiverank import ActiveBipartiteRanker
 from skactiverank._certificate._evidence import Evidence, Goal
 from skactiverank._certificate._posterior import Hint
-from skactiverank._quality._cell_order import estimate_cell_order
+from skactiverank._quality._cell_order import Draws, estimate_cell_order
 from skactiverank._quality._cell_rates import draw_rates, estimate_event_rates
-from skactiverank._quality._estimate import Draws
 from skactiverank._quality._tempering import sample_posterior
 from skactiverank.benchmarks._coverage import CASES, measure
 from skactiverank.partitions import ScoreBins

@@ -23,9 +23,9 @@ from skactiverank._models._scorers import (
 )
 from skactiverank._quality._assessment import Assessment, assess
 from skactiverank._quality._calibration import FLATTEST_SCALE, Calibration
-from skactiverank._quality._cell_order import estimate_cell_order, with_curve_of
+from skactiverank._quality._cell_order import Draws, estimate_cell_order, with_curve_of
 from skactiverank._quality._draws import WeightedLabels
-from skactiverank._quality._estimate import Draws, no_estimate
+from skactiverank._quality._estimate import no_estimate
 from skactiverank._study._ledger import NO_LABEL, Ledger
 from skactiverank._study._sampler import Findings, State
 from skactiverank._study._samplers._cell_draws import CellDraws
