@@ -231,7 +231,6 @@ def assess(
     population: Bools | None = None,
     multiplicity: Floats | float = 1.0,
     choice: Choice = TO_TEACH,
-    spread: float = HELD_OUT_SPREAD,
     clustering: Clustering = INDEPENDENT,
     ages: Floats | None = None,
     values: Floats | None = None,
@@ -255,9 +254,6 @@ def assess(
         How many rows each score stands for, if it is of a sampled row or of a cell.
     choice : Choice
         What the chosen rows were picked for.
-    spread : float
-        How much more the labels vary than independent ones would: 1 for scores that
-        no label has shaped.
     clustering : Clustering
         How far rows of one group repeat each other.
     ages : ndarray of shape (n_rows,), optional
@@ -300,7 +296,10 @@ def assess(
             (levels.total(own, told), float(told @ y)),
             trusted=trusted,
             choice=choice,
-            redundancy=spread * choice.redundancy * clustering.of_labels * staleness,
+            redundancy=HELD_OUT_SPREAD
+            * choice.redundancy
+            * clustering.of_labels
+            * staleness,
         )
     else:
         guess = expected_log_odds(levels, own, labels, trusted)

@@ -9,6 +9,7 @@ from scipy.special import expit
 from scipy.stats import rankdata
 
 from skactiverank._base._arrays import Bools, Floats, Ints
+from skactiverank._quality._estimate import USEFUL_RATIO
 from skactiverank._quality._levels import auc_influence
 
 # Fewer draws leave the chosen rows' bias unchecked; more cost AUC.
@@ -104,15 +105,15 @@ def chances_to_count(log_odds: Floats, n: int, n_found: int) -> Floats:
     return capped(_search_tilt(rankdata(-log_odds), np.ones(log_odds.size), n_found), n)
 
 
-def draws_to_count(rates: Floats, n_rows: Floats, n_found: int, ratio: float) -> int:
-    """Return about how many such draws would count the events to within `ratio`.
+def n_draws_needed(rates: Floats, n_rows: Floats, n_found: int) -> int:
+    """Return about how many such draws would count the events to `USEFUL_RATIO`.
 
     That is the ratio of a 95% interval's ends. `rates` and `n_rows` are by rising score.
     """
     tilt = _search_tilt(np.cumsum(n_rows[::-1])[::-1] - n_rows / 2, n_rows, n_found)
     total = n_rows.sum()
     spread = total * n_rows @ (rates * (1 - rates) / tilt) / (n_rows @ rates) ** 2
-    needed = spread * (2 * 1.96 / math.log(ratio)) ** 2
+    needed = spread * (2 * 1.96 / math.log(USEFUL_RATIO)) ** 2
     # Rows are not drawn twice.
     return math.ceil(float(f"{needed * total / (needed + total):.2g}"))
 

@@ -8,7 +8,8 @@ import pytest
 from scipy.special import expit, ndtr
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
-from skactiverank._quality._assessment import assess
+from skactiverank._quality._assessment import HELD_OUT_SPREAD, assess
+from skactiverank._quality._curves import TO_TEACH
 from skactiverank._quality._draws import (
     WeightedLabels,
     draw_chances,
@@ -74,11 +75,13 @@ def test_many_labels_give_the_pools_own_figures(trusted):
 @pytest.mark.slow
 def test_intervals_cover_and_are_not_idly_wide():
     rng = np.random.default_rng(0)
+    # No label has shaped these scores, so the allowance for that is taken back.
+    independent = TO_TEACH._replace(redundancy=1 / HELD_OUT_SPREAD)
     hits, errors, widths = [], [], []
     for _ in range(100):
         scores, y = pool(rng, slope=0.8)
         labels = drawn(scores, y, 400, rng)
-        assessment = assess(scores, labels, trusted=True, spread=1)
+        assessment = assess(scores, labels, trusted=True, choice=independent)
         estimate, auc = assessment.estimate(), roc_auc_score(y, scores)
         top = assessment.grades([0.3, 1]).iloc[0]
         hits.append(

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from skactiverank._quality._assessment import Assessment
-from skactiverank._quality._draws import draws_to_count
+from skactiverank._quality._draws import n_draws_needed
 from skactiverank._quality._estimate import USEFUL_RATIO, amount, has_useful_middle
 from skactiverank._study._choosing._to_find import is_queue
 from skactiverank._study._ledger import NO_LABEL, Ledger, Purpose
@@ -82,7 +82,7 @@ def _left_in_words(assessment: Assessment, ledger: Ledger) -> Iterator[str]:
         yield f"Rows drawn at random, on which that rests: {n_draws:,}."
     elif not is_narrow:
         rates = expit(account.log_odds[0])
-        needed = draws_to_count(rates, account.rest, n_found, USEFUL_RATIO)
+        needed = n_draws_needed(rates, account.rest, n_found)
         yield (
             f"Rows drawn at random: {n_draws:,}. About {needed:,} more such draws would "
             f"narrow that range to a factor of {USEFUL_RATIO}. To draw more, start again "
