@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaln, digamma, expit, rel_entr, xlogy
 
-from skactiverank._base._arrays import Floats
+from skactiverank._base._arrays import Floats, Ints
 
 _NEWTON_STEPS = 40
 
@@ -38,6 +38,15 @@ def _lower_end(mean: Floats, radius: Floats | float) -> Floats:
     return np.where(mean > 0, np.minimum(np.exp(u), m), 0.0)
 
 
+def rate_interval(
+    n_events: Floats | Ints, n_labels: Floats | Ints, allowance: Floats | float
+) -> tuple[Floats, Floats]:
+    """Return the ends of {q : N d(S / N, q) <= allowance}; 0 and 1 with no label."""
+    divisor = np.maximum(n_labels, 1)
+    lower, upper = kl_interval(n_events / divisor, allowance / divisor)
+    return np.where(n_labels > 0, lower, 0.0), np.where(n_labels > 0, upper, 1.0)
+
+
 def mixture_cost(n_events: ArrayLike, n_labels: ArrayLike) -> Floats:
     """Return R(S, N), the log of the best likelihood over the mixture's.
 
@@ -54,10 +63,7 @@ def jeffreys_interval(
 ) -> tuple[Floats, Floats]:
     """Return ends that hold each rate at all times, with probability 1 - alpha."""
     events, labels = np.asarray(n_events, float), np.asarray(n_labels, float)
-    divisor = np.maximum(labels, 1)
-    radius = (mixture_cost(events, labels) - np.log(alpha)) / divisor
-    lower, upper = kl_interval(events / divisor, radius)
-    return np.where(labels > 0, lower, 0.0), np.where(labels > 0, upper, 1.0)
+    return rate_interval(events, labels, mixture_cost(events, labels) - np.log(alpha))
 
 
 STAKE = 0.3

@@ -8,7 +8,7 @@ import numpy as np
 from skactiverank._base._arguments import check_flag, check_positive
 from skactiverank._base._arrays import Bools, Floats, Ints
 from skactiverank._base._pickling import public
-from skactiverank._certificate._confidence import kl_interval
+from skactiverank._certificate._confidence import rate_interval
 from skactiverank.metrics._complexity import mass_nearby
 from skactiverank.policies._protocol import CellView, random_cells, share_out
 
@@ -18,9 +18,7 @@ def paper_bounds(
 ) -> tuple[Floats, Floats]:
     """Return LCB and UCB in round t, with β = c ln(t² K² / δ)."""
     beta = c * (2 * np.log(max(t, 1)) + 2 * np.log(n_cells) - np.log(delta))
-    divisor = np.maximum(n_labels, 1)
-    lower, upper = kl_interval(n_events / divisor, beta / divisor)
-    return np.where(n_labels > 0, lower, 0.0), np.where(n_labels > 0, upper, 1.0)
+    return rate_interval(n_events, n_labels, beta)
 
 
 def observed_rates(n_events: Ints, n_labels: Ints) -> Floats:
