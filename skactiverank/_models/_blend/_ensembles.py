@@ -47,30 +47,30 @@ class Screen:
     """The columns for one booster's trees. It sees no label that the booster does not."""
 
     matrix: Floats
-    shapes: Floats | None
+    trends: Floats | None
     """Each column standardised, and then its size. None if the table is not wide."""
     credit: Floats
 
     @classmethod
     def for_boosters(cls, matrix: Floats, n_boosters: int, is_wide: bool) -> list[Self]:
         """Return a screen for each booster."""
-        shapes = None
+        trends = None
         if is_wide:
             line = _standardised(matrix)
-            shapes = np.hstack([line, _standardised(np.abs(line))], dtype=np.float32)
+            trends = np.hstack([line, _standardised(np.abs(line))], dtype=np.float32)
         return [
-            cls(matrix, shapes, np.zeros(matrix.shape[1])) for _ in range(n_boosters)
+            cls(matrix, trends, np.zeros(matrix.shape[1])) for _ in range(n_boosters)
         ]
 
     def columns(
         self, rows: Ints, residuals: Floats, rng: np.random.Generator
     ) -> tuple[Ints | slice, Floats]:
         """Return the columns for a tree on some rows, and all rows of those columns."""
-        if self.shapes is None:
+        if self.trends is None:
             return slice(None), self.matrix
         pulls = np.zeros(len(self.matrix), dtype=np.float32)
         pulls[rows] = residuals - residuals.mean()
-        fit = np.square(pulls @ self.shapes).reshape(2, -1).sum(axis=0)
+        fit = np.square(pulls @ self.trends).reshape(2, -1).sum(axis=0)
         aligned, rest = np.split(np.argsort(-fit, kind="stable"), [_N_ALIGNED])
         rest = rest[np.argsort(-self.credit[rest], kind="stable")]
         others = rng.choice(rest[_N_PROVEN:], _N_RANDOM, replace=False)
@@ -79,7 +79,7 @@ class Screen:
 
     def learn(self, columns: Ints | slice, tree: Any) -> None:
         """Credit the columns that a scikit-learn `tree_` split on."""
-        if self.shapes is not None:
+        if self.trends is not None:
             self.credit[columns] += tree.compute_feature_importances() ** 2
 
 

@@ -183,12 +183,15 @@ def fit_blend(
     effort = _effort(len(y), final)
     matrix = tree_matrix(codes, inputs)
     is_wide = len(inputs) > _WIDE
+    varied = varied and final and _FEW_LABELS <= len(y) < _MANY_LABELS
+    most = (_FINAL_COLUMNS if final else _QUICK_COLUMNS) / len(inputs)
+    shapes = [_trying(most, s) for s in (VARIED_FOREST if varied else PLAIN_FOREST)]
     rngs = [np.random.default_rng(seed) for seed in rng.integers(2**63, size=3)]
     logistic_job = partial(
         _fit_logistic_member, features, codes, y, groups, effort, rngs[0]
     )
     forest_job = partial(
-        grow_forest, matrix, y, inputs, effort.n_trees, rngs[1], groups=groups
+        grow_forest, matrix, y, inputs, effort.n_trees, rngs[1], shapes, groups
     )
     boosted_job = partial(
         grow_boosted,
@@ -203,10 +206,6 @@ def fit_blend(
         is_wide=is_wide,
         groups=groups,
     )
-    varied = varied and final and _FEW_LABELS <= len(y) < _MANY_LABELS
-    shapes = VARIED_FOREST if varied else PLAIN_FOREST
-    most = (_FINAL_COLUMNS if final else _QUICK_COLUMNS) / len(inputs)
-    forest_job = partial(forest_job, shapes=[_trying(most, shape) for shape in shapes])
     if varied:
         boosted_job = partial(_with_deep_booster, boosted_job)
     if n_jobs in (None, 1) or len(y) < _MANY_LABELS:
@@ -260,7 +259,7 @@ def fit_blend(
     )
     return fit._replace(
         scorer=replace(fit.scorer, fallback=fallback),
-        held_out=fallback.mix(codes, fit.held_out),
+        held_out=fallback.mixed(fit.held_out, fallback.alone(codes)),
     )
 
 

@@ -130,16 +130,12 @@ class Fallback:
         )
         return cls(np.array(column), table + level, np.array(share))
 
-    def mix(self, codes: Ints, log_odds: Floats) -> Floats:
-        """Return the log-odds of the mixed probability."""
-        return self.mixed(log_odds, self.alone(codes)) if self.share else log_odds
-
     def alone(self, codes: Ints) -> Floats:
         """Return the log-odds by the prior score alone."""
         return self.table.take(codes[:, int(self.column)])
 
     def mixed(self, log_odds: Floats, own: Floats) -> Floats:
-        """Return what `mix` does, given the log-odds from `alone`."""
+        """Return the log-odds of the mixed probability, given those from `alone`."""
         if self.share == 0:
             return log_odds
         ratio = np.log(self.share / (1 - self.share))
@@ -202,4 +198,4 @@ class Blend:
             + self.boosted.total(codes)
             + self.forest_weight * forest_log_odds(self.forest.total(codes))
         )
-        return self.fallback.mix(codes, blended + added)
+        return self.fallback.mixed(blended + added, self.fallback.alone(codes))

@@ -199,7 +199,7 @@ def fit_card(layout: Layout, slots: Ints, y: Ints, worth: Floats | None = None) 
         p = expit(intercept + total)
         effects = np.column_stack([smooth[j][slots[:, j]] for j in used])
         kept = [used[j] for j in _most_telling(effects, worth * p * (1 - p), most)]
-        short = layout.of([layout.characteristics[j] for j in kept])
+        short = layout.with_only([layout.characteristics[j] for j in kept])
         return fit_card(short, slots[:, kept], y, worth)
     counted = (_counted(parts[j], slots[:, j], y, worth) for j in used)
     return Card(

@@ -154,7 +154,7 @@ class Shapes:
             n_wiggles = n_ordered if part.by_hand else min(most, _MOST_WIGGLES)
             blocks = _along(shares[:n_ordered], n_wiggles)
         apart = n_ordered + np.argsort(-shares[n_ordered:], kind="stable")
-        if not settings.names(part.column):
+        if not settings.mentions(part.column):
             apart = apart[: 4 * most]
         apart = apart[shares[apart] > 0]
         own = (np.arange(shares.size)[:, None] == apart).astype(float)
@@ -226,15 +226,17 @@ class Layout:
         parts = tuple(
             # A sample might miss the few rows of a bin that the user asked for.
             _binned(g, table.column(g.column.position), weights)
-            if settings.names(g.column)
+            if settings.mentions(g.column)
             else _binned(g, sample.column(g.column.position), sampled)
             for g in given
             if g.column.kind in ("number", "date", "category", "ordered")
         )
         layout = cls((), (), tuple(g.column for g in given), settings, parts)
-        return layout.of([part for part in parts if np.count_nonzero(part.shares) > 1])
+        return layout.with_only(
+            [part for part in parts if np.count_nonzero(part.shares) > 1]
+        )
 
-    def of(self, parts: list[Characteristic]) -> Self:
+    def with_only(self, parts: list[Characteristic]) -> Self:
         """Return the layout of only these characteristics."""
         shapes = (Shapes.of(part, self.settings, len(parts)) for part in parts)
         return replace(self, characteristics=tuple(parts), shapes=tuple(shapes))

@@ -70,14 +70,14 @@ class Settings:
             check_optional_count("max_columns", scorecard.max_columns),
         )
 
-    def names(self, column: Column) -> bool:
+    def mentions(self, column: Column) -> bool:
         """Say whether a column has special values or bins."""
         return column.position in self.special_values or column.position in self.bins
 
     def given(self, column: Column, table: Table) -> Given:
         """Apply them to a column, and refuse those that do not fit what it holds."""
         sign, given = self.signs.get(column.position), Given(column)
-        if self.names(column):
+        if self.mentions(column):
             special = self.special_values.get(column.position)
             bins, values = self.bins.get(column.position), table.column(column.position)
             given = _given(column, values, special, bins, bool(sign))
