@@ -6,11 +6,17 @@ from matplotlib.axes import Axes
 
 from skactiverank._rankers._backtest_result import grade_name
 from skactiverank.plots import _display
-from skactiverank.plots._display import BLUE, ORANGE, PALE_GREY, Display
+from skactiverank.plots._display import (
+    BLUE,
+    ORANGE,
+    PALE_GREY,
+    ROOT_SCALE,
+    ROOT_TICKS,
+    Display,
+)
 
 _MOST_LINES, _LONGEST_NAME = 20, 22
 _AXIS = "Event rate, 90% interval"
-_TICKS = (0, 0.01, 0.05, 0.15, 0.3, 0.5, 0.75, 1)
 
 
 class BacktestDisplay(Display):
@@ -84,12 +90,9 @@ class BacktestDisplay(Display):
         names = shown.index
         if "probability_from" in shown:
             names = list(map(grade_name, shown.to_dict("records")))
-        if top > 20 * shown["predicted"].min() and top > _TICKS[2]:
-            # Roots keep the safe grades apart, and unlike logarithms they allow 0.
-            ax.set_xscale(
-                "function", functions=(lambda x: np.sqrt(np.abs(x)), np.square)
-            )
-            ax.set_xticks([t for t in _TICKS if t != 0.01 or top < 0.6])
+        if top > 20 * shown["predicted"].min() and top > ROOT_TICKS[2]:
+            ax.set_xscale("function", functions=ROOT_SCALE)
+            ax.set_xticks([t for t in ROOT_TICKS if t != 0.01 or top < 0.6])
             ax.set_xlabel(f"{_AXIS} (root scale)")
         else:
             ax.locator_params(axis="x", nbins=5)

@@ -3,6 +3,7 @@
 import textwrap
 from typing import Any, Self
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
@@ -17,6 +18,9 @@ GREY, PALE_GREY = "#66707c", "#e6e9ed"
 
 # Without these, "$5 to $9" is set as a formula and "$\\x$" raises.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+# Roots keep the safe grades apart, and unlike logarithms they allow a rate of 0.
+ROOT_SCALE = (lambda x: np.sqrt(np.abs(x)), np.square)
+ROOT_TICKS = (0, 0.01, 0.05, 0.15, 0.3, 0.5, 0.75, 1)
 
 
 def one_line(value: object, width: int) -> str:

@@ -1,13 +1,11 @@
 """Writing the report on a back-test."""
 
 import os
-from datetime import UTC, datetime
 from pathlib import Path
 
 from skactiverank._rankers import _backtest_result as words
 from skactiverank._rankers._backtest_result import Backtest
 from skactiverank.report._figures import draw_backtest_figures
-from skactiverank.report._summary import versions
 from skactiverank.report._write import checked_target, write_page
 
 
@@ -64,11 +62,9 @@ def write_backtest_report(
         checked_target(path, overwrite, None),
         overwrite,
         title=title or "Back-test",
-        written=datetime.now(UTC),
         result=backtest,
         words=words,
         figures=draw_backtest_figures(
             grades=backtest.grades, segments=backtest.segments
         ),
-        versions=versions(),
     )

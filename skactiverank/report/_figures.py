@@ -22,6 +22,8 @@ from skactiverank.plots._display import (
     ORANGE,
     PALE_BLUE,
     PALE_GREY,
+    ROOT_SCALE,
+    ROOT_TICKS,
     as_percent,
     legend_above,
     one_line,
@@ -157,12 +159,10 @@ def _draw_calibration(bands: pd.DataFrame, ax: Axes) -> None:
             ax.plot(
                 rows["predicted"], rows["observed"], marker, color=color, label=name
             )
-    # Roots keep the safe bands apart, and unlike logarithms they allow a rate of 0.
     top = min(1.1 * max(bands["high"].max(), predicted.max()), 1.0)
-    root = (lambda x: np.sqrt(np.abs(x)), np.square)
-    ticks = [t for t in (0, 0.01, 0.05, 0.15, 0.3, 0.5, 0.75, 1) if t <= top]
+    ticks = [t for t in ROOT_TICKS if t <= top]
     for set_scale, axis in (ax.set_xscale, ax.xaxis), (ax.set_yscale, ax.yaxis):
-        set_scale("function", functions=root)
+        set_scale("function", functions=ROOT_SCALE)
         if len(ticks) > 2:
             axis.set_ticks(ticks)
         axis.set_major_formatter(as_percent)

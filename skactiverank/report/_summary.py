@@ -1,9 +1,6 @@
 """Everything that the report says, as data."""
 
-import platform
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from importlib import metadata
 from typing import Any
 
 import numpy as np
@@ -26,7 +23,6 @@ from skactiverank.report._columns import Drivers, Effects, SampleRow
 LOG_COLUMNS = ["time", "action", "id", "label", "note"]
 _MOST_ROUNDS, _MOST_ENTRIES, _MOST_CELLS = 40, 2000, 100
 _MOST_DAYS = 62
-_PACKAGES = ["skactiverank", "scikit-learn", "numpy", "scipy", "pandas"]
 
 
 @dataclass(frozen=True)
@@ -99,7 +95,6 @@ class Tables:
 class Summary:
     """The facts about one fitted ranker."""
 
-    written: datetime
     n_rows: int
     n_columns: int
     n_owned: int
@@ -145,7 +140,6 @@ class Summary:
     n_explained: int
     certificate: Certificate
     settings: dict[str, Any]
-    versions: dict[str, str]
     trail: Trail
 
 
@@ -189,7 +183,6 @@ def summarise(
     found = events_found(ranker)
     is_for_lender = ranker.break_even is not None or unowned is not None
     return Summary(
-        written=datetime.now(UTC),
         n_rows=pool.n_rows,
         n_columns=pool.n_columns,
         n_owned=pool.n_rows - n_unlabelled,
@@ -223,7 +216,6 @@ def summarise(
         n_explained=sample.n_rows,
         certificate=ranker.certificate_,
         settings=ranker.get_params(deep=False),
-        versions=versions(),
         trail=audit_trail(queries, event, log),
     )
 
@@ -287,15 +279,3 @@ def _scorecard_in_words(card: Scorecard, recut: bool) -> str:
     return (
         f"{words} It was frozen and cut into cells, and random draws test their order."
     )
-
-
-def versions() -> dict[str, str]:
-    """Return the versions of what a report was written with."""
-    return {"Python": platform.python_version()} | {n: _version(n) for n in _PACKAGES}
-
-
-def _version(package: str) -> str:
-    try:
-        return metadata.version(package)
-    except metadata.PackageNotFoundError:  # run from a checkout that was not installed
-        return "unknown"

@@ -2,8 +2,10 @@
 
 import math
 import os
+import platform
 from collections.abc import Callable
 from datetime import UTC, datetime
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +27,11 @@ from skactiverank._rankers._predictor import checked_table, ranking_of
 from skactiverank._tables._files._errors import counted
 from skactiverank.plots._display import check_ranker, one_line
 from skactiverank.report._figures import MOST_CURVES, draw_figures, draw_score_figures
-from skactiverank.report._summary import LOG_COLUMNS, audit_trail, summarise, versions
+from skactiverank.report._summary import LOG_COLUMNS, audit_trail, summarise
 
 _NOTHING = "–"
 _LONGEST_TEXT = 200
+_PACKAGES = ["skactiverank", "scikit-learn", "numpy", "scipy", "pandas"]
 _ROUNDING: dict[str, Callable[[float], int]] = {
     "nearest": round,
     "down": math.floor,
@@ -175,7 +178,6 @@ def write_evaluation_report(
         path,
         overwrite,
         title=title or "Score evaluation",
-        written=datetime.now(UTC),
         result=evaluation,
         first=first,
         notices=[*evaluation.doubts, *caveats(evaluation)] if is_judged else [],
@@ -187,7 +189,6 @@ def write_evaluation_report(
         most_shown=MOST_CURVES,
         n_given=int((queries["round"] == 0).sum()),
         trail=audit_trail(queries[queries["round"] > 0], evaluation.pos_label, log),
-        versions=versions(),
     )
 
 
@@ -236,12 +237,24 @@ def write_page(template: str, path: Path, overwrite: bool, **values: Any) -> Pat
         amount=amount,
     )
     environment.globals.update(has_useful_middle=has_useful_middle)
-    page = environment.get_template(template).render(values)
+    stamp = {"written": datetime.now(UTC), "versions": _versions()}
+    page = environment.get_template(template).render(values | stamp)
     # A full disk must not leave half a report, least of all in place of a whole one.
     with written_whole(path, overwrite) as draft:
         draft.write_text(page, encoding="utf-8", newline="\n")
         _check_path(path, overwrite)
     return path
+
+
+def _versions() -> dict[str, str]:
+    return {"Python": platform.python_version()} | {n: _version(n) for n in _PACKAGES}
+
+
+def _version(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:  # run from a checkout that was not installed
+        return "unknown"
 
 
 def text(value: Any, width: int = _LONGEST_TEXT) -> str:
