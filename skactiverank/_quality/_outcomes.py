@@ -55,7 +55,7 @@ def jeffreys_table(p: Floats, y: Ints, groups: Ints, n_groups: int) -> pd.DataFr
 def measures(p: Floats, y: Ints) -> dict[str, float]:
     """Return the AUC within DeLong's 95% interval, and the Brier score."""
     p, event = p[y >= 0], y[y >= 0] == 1
-    auc, variance = _delong(p, event)
+    auc, variance = delong(p, event)
     reach = ndtri(0.975) * np.sqrt(variance)
     return {
         "auc": auc,
@@ -65,7 +65,7 @@ def measures(p: Floats, y: Ints) -> dict[str, float]:
     }
 
 
-def _delong(p: Floats, event: np.ndarray) -> tuple[float, float]:
+def delong(p: Floats, event: np.ndarray) -> tuple[float, float]:
     """Return the AUC and its variance, or NaN where a class has too few rows."""
     m, n = int(event.sum()), int((~event).sum())
     if min(m, n) == 0:

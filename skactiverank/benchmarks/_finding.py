@@ -152,7 +152,6 @@ def _tested(data: Split, asked: Ints, scores: Floats) -> Run:
 
 
 def _report(runs: pd.DataFrame) -> None:
-    """Summarise the runs."""
     compared = runs[
         (runs["seed"] < _SEEDS_WITH_PEERS) & (runs["method"] != _WITH_MORE_DRAWS)
     ]

@@ -33,11 +33,11 @@ def run(options: Options) -> None:
     sizes = {"rows": 300, "columns": 12, "labels": 10} if options.quick else _SIZES
     with TemporaryDirectory() as folder:
         jobs: dict[str, Callable[..., Work]] = {
-            "fit": lambda **size: _fit("rank", **size),
-            'fit, goal="find"': lambda **size: _fit("find", **size),
+            "fit": partial(_fit, "rank"),
+            'fit, goal="find"': partial(_fit, "find"),
             "explain": _explain,
             "evaluate": _evaluate,
-            "append": lambda **size: _append(folder, **size),
+            "append": partial(_append, folder),
         }
         grown = (_grown(name, job, sizes) for name, job in jobs.items())
         terms = (

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._quality._estimate import Estimate
+from skactiverank._quality._outcomes import delong
 
 Z = 1.96
 INTERVAL_FIGURES = ["width", "coverage", "signed error"]
@@ -16,12 +16,9 @@ Run = dict[str, Any]
 
 
 def auc_with_error(y: Ints, scores: Floats) -> tuple[float, float]:
-    """Return the AUC and DeLong's standard error, from each row's share of wins."""
-    ranks, shares = rankdata(scores), []
-    for members in (y == 1, y == 0):
-        shares.append((ranks[members] - rankdata(scores[members])) / np.sum(~members))
-    variance = sum(share.var(ddof=1) / share.size for share in shares)
-    return float(shares[0].mean()), float(np.sqrt(variance))
+    """Return the AUC and DeLong's standard error."""
+    auc, variance = delong(scores, y == 1)
+    return auc, float(np.sqrt(variance))
 
 
 def tested(y: Ints, scores: Floats) -> Run:

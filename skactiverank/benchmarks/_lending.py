@@ -22,9 +22,9 @@ from skactiverank.benchmarks._running import Options, quietly, show_table
 _MOST_ROWS, _OLD_LOANS, _MOST_THIS_YEAR = 15_300, 300, 6000
 _ACCEPTED = 0.65
 
-TABLES = ("taiwan", "hmeq", "gmsc", "polish", "bank", "adult")
+_TABLES = ("taiwan", "hmeq", "gmsc", "polish", "bank", "adult")
 _N_SEEDS, _TEST_LOANS, _N_ROUNDS = 3, 300, 2
-INSIGHTS = (0.0, 0.7)
+_INSIGHTS = (0.0, 0.7)
 # A loan earns nothing at this many times the applicants' rate of default.
 _BREAK_EVEN = 1.25
 
@@ -107,14 +107,18 @@ METHODS: dict[str, Method] = {
 }
 
 
+def book_jobs(options: Options, n_seeds: int) -> list[tuple[Path, int, float]]:
+    """Return a table, a seed and an insight for each lender's book."""
+    return [
+        (path, seed, insight)
+        for _, path, seed in split_jobs(options, _TABLES, n_seeds)
+        for insight in options.each(_INSIGHTS)
+    ]
+
+
 def run(options: Options) -> None:
     """Print how each method's probabilities fare on the next year's applicants."""
-    jobs = [
-        (path, seed, insight)
-        for _, path, seed in split_jobs(options, TABLES, _N_SEEDS)
-        for insight in options.each(INSIGHTS)
-    ]
-    runs = pd.concat(options.run(_one_book, jobs))
+    runs = pd.concat(options.run(_one_book, book_jobs(options, _N_SEEDS)))
     runs.to_csv(options.out / "lending.csv", index=False)
     for insight, books in runs.groupby("insight"):
         figures = books.drop(columns=["table", "seed", "insight"])

@@ -33,6 +33,14 @@ RARE_EVENTS = (
     "waveform",
     "annthyroid",
 )
+TO_REVIEW = (
+    "mammography",
+    "bird_strikes",
+    "sms_spam",
+    "bank",
+    "annthyroid",
+    "satellite",
+)
 _POOL_ROWS, _TEST_ROWS = 10_000, 15_000
 
 

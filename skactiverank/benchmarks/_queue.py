@@ -25,10 +25,9 @@ from skactiverank._campaign import Campaign
 from skactiverank._rankers._active import ActiveBipartiteRanker
 from skactiverank.benchmarks._honesty import Run
 from skactiverank.benchmarks._peers import OURS, sparse_columns
-from skactiverank.benchmarks._public_tables import split_jobs
+from skactiverank.benchmarks._public_tables import TO_REVIEW, split_jobs
 from skactiverank.benchmarks._running import Options, quietly, show_table, with_mean
 
-_TABLES = ("mammography", "bird_strikes", "sms_spam", "bank", "annthyroid", "satellite")
 _N_SEEDS = 4
 _N_DAYS, _QUICK_DAYS, _LIFETIME = 14, 4, 3
 _BATCHES_A_DAY, _BATCH = 2, 10
@@ -119,7 +118,7 @@ def _of_middle_kind(events: pd.DataFrame) -> Bools:
 def run(options: Options) -> None:
     """Print the tables, and save every run's figures."""
     n_days = _QUICK_DAYS if options.quick else _N_DAYS
-    jobs = [(*job, n_days) for job in split_jobs(options, _TABLES, _N_SEEDS)]
+    jobs = [(*job, n_days) for job in split_jobs(options, TO_REVIEW, _N_SEEDS)]
     runs, checks = (
         pd.concat(part, ignore_index=True)
         for part in zip(*options.run(_one_queue, jobs), strict=True)

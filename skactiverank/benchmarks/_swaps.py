@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from skactiverank.benchmarks._lending import INSIGHTS, METHODS, TABLES, Year, two_years
-from skactiverank.benchmarks._public_tables import split_jobs
+from skactiverank.benchmarks._lending import METHODS, Year, book_jobs, two_years
 from skactiverank.benchmarks._running import Options, quietly, show_table
 
 _N_SEEDS = 10
@@ -16,12 +15,7 @@ _N_SEEDS = 10
 
 def run(options: Options) -> None:
     """Print the coverage of the swapped-in rows' rate, and of the profit."""
-    jobs = [
-        (path, seed, insight)
-        for _, path, seed in split_jobs(options, TABLES, _N_SEEDS)
-        for insight in options.each(INSIGHTS)
-    ]
-    runs = pd.DataFrame(options.run(_one_book, jobs))
+    runs = pd.DataFrame(options.run(_one_book, book_jobs(options, _N_SEEDS)))
     means = runs.groupby("insight").mean()
     means.loc["all"] = runs.drop(columns="insight").mean()
     show_table(f"{runs['its width'].count()} books with rows swapped in", means)

@@ -149,7 +149,6 @@ def _flat(ahead: Forecast) -> Run:
 
 
 def _report(runs: pd.DataFrame, options: Options) -> None:
-    """Summarise the runs."""
     every = runs[runs["seed"] <= runs.groupby(["method", "budget"])["seed"].max().min()]
     show_table(
         "Mean test AUC on the seeds that every run has",

@@ -10,17 +10,16 @@ from threadpoolctl import threadpool_limits
 from skactiverank._base._arrays import Ints
 from skactiverank._campaign import Campaign
 from skactiverank._rankers._active import ActiveBipartiteRanker
-from skactiverank.benchmarks._public_tables import split_jobs
+from skactiverank.benchmarks._public_tables import TO_REVIEW, split_jobs
 from skactiverank.benchmarks._running import Options, quietly, show_table
 
-_TABLES = ("mammography", "bird_strikes", "sms_spam", "bank", "annthyroid", "satellite")
 _N_SEEDS, _N_LABELS = 5, 100
 _N_OTHERS, _MOST_EVENTS = 3800, 200
 
 
 def run(options: Options) -> None:
     """Print the events left, and how often each interval held the truth."""
-    jobs = [(path, seed) for _, path, seed in split_jobs(options, _TABLES, _N_SEEDS)]
+    jobs = [(path, seed) for _, path, seed in split_jobs(options, TO_REVIEW, _N_SEEDS)]
     runs = pd.concat(options.run(_one_search, jobs))
     show_table(
         f"Means of {len(jobs)} searches", runs.groupby(level=0, sort=False).mean().T
