@@ -181,31 +181,14 @@ def _kinds(cells: Floats, rng: np.random.Generator) -> tuple[Floats, Ints]:
     return np.unique(cells, axis=0, return_counts=True)
 
 
-@dataclass(frozen=True, eq=False)
-class EventRates:
-    """Approximate 95% intervals: one for each cell, and one for all rows."""
-
-    lower: Floats
-    upper: Floats
-    overall_interval: tuple[float, float]
-
-
-def estimate_event_rates(evidence: Evidence, rates: Floats) -> EventRates:
-    """Summarise `rates` from `draw_rates`, with cells weighted by `evidence.weights`."""
+def likely_rates(evidence: Evidence, rates: Floats) -> tuple[Floats, Floats]:
+    """Return the ends of each cell's approximate 95% interval, from `draw_rates`."""
     events, others = evidence.n_events, evidence.n_labels - evidence.n_events
     lower, _, upper = np.quantile(rates, QUANTILES, axis=0)
     # The posterior is right on average over cells, but often misses the most unusual
     # one. So each interval also holds what the cell's own labels suggest.
     own_lower, own_upper = betaincinv(events + 0.5, others + 0.5, _OWN_QUANTILES)
-    low, _, high = np.quantile(rates @ evidence.weights, QUANTILES).tolist()
-    # Labels of one class leave the prior to pick among tiny rates, and it is too bold.
-    unseen_rate = 1 - 0.05 ** (1 / n) if (n := int(evidence.n_labels.sum())) else 1.0
-    if not events.any():
-        low, high = 0.0, max(high, unseen_rate)
-    if not others.any():
-        low, high = min(low, 1 - unseen_rate), 1.0
-    return EventRates(
+    return (
         np.where(events > 0, np.minimum(lower, own_lower), 0.0),
         np.where(others > 0, np.maximum(upper, own_upper), 1.0),
-        (low, high),
     )

@@ -6,14 +6,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtri
+from scipy.special import expit, logit, ndtri
 
 from skactiverank import scenarios
 from skactiverank._base._arrays import Floats, Ints
 from skactiverank._certificate._evidence import Evidence, Goal
 from skactiverank._certificate._posterior import Hint
-from skactiverank._quality._cell_order import estimate_cell_order
-from skactiverank._quality._cell_rates import draw_rates, estimate_event_rates
+from skactiverank._quality._cell_order import (
+    CellCounts,
+    assess_cells,
+    estimate_cell_order,
+)
+from skactiverank._quality._cell_rates import draw_rates, likely_rates
 from skactiverank.benchmarks._running import Options
 from skactiverank.metrics._regret import area, roc_corners
 from skactiverank.policies import Passive, Policy
@@ -127,10 +131,12 @@ def measure(case: Case, seed: int) -> dict[str, float]:
     n_rows = (_POOL_SIZE * case.weights).round().astype(np.int64)
     drawn = draw_rates(evidence, rng, getattr(check_policy(case.policy), "rank", None))
     result = estimate_cell_order(evidence, drawn, n_rows, rng)
-    rates = estimate_event_rates(evidence, drawn)
+    lower, upper = likely_rates(evidence, drawn)
+    labelled = evidence.n_labels, evidence.n_events
+    counts = CellCounts(logit(evidence.scores), n_rows, *labelled, *[0 * n_rows] * 4)
     low, high = result.auc_interval
-    least, most = rates.overall_interval
-    held = (rates.lower <= case.rates) & (case.rates <= rates.upper)
+    least, most = assess_cells(counts, drawn, result).estimate().event_rate_interval
+    held = (lower <= case.rates) & (case.rates <= upper)
     return {
         "AUC coverage": float(low <= truth <= high),
         "signed error": result.auc - truth,

@@ -11,7 +11,7 @@ from skactiverank import ActiveBipartiteRanker
 from skactiverank._certificate._evidence import Evidence, Goal
 from skactiverank._certificate._posterior import Hint
 from skactiverank._quality._cell_order import Draws, estimate_cell_order
-from skactiverank._quality._cell_rates import draw_rates, estimate_event_rates
+from skactiverank._quality._cell_rates import draw_rates, likely_rates
 from skactiverank._quality._tempering import sample_posterior
 from skactiverank.benchmarks._coverage import CASES, measure
 from skactiverank.partitions import ScoreBins
@@ -197,9 +197,7 @@ def test_a_small_cell_with_no_draw_keeps_its_mass():
 def test_rates_before_any_event(n_labels):
     evidence = Evidence(np.full(3, 1 / 3), np.full(3, n_labels), np.zeros(3, int), GOAL)
     rng = np.random.default_rng(0)
-    rates = estimate_event_rates(evidence, draw_rates(evidence, rng))
-    low, high = rates.overall_interval
-    # No event in 300 draws is likelier than 5% at any rate below 1%.
-    assert low == rates.lower.max() == 0
-    assert 0.0099 < high < 0.03 if n_labels else high == 1
+    lower, upper = likely_rates(evidence, draw_rates(evidence, rng))
+    assert lower.max() == 0
+    assert (upper >= stats.beta.ppf(0.95, 0.5, n_labels + 0.5) - 1e-9).all()
     assert "0 events" in judge(evidence, np.full(3, 500), rng).reason

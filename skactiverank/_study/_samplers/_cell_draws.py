@@ -14,7 +14,7 @@ from skactiverank._certificate._posterior import Hint
 from skactiverank._certificate._summary import Certificate, summarise
 from skactiverank._models._pool import Pool
 from skactiverank._models._rules import CellIndex, OwnedCells
-from skactiverank._quality._cell_rates import draw_rates, estimate_event_rates
+from skactiverank._quality._cell_rates import draw_rates, likely_rates
 from skactiverank._study._ledger import (
     NO_LABEL,
     PENDING,
@@ -201,7 +201,7 @@ class CellDraws(Sampler):
     ) -> CellFindings:
         """Describe the cells from their `plausible_rates`, and write the certificate."""
         evidence, index = self.evidence, self.index
-        likely = estimate_event_rates(evidence, rates)
+        lower, upper = likely_rates(evidence, rates)
         unchecked = 0 if evidence.n_labels.any() else np.nan
         table = cell_table(
             index,
@@ -211,7 +211,7 @@ class CellDraws(Sampler):
             observed_rate=(pd.Series(evidence.n_events) / evidence.n_labels).to_numpy(),
             event_rate=smoothed_rates(evidence),
             proven=evidence.intervals,
-            likely=(likely.lower + unchecked, likely.upper + unchecked),
+            likely=(lower + unchecked, upper + unchecked),
         )
         cells = index.numbers[self.cells.of_row[ledger.row]]
         return CellFindings(
