@@ -42,7 +42,7 @@ _MOST_LISTED = 10
 
 @dataclass(frozen=True)
 class Batch:
-    """The arguments of `Campaign.append`, and one more."""
+    """The arguments of `Campaign.append`, and two more."""
 
     X: Any
     sample_ids: Any = None
@@ -54,6 +54,7 @@ class Batch:
     allow_missing: bool = False
     extra: pd.DataFrame | None = None
     """The columns of the campaign's sheet that are shown but not scored, and any more."""
+    written: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,7 @@ def _read(draft: Draft, batch: Batch) -> tuple[Part, list[int]]:
         prices=check_costs(_if_used(batch.costs, whole.prices, "costs"), owned),
         values=check_values(_if_used(batch.values, whole.values, "values"), n),
         times=_times(stored, table, batch.time),
+        written=batch.written,
     )
     return part, lacking
 

@@ -57,7 +57,7 @@ class CarriedLedger:
 
 @dataclass(frozen=True)
 class Plan:
-    """What a campaign starts from: the arguments of `Campaign.create`, and two more."""
+    """What a campaign starts from: the arguments of `Campaign.create`, and three more."""
 
     X: Any
     y: Any = None
@@ -71,6 +71,7 @@ class Plan:
     time: Any = None
     lifetime: float | None = None
     sheet: Sheet | None = None
+    written: pd.DataFrame | None = None
     carried: CarriedLedger | None = None
 
 
@@ -140,7 +141,9 @@ def create_file(path: Path, plan: Plan) -> CampaignFile:
     extra = plan.sheet and plan.sheet.extra
     rows = Part(table, np.arange(table.n_rows), ids, groups, extra, owned)
     joined = None if carried is None else carried.ledger.joined
-    rows = replace(rows, joined=joined, prices=prices, values=values)
+    rows = replace(
+        rows, joined=joined, prices=prices, values=values, written=plan.written
+    )
     stored = _first_rows(plan, study.pool, rows)
     draft = Draft(study, settings, stored, spellings)
     draft.entries.append(("create", None, None, note))

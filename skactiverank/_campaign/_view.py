@@ -25,12 +25,14 @@ from skactiverank._campaign._storage._diary import digest
 from skactiverank._study._ledger import Ledger
 from skactiverank._study._settings import Settings
 from skactiverank._study._study import Study
+from skactiverank._tables._files._columns import kind_of
 from skactiverank._tables._source import as_table
 from skactiverank.exceptions import CampaignError
 from skactiverank.oracles._classes import plain
 
 # What a spreadsheet makes of a long number.
 _ROUNDED = re.compile(r"\d[eE]\+?\d+$|^\d{15,}0$")
+_ZONE = r":\d\d(?:\.\d+)? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
 
 
 class CampaignView:
@@ -87,7 +89,21 @@ class CampaignView:
         if stored.sheet is None:
             return frame
         extra = stored.sheet.extra.reindex(rows).set_axis(frame.index)
-        return pd.concat([frame, extra], axis=1)[stored.sheet.columns]
+        frame = pd.concat([frame, extra], axis=1)[stored.sheet.columns]
+        written = (
+            pd.DataFrame() if stored.whole.written is None else stored.whole.written
+        )
+        for name, cells in (
+            written.filter(frame).reindex(rows).set_axis(frame.index).items()
+        ):
+            # Numbers and dates stay typed, to sort by. A sheet's dates have no zone.
+            texts = cells.dropna().astype(str)
+            if (
+                kind_of(frame[name]) in ("text", "empty")
+                or texts.str.contains(_ZONE).any()
+            ):
+                frame[name] = frame[name].astype(object).mask(cells.notna(), texts)
+        return frame
 
     def ids_like(self, texts: list[str]) -> list[Any]:
         """Return every id that some cells of a file could mean, retired or erased too."""

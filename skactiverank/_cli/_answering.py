@@ -223,9 +223,12 @@ def label(
     try:
         with suppress(EOFError, KeyboardInterrupt):
             while (row := _next_row(team, screen)) is not None:
-                table = question_table(view, view.stored.positions([row]))
-                shown = table.drop(columns=[LABEL, *hidden], errors="ignore")
-                say(f"\nRow {n_saved + 1}\n{_card(shown.to_dict('records')[0])}")
+                table = question_table(view, place := view.stored.positions([row]))
+                cells = table.to_dict("records")[0] | view.stored.whole.written_in(
+                    place[0]
+                )
+                shown = {n: v for n, v in cells.items() if n not in (LABEL, *hidden)}
+                say(f"\nRow {n_saved + 1}\n{_card(shown)}")
                 n_saved += _save(team, screen, row, _prompt(event, other))
     finally:
         with team.step() as step:

@@ -119,6 +119,7 @@ def _read(
         "extra": pd.DataFrame(
             {own: name and frame[name] for own, name in shown.items()}, frame.index
         ),
+        "written": loaded.written_of([*scored, *shown]),
         "sample_ids": _ids(view, loaded, [*pool, *sheet.extra]),
     }
     if given["X"].columns.empty:

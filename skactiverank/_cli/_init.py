@@ -276,6 +276,7 @@ def init(
         values=None if value_column is None else read_values(loaded, value_column),
         time=None if time_column is None else read_times(loaded, time_column),
         lifetime=lifetime,
+        written=loaded.written_of(sheet.columns),
     )
     if earlier is None:
         given.setdefault("budget", _BUDGET if max_cost is None else None)

@@ -61,10 +61,11 @@ class _Column:
             if len(counts) <= min(_MOST_CATEGORIES, len(some) / 2):
                 self._shares = (counts / sample.size).to_dict()
 
-    def cell(self, row: int) -> Cell:
+    def cell(self, row: int, written: str | None) -> Cell:
         value = self._values[row]
         if not (text := as_text(value)):
-            return Cell(self.name, text)
+            return Cell(self.name, written or "")
+        text = written or text
         if self._sorted is not None:
             number = np.floor(value.timestamp()) if self._is_date else float(value)
             return Cell(self.name, text, *self._place(self._sorted, number))
@@ -111,14 +112,17 @@ class RowCards:
             ]
             remark, n_columns = "Columns that hold 0 are left out. ", len(cells)
         else:
-            cells, n_columns = [c.cell(row) for c in self._columns], self._n_columns
+            written, n_columns = self.written(number), self._n_columns
+            cells = [c.cell(row, written.get(c.name)) for c in self._columns]
         if n_columns > _MOST_COLUMNS:
             remark += f"These are the first {_MOST_COLUMNS:,} of {n_columns:,} columns."
         return ShownRow(number, self.id_of(number), cells[:_MOST_COLUMNS], remark)
 
     def written(self, number: int) -> dict[str, str]:
         """Return the cells of a row that its file spelled otherwise than their values."""
-        return {}
+        stored = self._view.stored
+        cells = stored.whole.written_in(stored.positions([number])[0])
+        return {name: as_text(value) for name, value in cells.items()}
 
     def id_of(self, number: int) -> str:
         """Return the id of the row with this number."""

@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from skactiverank import Campaign
+from skactiverank._cli import main
+
 
 def test_undo_of_a_change_restores_the_answer_before(create, serve, visit):
     campaign = create()
@@ -125,6 +128,28 @@ def test_a_slow_reply_shows_a_sign_and_a_lost_one_keeps_the_note(create, serve, 
     assert campaign.status().n_labels == 1
     tab.follow("My answers")
     assert f"{row} bad written while waiting" in tab.words
+
+
+def test_values_are_shown_as_the_file_wrote_them(tmp_path, serve, visit):
+    table = pd.DataFrame(
+        {
+            "seen": [f"2025-03-{day}T23:30:00-05:00" for day in range(10, 30)],
+            "country": ["NA", "NA", "NA", "ZA"] * 5,
+            "used": [f"{share}%" for share in range(71, 91)],
+            "amount": [f"$6,{dollars}.50" for dollars in range(374, 394)],
+        },
+        pd.Index([f"T{number}" for number in range(20)], name="id"),
+    )
+    table[:4].to_csv(tmp_path / "monday.csv")
+    table[4:].to_csv(tmp_path / "tuesday.csv")
+    for command, day in [("init", "monday"), ("append", "tuesday")]:
+        with pytest.raises(SystemExit, match=r"^0$"):
+            main([command, str(tmp_path / "c"), str(tmp_path / f"{day}.csv")])
+    tab = visit(serve(Campaign.open(tmp_path / "c")).links["first"])
+    for _ in range(6):
+        expected = table.loc[tab.next_row()].tolist()
+        assert tab.page.locator(".value").all_inner_texts() == expected
+        tab.press("l")
 
 
 def test_a_search_does_not_hide_the_next_row(create, serve, visit):

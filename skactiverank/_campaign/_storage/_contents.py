@@ -66,6 +66,8 @@ class Part:
     values: Floats | None = None
     times: Floats | None = None
     """In days."""
+    written: pd.DataFrame | None = None
+    """By column, the cells that a file spelled otherwise than their values are shown."""
 
     @property
     def ids(self) -> pd.Index:
@@ -89,10 +91,16 @@ class Part:
         arrays = {
             n: v[rows] for n, v in vars(self).items() if isinstance(v, np.ndarray)
         }
-        extra = self.extra
-        if extra is not None:
-            extra = extra.reindex(rows).reset_index(drop=True)
-        return replace(self, table=self.table.take(rows), extra=extra, **arrays)
+        frames: dict[str, Any] = {
+            name: frame.reindex(rows).reset_index(drop=True)
+            for name, frame in vars(self).items()
+            if isinstance(frame, pd.DataFrame)
+        }
+        return replace(self, table=self.table.take(rows), **frames, **arrays)
+
+    def written_in(self, row: int) -> dict[str, Any]:
+        """Return one row's cells of `written`."""
+        return {} if self.written is None else self.written.iloc[row].dropna().to_dict()
 
     def widened_to(self, other: "Part") -> Self:
         """Return the rows with blanks in the columns that another part has gained."""
@@ -121,8 +129,13 @@ def joined_parts(parts: list[Part]) -> Part:
     extra = first.extra
     if extra is not None and extra.shape[1]:
         extra = joined_frames([part.extra for part in parts])
-    table = joined([part.table for part in parts])
-    return replace(first, table=table, extra=extra, **arrays)
+    table, written = joined([part.table for part in parts]), None
+    if any(part.written is not None for part in parts):
+        blanks = (pd.DataFrame(index=range(part.numbers.size)) for part in parts)
+        both = zip(parts, blanks, strict=True)
+        frames = [blank if p.written is None else p.written for p, blank in both]
+        written = pd.concat(frames, ignore_index=True)
+    return replace(first, table=table, extra=extra, written=written, **arrays)
 
 
 @dataclass(frozen=True)

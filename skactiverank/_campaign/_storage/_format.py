@@ -64,6 +64,7 @@ _ARRAYS = {"rounds_before": "joined", "costs": "prices"} | {
         "times",
     )
 }
+_FRAMES = {"unscored": "extra", "written": "written"}
 _PURPOSES = {
     "chosen": Purpose.CHOSEN.value,
     "certifying": Purpose.CERTIFYING.value,
@@ -250,30 +251,34 @@ def write_part(file: Transaction, prefix: str, part: Part) -> None:
     for record, name in _ARRAYS.items():
         if (array := getattr(part, name)) is not None:
             records[record] = _codec.from_array(array)
-    if part.extra is not None:
-        records["unscored"] = _codec.from_frame(part.extra)
-        records["unscored_names"] = _codec.from_json(list(part.extra.columns))
+    for record, name in _FRAMES.items():
+        if (frame := getattr(part, name)) is not None:
+            records[record] = _codec.from_frame(frame)
+            records[f"{record}_names"] = _codec.from_json(list(frame.columns))
     file.write(prefix, records, to_replace=False)
 
 
 def read_part(file: Transaction, prefix: str, first: int = 0) -> Part:
     """Read what `write_part` wrote. Rows with no numbers have them from `first` on."""
-    records, extra = file.read(prefix, to_replace=False), None
+    records = file.read(prefix, to_replace=False)
     ids, groups = (
         None if values is None else pd.Index(values).to_numpy()
         for values in (_codec.to_json(records[name]) for name in ("ids", "groups"))
     )
-    if "unscored" in records:
-        extra = _codec.to_frame(
-            records["unscored"], _codec.to_json(records["unscored_names"])
+    frames: dict[str, Any] = {"extra": None} | {
+        name: _codec.to_frame(
+            records[record], _codec.to_json(records[f"{record}_names"])
         )
+        for record, name in _FRAMES.items()
+        if record in records
+    }
     table = as_table(_codec.to_table(records))
     arrays: dict[str, Any] = {"numbers": first + np.arange(table.n_rows)} | {
         name: _codec.to_array(records[record])
         for record, name in _ARRAYS.items()
         if record in records
     }
-    return Part(table, sample_ids=ids, groups=groups, extra=extra, **arrays)
+    return Part(table, sample_ids=ids, groups=groups, **frames, **arrays)
 
 
 def write_study(

@@ -31,6 +31,7 @@ from skactiverank._tables._text import (
     Readings,
     among,
     has_codes,
+    mask,
     matching,
     may_be_grouped,
     plain_numbers,
@@ -73,15 +74,34 @@ def typed_frame(
     options: ReadOptions,
     kinds: Mapping[str, str],
     pool: Mapping[str, Precedent],
-) -> tuple[pd.DataFrame, Conventions]:
-    """Type the columns, as `kinds` says for those it names; `EXACT` is raw text."""
+) -> tuple[pd.DataFrame, Conventions, pd.DataFrame]:
+    """Type the columns, as `kinds` says for those it names; `EXACT` is raw text.
+
+    The last two results are as in `LoadedTable`.
+    """
     drafts = {
         name: _draft(grid, j, kinds.get(name), options, pool[name])
         for j, name in enumerate(grid.names)
     }
     values, conventions = settle(drafts, pool, grid, options)
     columns = {name: _series(draft, values.get(name)) for name, draft in drafts.items()}
-    return pd.DataFrame(columns, copy=False), conventions
+    frame = pd.DataFrame(columns, copy=False)
+    written = {
+        name: cells
+        for (name, draft), source in zip(drafts.items(), grid.columns, strict=True)
+        if (cells := _as_written(source, draft)) is not None
+    }
+    return frame, conventions, pd.DataFrame(written, frame.index, copy=False)
+
+
+def _as_written(source: Column, draft: Draft) -> pd.Series | None:
+    """Return the cells that lose their spelling by being typed, if there are any."""
+    if not pa.types.is_large_string(source.type):
+        return source.to_pandas() if getattr(source.type, "tz", None) else None
+    is_lost = mask(pc.not_equal(source, ""))
+    if not draft.is_styled:
+        is_lost = is_lost & mask(pc.is_null(draft.text))
+    return without(source, ~is_lost).to_pandas() if is_lost.any() else None
 
 
 def _draft(
@@ -200,7 +220,7 @@ def _styled_draft(
         for key, values in verdict.readings.items()
     }
     unit = unit_of(distinct) if verdict.kind == "number" else ""
-    return Draft(verdict.kind, text, spread, unit)
+    return Draft(verdict.kind, text, spread, unit, is_styled=bool(spread))
 
 
 def _readers(options: ReadOptions, pool: Precedent, loose: bool) -> dict[str, Reader]:

@@ -46,6 +46,8 @@ class Draft:
     text: Column
     readings: Readings = field(default_factory=dict)
     unit: str = ""
+    is_styled: bool = False
+    """Whether its cells are more than plain numbers."""
 
     @property
     def proven(self) -> str:

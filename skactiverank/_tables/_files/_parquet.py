@@ -145,7 +145,9 @@ def _plain(name: str, column: Column) -> Column:
     if types.is_boolean(kind):
         return column.combine_chunks()
     if types.is_timestamp(kind) or types.is_date(kind):
-        return column.cast(pa.timestamp("us"), safe=False).combine_chunks()
+        return column.cast(
+            pa.timestamp("us", getattr(kind, "tz", None)), safe=False
+        ).combine_chunks()
     if types.is_duration(kind):
         ticks = column.cast(pa.duration("us"), safe=False).cast(pa.int64())
         days = pc.divide(ticks.cast(pa.float64(), safe=False), 86_400e6)

@@ -81,6 +81,9 @@ class LoadedTable:
     conventions : dict
         How each column of numbers or dates was written, ready for JSON. Pass it to
         `read_table` with a later table.
+    written : pandas.DataFrame
+        The cells that `frame` no longer spells as the file does, such as "71%", "NA" or
+        a time with its zone. Other cells are blank, and other columns left out.
     """
 
     frame: pd.DataFrame
@@ -90,6 +93,12 @@ class LoadedTable:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     conventions: Conventions = field(default_factory=dict)
+    written: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def written_of(self, names: Iterable[str]) -> pd.DataFrame | None:
+        """Return some columns of `written`, or None if it has none of them."""
+        kept = self.written.filter(names)
+        return kept if kept.shape[1] else None
 
     def describe(self) -> str:
         """Return the format, the size, each column's type and anything skipped."""
@@ -155,10 +164,10 @@ def read_table(
         }
         for name in text_columns:
             kinds |= dict.fromkeys(matches(grid.names, name), EXACT)
-        frame, found = typed_frame(grid, options, kinds, pool)
+        frame, found, spelled = typed_frame(grid, options, kinds, pool)
     notes, warnings = tuple(grid.notes), tuple(grid.warnings)
     return LoadedTable(
-        frame, grid.lines, os.fspath(path), grid.source, notes, warnings, found
+        frame, grid.lines, os.fspath(path), grid.source, notes, warnings, found, spelled
     )
 
 
