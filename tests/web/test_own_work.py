@@ -140,8 +140,8 @@ def test_values_are_shown_as_the_file_wrote_them(tmp_path, serve, visit):
         },
         pd.Index([f"T{number}" for number in range(20)], name="id"),
     )
-    table[:4].to_csv(tmp_path / "monday.csv")
-    table[4:].to_csv(tmp_path / "tuesday.csv")
+    table[::2].to_csv(tmp_path / "monday.csv")
+    table[1::2].to_csv(tmp_path / "tuesday.csv")
     for command, day in [("init", "monday"), ("append", "tuesday")]:
         with pytest.raises(SystemExit, match=r"^0$"):
             main([command, str(tmp_path / "c"), str(tmp_path / f"{day}.csv")])
