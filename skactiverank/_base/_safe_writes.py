@@ -17,13 +17,54 @@ from pathlib import Path
 
 if sys.platform != "win32":
     import fcntl
-
+    import resource
 
 # Leaves room for the rest of a draft's name within the usual 255 bytes.
 _NAME_CHARACTERS = 50
 _LOCK = "lock"
 _OWNER, _GROUP, _OTHERS = 0o700, 0o070, 0o007
 _SOURCES: ContextVar[tuple[Path, ...]] = ContextVar("sources", default=())
+_NO_ROOM = {
+    errno.ENOSPC: "The disk is full. Make room on it, then try again",
+    errno.EDQUOT: "Your disk quota is used up. Make room, or have it raised",
+    errno.EFBIG: "The file would pass the limit on a file's size. Raise that with "
+    "`ulimit -f`, or use a drive that takes larger files",
+}
+
+
+def cause_of(error: OSError) -> str:
+    """Return the system's error in words, with no number and no full stop."""
+    return _NO_ROOM.get(error.errno or 0) or error.strerror or str(error)
+
+
+def sqlite_cause(error: sqlite3.Error) -> str | None:
+    """Return why the system would not let SQLite work, or None if the file is at fault."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)
+    match code & 0xFF:
+        case sqlite3.SQLITE_FULL:
+            return "The disk, or that of temporary files, is full. Make room on it"
+        # SQLite does not pass on which error the system gave.
+        case sqlite3.SQLITE_IOERR if _has_size_limit():
+            return _NO_ROOM[errno.EFBIG]
+        case sqlite3.SQLITE_IOERR:
+            return (
+                "The disk would not read or write. Check its room, your quota on it and "
+                "its limit on a file's size, and that it is not failing"
+            )
+        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED | sqlite3.SQLITE_PROTOCOL:
+            return "Another program holds the file. Try again when it has finished"
+        case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
+            return (
+                f"SQLite says: {error}. Check that its folder exists and has room, and "
+                "that you may write to both"
+            )
+    return None
+
+
+def _has_size_limit() -> bool:
+    if sys.platform == "win32":
+        return False
+    return resource.getrlimit(resource.RLIMIT_FSIZE)[0] != resource.RLIM_INFINITY
 
 
 @contextmanager
@@ -62,9 +103,11 @@ def written_whole(
     ------
     FileExistsError
         If `overwrite` is False and `path` exists when the draft is done.
+    OSError
+        Any other of the system's errors, with `path` in place of the draft's name.
     """
     target = Path(path).resolve()
-    with _draft_folder(target) as folder:
+    with _reported_for(path), _draft_folder(target) as folder:
         draft = folder / "draft"
         draft.touch()
         own = draft.stat()
@@ -83,6 +126,16 @@ def written_whole(
     # Windows and some network drives cannot sync a folder.
     with suppress(OSError):
         _sync(target.parent, os.O_RDONLY)
+
+
+@contextmanager
+def _reported_for(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, cause_of(error), os.fspath(path)) from error
 
 
 def _allowed(source: Path, target: Path, group: int) -> int:
@@ -170,6 +223,10 @@ def _sync(path: Path, flags: int) -> None:
     descriptor = os.open(path, flags)
     try:
         os.fsync(descriptor)
+        if sys.platform == "darwin":
+            # There fsync leaves the data in the drive's cache. Network drives refuse this.
+            with suppress(OSError):
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     finally:
         os.close(descriptor)
 
@@ -188,8 +245,15 @@ def sqlite_transaction(path: Path, write: bool) -> Iterator[sqlite3.Connection]:
     with closing(connection) as db:
         # EXTRA also syncs the folder, without which a power cut could undo a commit.
         _when_free(db, path, "PRAGMA synchronous = EXTRA")
+        # Only macOS heeds this, and needs it to empty the drive's own cache.
+        db.execute("PRAGMA fullfsync = ON")
         _when_free(db, path, "BEGIN IMMEDIATE" if write else "BEGIN")
         _when_free(db, path, "SELECT count(*) FROM sqlite_master")
+        # SQLite misses no more than whole pages, and reads zeros for the rest of one.
+        (page_bytes,) = db.execute("PRAGMA page_size").fetchone()
+        n_whole, rest = divmod(path.stat().st_size, page_bytes)
+        if rest and n_whole < db.execute("PRAGMA page_count").fetchone()[0]:
+            raise sqlite3.DatabaseError("it was cut short")
         yield db
         _when_free(db, path, "COMMIT")
 
@@ -201,6 +265,8 @@ def _when_free(db: sqlite3.Connection, path: Path, statement: str) -> None:
         try:
             db.execute(statement).fetchall()
             return
+        except UnicodeDecodeError as error:  # SQLite's message quotes the broken part
+            raise sqlite3.DatabaseError("its list of tables cannot be read") from error
         except sqlite3.OperationalError as error:
             waited = time.monotonic() - start
             if (

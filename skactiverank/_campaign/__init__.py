@@ -5,6 +5,7 @@ from skactiverank._campaign._assignments import Agreement, Screen, is_disputed
 from skactiverank._campaign._campaign import Campaign
 from skactiverank._campaign._carry_over import label_word
 from skactiverank._campaign._create import Plan
+from skactiverank._campaign._rescue import rescue_labels
 from skactiverank._campaign._retire import Retired
 from skactiverank._campaign._status import CampaignStatus, status_of
 from skactiverank._campaign._steps import (
@@ -14,7 +15,11 @@ from skactiverank._campaign._steps import (
     check_labeller,
 )
 from skactiverank._campaign._storage._contents import Sheet
-from skactiverank._campaign._storage._database import refuse_existing
+from skactiverank._campaign._storage._database import (
+    DamagedError,
+    is_campaign_file,
+    refuse_existing,
+)
 from skactiverank._campaign._team import (
     HOLD_MINUTES,
     LONGEST_INSTRUCTIONS,
@@ -45,6 +50,7 @@ __all__ = [
     "Campaign",
     "CampaignStatus",
     "CampaignView",
+    "DamagedError",
     "Plan",
     "Retired",
     "Screen",
@@ -56,11 +62,13 @@ __all__ = [
     "check_labeller",
     "create_campaign",
     "free_id_name",
+    "is_campaign_file",
     "is_disputed",
     "label_word",
     "offer_round",
     "open_for_labels",
     "refuse_existing",
+    "rescue_labels",
     "retire_rows",
     "status_of",
 ]

@@ -14,7 +14,7 @@ from skactiverank._campaign._retire import needless, take_out_of_use
 from skactiverank._campaign._steps import NOTE_MARK
 from skactiverank._campaign._storage._archive import Archive
 from skactiverank._campaign._storage._contents import Part
-from skactiverank._campaign._storage._database import Transaction
+from skactiverank._campaign._storage._database import LOG, Transaction
 from skactiverank._campaign._storage._diary import digest
 from skactiverank._campaign._storage._draft import Draft
 from skactiverank._campaign._storage._format import WORK, Work
@@ -59,7 +59,7 @@ def erase(draft: Draft, ids: Iterable[Any], groups: Iterable[Any]) -> int:
         kept = np.flatnonzero(~np.isin(part.numbers, numbers))
         some = part if kept.size == part.numbers.size else part.take(kept)
         if (rest := _without_unused_names(some) if kept.size else None) is not part:
-            archive.replace(prefix, part, rest)
+            archive.replace(prefix, rest)
     _erase_from_records(file, numbers, set(map(category_name, gone.values())))
     draft.entries = [(action, None, y, note) for action, _, y, note in draft.entries]
     draft.entries.append(("erase", None, None, f"{len(gone)} rows"))
@@ -140,13 +140,12 @@ def _pruned(frame: Any) -> Any:
 
 def _erase_from_records(file: Transaction, numbers: Ints, ids: set[str]) -> None:
     """Take the rows' ids and notes out of the log, and their notes out of the work."""
-    entries = file.query("SELECT entry, id, note FROM log WHERE id IS NOT NULL")
     cleaned = [
         (note.partition(NOTE_MARK)[0].removesuffix("; "), entry)
-        for entry, key, note in entries
-        if category_name(json.loads(key)) in ids
+        for entry, _, _, key, _, note in file.appended_rows(LOG)
+        if key is not None and category_name(json.loads(key)) in ids
     ]
-    file.amend("log", "id = NULL, note = ?", cleaned)
+    file.amend(LOG, "id = NULL, note = ?", cleaned)
     gone = set(numbers.tolist())
     noted = file.query(f"SELECT entry, pool_row FROM {WORK} WHERE note IS NOT NULL")
     file.amend(WORK, "note = NULL", [(entry,) for entry, row in noted if row in gone])

@@ -5,17 +5,24 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+import pandas as pd
 from typer import Option
 
 from skactiverank._base._safe_writes import made_from
-from skactiverank._campaign import Campaign, CampaignView, open_for_labels
+from skactiverank._campaign import (
+    Campaign,
+    CampaignView,
+    DamagedError,
+    open_for_labels,
+    rescue_labels,
+)
 from skactiverank._cli import _inputs as shared
 from skactiverank._cli._inputs import LABEL
 from skactiverank._cli._sheets import check_output, save_table
 from skactiverank._cli._terminal import say, say_json, working
 from skactiverank._rankers._active import ranker_of
 from skactiverank._rankers._evaluation import evaluation_of
-from skactiverank._tables._files._errors import counted
+from skactiverank._tables._files._errors import FileError, counted
 
 _HEADINGS = {
     "n_rows": "rows",
@@ -72,14 +79,46 @@ def labels(
 ) -> None:
     """Write every label that the campaign holds, with its id.
 
+    From a damaged campaign it writes those that can still be read.
+
     Example: skactiverank labels loans.campaign --out labels.csv
     """
-    opened = open_for_labels(campaign)
+    try:
+        opened = open_for_labels(campaign)
+        held = opened.labels().rename_axis(CampaignView(opened).sheet.id_column)
+    except DamagedError as error:
+        _rescue(campaign, error.cause, out, overwrite)
+    else:
+        _write_labels(held, campaign, out, overwrite)
+
+
+def _write_labels(held: pd.Series, campaign: Path, out: Path, overwrite: bool) -> None:
     check_output(out, overwrite)
-    name = CampaignView(opened).sheet.id_column
-    held = opened.labels().rename_axis(name).reset_index(name=LABEL)
-    save_table(held, out, overwrite, campaign)
+    save_table(held.reset_index(name=LABEL), out, overwrite, campaign)
     say(f"Wrote {counted(len(held), 'label')} to {out}.")
+
+
+def _rescue(campaign: Path, cause: str, out: Path, overwrite: bool) -> None:
+    """Write what is left of the labels, and fail unless every answer is among them."""
+    found, damage = rescue_labels(campaign), f"{campaign} is damaged: {cause}."
+    if found.labels.empty and not found.has_every_answer:
+        raise FileError(
+            f"{damage} No label can be read from it. Restore it from a copy, or take the "
+            "labels from the sheets that were filled in."
+        )
+    _write_labels(found.labels, campaign, out, overwrite)
+    advice = (
+        "Any labels that came with the table are left out, so take those from it. "
+        * (not found.has_owned)
+        + "To go on, restore a copy and tell it these labels with --unasked, or join "
+        "them to the table and give init their column as --label."
+    )
+    if not found.has_every_answer:
+        raise FileError(
+            f"{damage} The labels in {out} could not be checked, so some may be missing "
+            f"or out of date. {advice}"
+        )
+    say(f"Warning: {damage} Its answers are whole, and in {out}. {advice}", error=True)
 
 
 def report(

@@ -26,6 +26,7 @@ _MAGIC = b"skactiverank model "
 _FIRST_LINE = re.compile(re.escape(_MAGIC) + rb"([1-9]\d{0,8})\n")
 _DOCUMENT, _ARRAYS = "model.json", "arrays.bin"
 _MOST_BYTES = {_DOCUMENT: 32 * 2**20, _ARRAYS: 2**30}
+_CHECKSUM_BYTES = len("sha256 \n") + 64
 _TYPES = {"float64": "<f8", "float32": "<f4", "int64": "<i8"}
 _CAMPAIGN = b"SQLite format 3"
 _OTHER_FILES = {
@@ -34,6 +35,7 @@ _OTHER_FILES = {
 }
 
 T = TypeVar("T")
+Source = bytes | io.BufferedReader
 
 MOST_COLUMNS = 2**24
 
@@ -44,12 +46,13 @@ class UnfitError(ValueError):
 
 def is_model_file(path: Path) -> bool:
     """Say whether a file starts as a model does, whole or not."""
-    return _starts_with(path, _MAGIC)
+    start = _start_of(path, len(_MAGIC))
+    return bool(start) and _MAGIC.startswith(start)
 
 
 def is_database(path: Path) -> bool:
     """Say whether a file is a campaign, an oracle's cache or another database."""
-    return _starts_with(path, _CAMPAIGN)
+    return _start_of(path, len(_CAMPAIGN)) == _CAMPAIGN
 
 
 def packed(document: dict[str, Any]) -> bytes:
@@ -70,7 +73,8 @@ def packed(document: dict[str, Any]) -> bytes:
         # With no date inside, one model always gives the same bytes.
         for name, data in {_DOCUMENT: text.encode(), _ARRAYS: bytes(numbers)}.items():
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
-    return _checksum_line(body.getvalue()) + body.getvalue()
+    body.seek(0)
+    return _checksum_line(body) + body.getvalue()
 
 
 def first_line() -> bytes:
@@ -78,32 +82,33 @@ def first_line() -> bytes:
     return b"%s%d\n" % (_MAGIC, FORMAT_VERSION)
 
 
-def after_first_line(path: Path) -> tuple[int, bytes]:
-    """Return a file's format and the rest, unless it is foreign, newer or too large."""
-    with path.open("rb") as file:
-        line = file.readline(len(_MAGIC) + 10)
-        if not line or not line.startswith(_MAGIC[: len(line)]):
-            hints = (v for start, v in _OTHER_FILES.items() if line.startswith(start))
-            hint = next(hints, "" if line else " It is empty.")
-            raise ValueError(f"{path} is not a skactiverank model.{hint}")
-        if not (found := _FIRST_LINE.fullmatch(line)):
-            raise UnfitError("its first line gives no version")
-        if (version := int(found[1])) > FORMAT_VERSION:
-            raise ValueError(
-                f"{path} is from a newer skactiverank: it has format {version}, and this "
-                f"version reads up to {FORMAT_VERSION}. Upgrade skactiverank."
-            )
-        if path.stat().st_size > (most := sum(_MOST_BYTES.values())):
-            raise UnfitError(f"it is over the limit of {most >> 20:,} MiB")
-        return version, file.read()
+def read_first_line(file: io.BufferedReader, path: Path) -> int:
+    """Return a file's format, unless it is foreign, newer or too large."""
+    line = file.readline(len(_MAGIC) + 10)
+    if not line or not line.startswith(_MAGIC[: len(line)]):
+        hints = (v for start, v in _OTHER_FILES.items() if line.startswith(start))
+        hint = next(hints, "" if line else " It is empty.")
+        raise ValueError(f"{path} is not a skactiverank model.{hint}")
+    if not (found := _FIRST_LINE.fullmatch(line)):
+        raise UnfitError("its first line gives no version")
+    if (version := int(found[1])) > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} is from a newer skactiverank: it has format {version}, and this "
+            f"version reads up to {FORMAT_VERSION}. Upgrade skactiverank."
+        )
+    if path.stat().st_size > (most := sum(_MOST_BYTES.values())):
+        raise UnfitError(f"it is over the limit of {most >> 20:,} MiB")
+    return version
 
 
-def unpacked(data: bytes) -> Any:
-    """Read what `packed` gave."""
-    checksum, _, body = data.partition(b"\n")
-    if checksum + b"\n" != _checksum_line(body):
-        raise UnfitError("it was cut short or changed, for its checksum does not match")
-    with zipfile.ZipFile(io.BytesIO(body)) as archive:
+def unpacked(source: Source) -> Any:
+    """Read what `packed` gave. Of a file, only the model itself is ever in memory."""
+    body = io.BytesIO(source) if isinstance(source, bytes) else source
+    if body.readline(_CHECKSUM_BYTES) != _checksum_line(body):
+        raise UnfitError(
+            "it was cut short, padded or changed, for its checksum does not match"
+        )
+    with zipfile.ZipFile(body) as archive:
         for name, most in _MOST_BYTES.items():
             if archive.getinfo(name).compress_type != zipfile.ZIP_DEFLATED:
                 raise UnfitError(f"{name} is not deflated")
@@ -130,15 +135,18 @@ def _filled(value: dict[str, Any], numbers: Any, size: int) -> Any:
     return np.frombuffer(numbers.read(n_bytes), kind).reshape(shape).astype(kind.name)
 
 
-def _checksum_line(body: bytes) -> bytes:
-    return f"sha256 {hashlib.sha256(body).hexdigest()}\n".encode()
+def _checksum_line(rest: io.BufferedIOBase) -> bytes:
+    digest = hashlib.sha256()
+    while chunk := rest.read(2**20):
+        digest.update(chunk)
+    return f"sha256 {digest.hexdigest()}\n".encode()
 
 
-def _starts_with(path: Path, start: bytes) -> bool:
+def _start_of(path: Path, n_bytes: int) -> bytes:
     if not path.is_file():
-        return False
+        return b""
     with path.open("rb") as file:
-        return file.read(len(start)) == start
+        return file.read(n_bytes)
 
 
 @dataclass(frozen=True)

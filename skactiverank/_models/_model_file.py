@@ -270,7 +270,10 @@ def write_model(model: SavedModel, path: Path, overwrite: bool) -> None:
 def read_model(path: Path) -> SavedModel:
     """Read a model, or say whether the file is foreign, newer or damaged."""
     try:
-        return _model_in(*_container.after_first_line(path))
+        with path.open("rb") as file:
+            # An archive is read from its end, which a pipe does not allow.
+            version = _container.read_first_line(file, path)
+            return _model_in(version, file if file.seekable() else file.read())
     except UnfitError as error:
         raise ValueError(
             f"{path} is damaged: {error}. Copy it again, or save the model again."
@@ -342,7 +345,7 @@ def _from_format_1(document: dict[str, Any]) -> None:
             scorer["terms"] = []
 
 
-def _model_in(version: int, data: bytes) -> SavedModel:
+def _model_in(version: int, data: _container.Source) -> SavedModel:
     try:
         entry = Entry(_container.unpacked(data))
         if version == 1:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
@@ -331,3 +332,11 @@ def test_the_pool_keeps_its_types(credit, path):
     Campaign.create(path, X)
     rows = Campaign.open(path).ask(5)
     pd.testing.assert_frame_equal(rows, X.iloc[rows.index].rename_axis("id"))
+
+
+def test_a_column_that_is_an_arrow_dictionary_is_stored(grades, path):
+    column = pd.arrays.ArrowExtensionArray(
+        pa.array(grades[0]["grade"].tolist()).dictionary_encode()
+    )
+    Campaign.create(path, pd.DataFrame({"grade": column}))
+    assert Campaign.open(path).rows()["grade"].tolist() == grades[0]["grade"].tolist()

@@ -1,5 +1,6 @@
 """Rows retire, by id or by age, and the work is counted by day."""
 
+import io
 import sqlite3
 from contextlib import closing
 
@@ -162,7 +163,8 @@ def test_what_is_read_does_not_grow_with_the_history(queue):
     campaign = queue(8, reviews=0)
     with closing(sqlite3.connect(campaign.path)) as db:
         assert db.execute("SELECT sum(n_rows) FROM parts").fetchone() == (600,)
-        assert db.execute("SELECT count(*) FROM archive").fetchone() == (1000,)
+        keys = db.execute("SELECT data FROM records WHERE name GLOB 'archive/*/keys'")
+        assert sum(np.load(io.BytesIO(data)).size for (data,) in keys) == 1000
 
 
 def test_age_is_measured_from_the_newest_row(alerts, tmp_path):

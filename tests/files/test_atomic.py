@@ -74,3 +74,17 @@ def test_a_draft_can_be_a_database(tmp_path):
         db.executescript("CREATE TABLE t (x); INSERT INTO t VALUES (7);")
     with closing(sqlite3.connect(path)) as db:
         assert db.execute("SELECT x FROM t").fetchall() == [(7,)]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fcntl")
+def test_macos_is_told_to_empty_the_drives_cache(tmp_path, monkeypatch):
+    path, calls = tmp_path / "rows.csv", []
+    with _safe_writes.sqlite_transaction(tmp_path / "c.db", write=True) as db:
+        assert db.execute("PRAGMA fullfsync").fetchone() == (1,)
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr("fcntl.F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(
+        "fcntl.fcntl", lambda _, call: calls.append((call, path.exists()))
+    )
+    write(path, "whole")
+    assert calls == [(51, False), (51, True)]

@@ -1,5 +1,6 @@
 """A study that lives in a file: each step is saved whole or not at all."""
 
+import sqlite3
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from skactiverank._campaign._storage import _codec, _format, _format_1, _format_
 from skactiverank._campaign._storage._archive import Archive
 from skactiverank._campaign._storage._contents import StoredPool, StoredStudy
 from skactiverank._campaign._storage._database import (
-    Row,
+    LOG,
     Seen,
     Transaction,
     new_file,
@@ -99,6 +100,12 @@ class CampaignFile:
         seen: Seen = {}
         with _transaction(path, seen, write=False) as file:
             file.check_pages()
+            if file.has_table(WORK):
+                file.rows(WORK)
+            if file.version == _format.FORMAT_VERSION:
+                file.rows(LOG)
+            else:
+                _log_table(file)
             return cls(path, _READERS[file.version].read_pool(file), None, seen)
 
     def read(self) -> Draft:
@@ -188,14 +195,13 @@ class CampaignFile:
     def log(self) -> pd.DataFrame:
         """Return the time, action, id, label and note of everything ever done."""
         with _transaction(self.path, self._seen, write=False) as file:
-            entries = file.read_log()
-        return _log_table(entries)
+            return _log_table(file)
 
     def read_with_log(self) -> tuple[Draft, pd.DataFrame]:
         """Return what `read` and `log` do, as of the same moment."""
         with _transaction(self.path, self._seen, write=False) as file:
-            stored, entries = self._read_study(file), file.read_log()
-        return self._as_draft(stored), _log_table(entries)
+            stored, log = self._read_study(file), _log_table(file)
+        return self._as_draft(stored), log
 
     def _read_study(self, file: Transaction) -> StoredStudy:
         reader = _READERS[file.version]
@@ -210,7 +216,7 @@ class CampaignFile:
         elif file.version == 2:
             _format.write_diary(file, self.stored.diary)
             _format.write_study(file, self.stored, stored)
-            file.execute(f"PRAGMA user_version = {_format.FORMAT_VERSION}")
+            _format.mark_as_current(file)
         return stored
 
     def _as_draft(self, stored: StoredStudy) -> Draft:
@@ -273,6 +279,8 @@ def _frame(study: StoredStudy) -> tuple[Any, ...]:
 @contextmanager
 def _transaction(path: Path, seen: Seen, write: bool) -> Iterator[Transaction]:
     with transaction(path, write, seen) as file:
+        if file.version < 1 or (file.version < 3 and file.has_table(LOG)):
+            raise sqlite3.DatabaseError("it names the wrong format")
         if file.version not in _READERS:
             raise CampaignError(
                 f"{path} comes from a newer version of skactiverank: it has format "
@@ -282,14 +290,18 @@ def _transaction(path: Path, seen: Seen, write: bool) -> Iterator[Transaction]:
         yield file
 
 
-def _log_table(entries: list[Row]) -> pd.DataFrame:
-    decoded = [
-        (time, action, _codec.to_json(key or "null"), _codec.to_json(y or "null"), note)
-        for time, action, key, y, note in entries
-    ]
-    columns = ["time", "action", "id", "label", "note"]
-    log = pd.DataFrame(decoded, columns=columns, dtype=object)
-    return log.assign(time=pd.to_datetime(log["time"]))
+def _log_table(file: Transaction) -> pd.DataFrame:
+    entries, read = file.read_log(), _codec.to_json
+    try:
+        decoded = [
+            (time, action, read(key or "null"), read(y or "null"), note)
+            for time, action, key, y, note in entries
+        ]
+        columns = ["time", "action", "id", "label", "note"]
+        log = pd.DataFrame(decoded, columns=columns, dtype=object)
+        return log.assign(time=pd.to_datetime(log["time"], format="ISO8601"))
+    except (ValueError, TypeError) as error:
+        raise sqlite3.DatabaseError("the table log cannot be read") from error
 
 
 def _is_same(given: Any, stored: Any) -> bool:

@@ -87,7 +87,7 @@ def _fits_arrow(values: pd.Series) -> bool:
         values.head(1).to_frame("values").to_feather(file)
         pd.read_feather(file)
         return not pa.types.is_nested(pa.array(values, from_pandas=True).type)
-    except (pa.ArrowException, OverflowError, TypeError):
+    except (pa.ArrowException, OverflowError, TypeError, ValueError):
         return False
 
 

@@ -11,23 +11,38 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from skactiverank._base._safe_writes import sqlite_transaction, written_whole
+from skactiverank._base._safe_writes import (
+    sqlite_cause,
+    sqlite_transaction,
+    written_whole,
+)
+from skactiverank._models._container import is_model_file
 from skactiverank.exceptions import CampaignError
 
-ARCHIVE = "archive"
-"""The index of the rows that are put away, and the start of their records' names."""
+ARCHIVE_SIZE = "archive_size"
+"""The record that counts the parts of rows that are put away."""
+LOG = "log"
 _CONTENTS = "contents"
-_MAGIC = b"skac"
+_SQLITE, _MAGIC = b"SQLite format 3\0", b"skac"
 _MAGIC_OFFSET = 68  # where SQLite keeps the application id
 # SQLite refuses a single value of a gigabyte.
 _PART_BYTES = 2**26
 _LEAST_PAGE_BYTES = 512
+PAGE_BYTES = 4096
 
 _TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
 
 LogEntry = tuple[str, str | None, str | None, str]
 """The action, the id and the label as JSON, and a note."""
 Row = tuple[Any, ...]
+
+
+class DamagedError(CampaignError):
+    """A campaign's file is not as it was written."""
+
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause
 
 
 def checksum(rows: list[Any]) -> bytes:
@@ -76,7 +91,7 @@ def append_only(table: str) -> list[str]:
     ]
 
 
-_IN_EVERY_FORMAT = [
+IN_EVERY_FORMAT = [
     f"PRAGMA application_id = {int.from_bytes(_MAGIC)}",
     "CREATE TABLE records "
     "(name TEXT, part INTEGER, crc INTEGER, data BLOB, PRIMARY KEY (name, part))",
@@ -106,12 +121,18 @@ class Transaction:
 
     def check_pages(self) -> None:
         """Raise if SQLite finds the file damaged."""
-        tables = [name for (name,) in self.query(_TABLES)]
+        # Reading the definitions too shows that they are still text.
+        definitions = "SELECT name, sql FROM sqlite_master WHERE type = 'table'"
+        tables = [name for name, _ in self.query(definitions)]
         # That would read the whole history. Its records have checksums of their own.
-        light = [f'("{name}")' for name in tables if name not in (ARCHIVE, "records")]
-        for scope in light if ARCHIVE in tables else [""]:
+        light = [f'("{name}")' for name in tables if name != "records"]
+        for scope in light if self.has_record(ARCHIVE_SIZE) else [""]:
             if self.query(f"PRAGMA quick_check{scope}")[0][0] != "ok":
                 raise sqlite3.DatabaseError("its pages do not fit together")
+        # A record that its index has lost would pass for one that was never written.
+        names = "SELECT name, part, rowid FROM records {} ORDER BY name, part"
+        if self.query(names.format("")) != self.query(names.format("NOT INDEXED")):
+            raise sqlite3.DatabaseError("its records do not match their index")
 
     def query(self, statement: str, *values: Any) -> list[Row]:
         """Return what a statement selects."""
@@ -123,11 +144,11 @@ class Transaction:
 
     def amend(self, table: str, assignment: str, rows: Iterable[Row]) -> None:
         """Update an append-only table all the same. Each row ends with its key."""
-        self.execute(f"DROP TRIGGER {table}_is_never_changed")
+        self.appended_rows(table)  # or the new checksum would hide any damage
+        self.execute(f"DROP TRIGGER IF EXISTS {table}_is_never_changed")
         self.change(f"UPDATE {table} SET {assignment} WHERE rowid = ?", rows)
         self.execute(append_only(table)[0])
-        if self.has_table(table):
-            self._seal(table)
+        self.seal(table)
 
     def leave_no_trace(self) -> None:
         """Commit by writing the whole file anew, so that nothing deleted stays in it.
@@ -207,7 +228,7 @@ class Transaction:
     def create_table(self, table: str, columns: str) -> None:
         """Add a table whose rows are guarded by a checksum."""
         self._db.execute(f"CREATE TABLE {table} ({columns})")
-        self._seal(table)
+        self.seal(table)
 
     def has_table(self, table: str) -> bool:
         """Say whether the file has, or should have, such a table."""
@@ -244,7 +265,7 @@ class Transaction:
             self._db.executemany(
                 f"INSERT OR REPLACE INTO {table} VALUES ({marks})", rows
             )
-            self._seal(table)
+            self.seal(table)
 
     def append(self, table: str, rows: Iterable[Row]) -> None:
         """Add rows to an append-only table, in a time that does not grow with it."""
@@ -272,12 +293,13 @@ class Transaction:
     def log(self, entries: Iterable[LogEntry]) -> None:
         """Add to the log, stamped with the time in UTC."""
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        rows = ((now, *entry) for entry in entries)
-        self._db.executemany("INSERT INTO log VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+        self.append(LOG, ((None, now, *entry) for entry in entries))
 
     def read_log(self) -> list[Row]:
         """Return the whole log, oldest first, each entry after its time."""
-        return [row[1:] for row in self._select("log")]
+        # Earlier formats had no checksum for it.
+        rows = self.rows(LOG) if self.has_table(LOG) else self._select(LOG)
+        return [row[1:] for row in rows]
 
     def _select(self, table: str) -> list[Row]:
         return self._db.execute(f"SELECT * FROM {table} ORDER BY 1").fetchall()
@@ -289,7 +311,8 @@ class Transaction:
         rows = self._db.execute(query, (-1 if at_start else bookmark.key,)).fetchall()
         return rows, extended(bookmark.checksum, rows, at_start)
 
-    def _seal(self, table: str) -> None:
+    def seal(self, table: str) -> None:
+        """Give a table the checksum of the rows that it now has."""
         self._rows[table] = self._select(table)
         self.write_one(f"checksum/{table}", checksum(self._rows[table]))
 
@@ -340,7 +363,7 @@ def new_file(path: Path) -> Iterator[Transaction]:
             sqlite_transaction(draft, write=True) as db,
         ):
             file = Transaction(db)
-            file.execute(*_IN_EVERY_FORMAT)
+            file.execute(*IN_EVERY_FORMAT)
             yield file
     except FileExistsError:
         refuse_existing(path)  # it has appeared in the meantime
@@ -364,29 +387,43 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-        in_the_file = (
-            sqlite3.SQLITE_ERROR,
-            sqlite3.SQLITE_CORRUPT,
-            sqlite3.SQLITE_NOTADB,
-        )
-        if code not in in_the_file and not path.is_dir():
+        if (refusal := sqlite_cause(error)) and not path.is_dir():
             raise OSError(
-                f"Cannot use {path}: {error}. This step was not saved, and all earlier "
-                "ones are safe. Check that the disk has room, that you may write there "
-                "and that no other program holds the file, then try again."
+                f"Cannot use {path}. {refusal}. This step was not saved, and all earlier "
+                "ones are safe."
             ) from error
-        if not _has_mark(path):
-            raise CampaignError(
-                f"{path} is not a campaign file. Check the name."
-            ) from error
-        raise CampaignError(
-            f"{path} is a campaign, but it is damaged: {error}. Restore it from a copy."
+        cause = str(error).partition(" with text ")[0]  # without the user's values
+        if not is_campaign_file(path):
+            raise CampaignError(_no_campaign(path)) from error
+        raise DamagedError(
+            f"{path} is a campaign, but it is damaged: {cause}. Restore it from a copy, or "
+            f"get its labels out with: skactiverank labels {path} --out labels.csv",
+            cause,
         ) from error
 
 
-def _has_mark(path: Path) -> bool:
+def _no_campaign(path: Path) -> str:
+    if is_model_file(path):
+        return (
+            f"{path} is a model, not a campaign. Name the campaign that it came from."
+        )
+    if path.is_file() and not path.stat().st_size:
+        return (
+            f"{path} is empty, so it is damaged or is not a campaign. Copy it again, or "
+            "check the name."
+        )
+    return f"{path} is not a campaign file. Check the name."
+
+
+def is_campaign_file(path: Path) -> bool:
+    """Say whether a file starts as a campaign does, whole or not."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.read(_MAGIC_OFFSET + len(_MAGIC))[_MAGIC_OFFSET:] == _MAGIC
+        page = file.read(PAGE_BYTES)
+    if len(page) < _MAGIC_OFFSET + len(_MAGIC):
+        return bool(page) and _SQLITE.startswith(page[: len(_SQLITE)])
+    # Two marks, since damage may have struck one.
+    return (
+        page.startswith(_MAGIC, _MAGIC_OFFSET) or append_only(LOG)[0].encode() in page
+    )

@@ -19,7 +19,7 @@ from skactiverank._campaign._storage._contents import (
     first_diary,
     joined_parts,
 )
-from skactiverank._campaign._storage._database import Row, Transaction, append_only
+from skactiverank._campaign._storage._database import LOG, Row, Transaction, append_only
 from skactiverank._campaign._storage._diary import Diary
 from skactiverank._models._pool import EarlierRows, Pool
 from skactiverank._study._ledger import PENDING, SKIPPED, Budget, Ledger, Purpose
@@ -132,12 +132,18 @@ def create(file: Transaction, stored: StoredPool, study: StoredStudy) -> None:
     for name, columns in _TABLES.items():
         file.create_table(name, columns)
     file.execute(*append_only("questions"), *append_only("answers"))
-    file.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    mark_as_current(file)
     if (earlier := stored.pool.earlier) is not None:
         labels = {"labels": _codec.from_array(earlier.y)}
         file.write(_EARLIER, _codec.from_table(earlier.table) | labels)
     write_pool(file, stored, 0)
     write_study(file, stored, study)
+
+
+def mark_as_current(file: Transaction) -> None:
+    """Name the format, and start the log's checksum, which earlier ones lacked."""
+    file.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    file.seal(LOG)
 
 
 def write_pool(file: Transaction, stored: StoredPool, n_unchanged: int) -> None:
@@ -240,9 +246,10 @@ def refreshed(file: Transaction, stored: StoredPool) -> StoredPool:
     return stored if stored.parts == tuple(file.rows("parts")) else read_pool(file)
 
 
-def write_part(file: Transaction, prefix: str, part: Part) -> None:
-    """Write rows as records whose names start with `prefix`."""
+def write_part(file: Transaction, prefix: str, part: Part, **further: bytes) -> None:
+    """Write rows, and any further records, under names that start with `prefix`."""
     records = _codec.from_table(part.table) | {
+        **further,
         "ids": _codec.from_json(part.sample_ids),
         "groups": _codec.from_json(part.groups),
     }
