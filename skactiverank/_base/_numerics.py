@@ -1,7 +1,8 @@
 """The divergence of two rates, Newton's method, one BLAS thread, and a quick search."""
 
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 import numpy as np
@@ -72,6 +73,7 @@ def logistic_mode(
 
 # Finding the loaded libraries takes milliseconds, so it is done once.
 _controller = cache(ThreadpoolController)
+_SETTING_BLAS = threading.Lock()
 
 
 @contextmanager
@@ -81,9 +83,20 @@ def one_blas_thread() -> Iterator[None]:
     The matrices here are too small to gain from more, NumPy's and SciPy's thread
     pools slow each other down when calls alternate, and the rounding of a
     threaded product depends on the number of cores.
+
+    The setting is mostly the whole process's. So a thread that finds it lowered leaves
+    it alone, or it would later put back what another thread had set for the time being.
     """
-    with _controller().limit(limits=1, user_api="blas"):
+    limit = ExitStack()
+    with _SETTING_BLAS:
+        blas = _controller().select(user_api="blas")
+        if any(library.num_threads != 1 for library in blas.lib_controllers):
+            limit.enter_context(blas.limit(limits=1))
+    try:
         yield
+    finally:
+        with _SETTING_BLAS:
+            limit.close()
 
 
 _MANY_VALUES = 2000

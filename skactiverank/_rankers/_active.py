@@ -3,6 +3,7 @@
 from dataclasses import fields, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from skactiverank._base._arrays import Ints
@@ -222,7 +223,7 @@ class ActiveBipartiteRanker(GradedRanker):
         self.max_cost = max_cost
         self.break_even = break_even
 
-    @lazy_on_dask
+    @lazy_on_dask(lambda _: np.empty(0, np.int64))
     def apply(self, X: Any) -> Ints:
         """Return the cell of each row, as an index into `cells_`.
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from skactiverank._base._streams import Stream
 from skactiverank._tables._dask import Partitioned, map_rows
@@ -57,18 +58,28 @@ def scores_beside(score: Callable[[Any], Any], X: Any, **columns: Any) -> list[A
     return [taken["X"].iloc[:, 0], *map(taken.get, columns)]
 
 
-def lazy_on_dask(method: Method) -> Method:
-    """Make a prediction method return a lazy Series or DataFrame for Dask input."""
+def lazy_on_dask(
+    empty: Callable[..., NDArray[Any]],
+) -> Callable[[Method], Method]:
+    """Make a prediction method return a lazy Series or DataFrame for Dask input.
 
-    @wraps(method)
-    def wrapper(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
-        if not is_dask(X):
-            return method(self, X, *args, **kwargs)
-        # A copy, since the ranker may be fitted again before this is computed.
-        predict = partial(_call, copy(self), method.__name__, args, kwargs)
-        return map_rows(predict, X, _for_no_rows(predict, X))
+    `empty` takes the method's arguments but X, and gives its result for no rows. That
+    cannot be found by trial, since the user's own code may refuse any made-up row.
+    """
 
-    return cast(Method, wrapper)
+    def decorate(method: Method) -> Method:
+        @wraps(method)
+        def wrapper(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
+            if not is_dask(X):
+                return method(self, X, *args, **kwargs)
+            self._table(_blank_row(X))  # checks the columns at once
+            # A copy, since the ranker may be fitted again before this is computed.
+            predict = partial(_call, copy(self), method.__name__, args, kwargs)
+            return map_rows(predict, X, empty(self, *args, **kwargs))
+
+        return cast(Method, wrapper)
+
+    return decorate
 
 
 def lazy_listing(lines_of: Callable[[Any], pd.DataFrame], X: Any) -> Any:
@@ -79,7 +90,7 @@ def lazy_listing(lines_of: Callable[[Any], pd.DataFrame], X: Any) -> Any:
     import dask
     import dask.dataframe as dd
 
-    empty, parts = _for_no_rows(lines_of, X), X.to_delayed()
+    empty, parts = lines_of(_blank_row(X))[:0], X.to_delayed()
     # Counted in the same graph, every partition would stay in memory until the last was.
     ends = np.cumsum(dask.compute(*map(dask.delayed(len), parts))).tolist()
     shared = dask.delayed(partial(_lines_ending_at, lines_of, empty), traverse=False)
@@ -100,9 +111,8 @@ def on_partitions(function: Callable[[Any], Any], X: Any) -> list[Any]:
     return found
 
 
-def _for_no_rows(function: Callable[[Any], Any], X: Any) -> Any:
-    """One made-up row shows the result's type, and checks the columns at once."""
-    return function(X._meta.reset_index(drop=True).reindex([0]))[:0]
+def _blank_row(X: Any) -> Any:
+    return X._meta.reset_index(drop=True).reindex([0])
 
 
 def _lines_ending_at(

@@ -37,7 +37,7 @@ class LoadedRanker(Decisions):
             "is in a pipeline, wrap it in sklearn.frozen.FrozenEstimator."
         )
 
-    @lazy_on_dask
+    @lazy_on_dask(lambda _: np.empty(0, np.int64))
     def apply(self, X: Any) -> Ints:
         """Return the cell of each row, as an index into `cells_`, or -1."""
         table = self._table(X)

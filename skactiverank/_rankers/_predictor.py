@@ -70,12 +70,12 @@ class Predictor(PlainState, ClassifierMixin, BaseEstimator):
             )
         return table
 
-    @lazy_on_dask
+    @lazy_on_dask(lambda _: np.empty(0))
     def _event_log_odds(self, X: Any) -> Floats:
         table = self._table(X)
         return self._ranking.log_odds(table)
 
-    @lazy_on_dask
+    @lazy_on_dask(lambda _: np.empty(0))
     def decision_function(self, X: Any) -> Floats:
         """Return the log-odds of `classes_[1]`.
 
@@ -94,7 +94,7 @@ class Predictor(PlainState, ClassifierMixin, BaseEstimator):
         log_odds = self._event_log_odds(X)
         return log_odds if self._event_is_second else -log_odds
 
-    @lazy_on_dask
+    @lazy_on_dask(lambda _: np.empty((0, 2)))
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's probability, calibrated to the pool.
 
@@ -111,7 +111,7 @@ class Predictor(PlainState, ClassifierMixin, BaseEstimator):
         scores = self.decision_function(X)
         return np.column_stack([expit(-scores), expit(scores)])
 
-    @lazy_on_dask
+    @lazy_on_dask(lambda ranker: ranker.classes_[:0])
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the more likely class.
 
@@ -127,7 +127,9 @@ class Predictor(PlainState, ClassifierMixin, BaseEstimator):
         second = self.decision_function(X) > 0
         return self.classes_[second.astype(int)]
 
-    @lazy_on_dask
+    @lazy_on_dask(
+        lambda _, pct=False: np.empty(0, float if check_flag("pct", pct) else np.int64)
+    )
     def predict_rank(self, X: Any, pct: bool = False) -> Ints | Floats:
         """Return 1 plus the number of pool rows that are more likely to be the event.
 

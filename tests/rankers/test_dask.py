@@ -1,5 +1,7 @@
 """Pools that stay on Dask's workers."""
 
+import threading
+
 import dask
 import dask.dataframe as dd
 import joblib
@@ -8,7 +10,12 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from scipy.special import expit
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from skactiverank import (
     ActiveBipartiteRanker,
@@ -18,6 +25,7 @@ from skactiverank import (
     evaluate,
     simulate,
 )
+from skactiverank._base._numerics import one_blas_thread
 from skactiverank.benchmarks import compare
 
 N_PARTS, PART_ROWS, N_COLUMNS = 80, 40_000, 40
@@ -299,3 +307,59 @@ def test_comparisons_and_monte_carlo_run_on_the_dask_backend(cluster, grades):
         remote = work()
     assert n_executed() > before
     assert remote == work()
+
+
+@pytest.mark.slow
+def test_an_estimator_sees_no_made_up_row(grades):
+    X, y = grades[0].assign(x=np.arange(2000) % 7), np.array(["good", "bad"])[grades[1]]
+    encoder = make_column_transformer(
+        (OneHotEncoder(), ["grade"]), remainder="passthrough"
+    )
+    strict = make_pipeline(encoder, LogisticRegression())
+    fitted = ranker(estimator=strict, pos_label="bad").fit(X, y)
+    frame = dd.from_pandas(X, npartitions=4).query("index >= 600")
+    for method, settings in [
+        *((name, {}) for name in ("decision_function", "predict_proba", "predict")),
+        *((name, {}) for name in ("predict_rank", "apply")),
+        ("predict_rank", {"pct": True}),
+    ]:
+        lazy = getattr(fitted, method)(frame, **settings)
+        found = lazy.compute()
+        assert np.array_equal(found, getattr(fitted, method)(X[600:], **settings))
+        assert np.all(lazy.dtypes == found.dtypes)
+    with pytest.raises(ValueError, match="feature names"):
+        fitted.predict_rank(frame[["x"]])
+
+
+def blas_threads():
+    return {i["num_threads"] for i in threadpool_info() if i["user_api"] == "blas"}
+
+
+def test_blas_is_restored_when_the_first_thread_in_is_the_first_out():
+    inside, may_leave = threading.Event(), threading.Event()
+
+    @one_blas_thread()
+    def later():
+        inside.set()
+        may_leave.wait()
+
+    with threadpool_limits(2, "blas"):
+        before, thread = blas_threads(), threading.Thread(target=later)
+        with one_blas_thread(), one_blas_thread():
+            thread.start()
+            inside.wait()
+            during = blas_threads()
+        may_leave.set()
+        thread.join()
+        assert (during, blas_threads()) == ({1}, before)
+
+
+@pytest.mark.slow
+def test_a_threaded_prediction_leaves_blas_as_it_was(credit):
+    fitted = ranker().fit(*credit[:2])
+    scores = fitted.decision_function(dd.from_pandas(credit[2], npartitions=12))
+    with threadpool_limits(2, "blas"):
+        before = blas_threads()
+        for _ in range(3):
+            scores.compute(scheduler="threads", num_workers=4)
+            assert blas_threads() == before
