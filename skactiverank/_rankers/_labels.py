@@ -17,7 +17,7 @@ from skactiverank._tables._source import (
     refuse_other_order,
     with_columns_of,
 )
-from skactiverank.oracles._classes import Classes, LabelError
+from skactiverank.oracles._classes import RECODED, Classes, LabelError
 from skactiverank.oracles._purchases import Purchases
 
 # With more of the pool than this in the class 1, the class -1 is the rare one.
@@ -95,8 +95,9 @@ def _coded(
     try:
         codes = np.array([*map(coder.code, distinct), NO_LABEL], dtype=np.int8)
     except LabelError as error:
+        is_recoded = distinct.dtype.kind in "iu" and {*distinct.tolist()} <= {0, 1}
         raise ValueError(
-            f"y cannot be used as the labels of two classes. {error}"
+            f"y cannot be used as the labels of two classes. {error}{RECODED * is_recoded}"
         ) from None
     return codes[where], coder
 

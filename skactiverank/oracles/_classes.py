@@ -9,6 +9,11 @@ from numpy.typing import NDArray
 
 SKIP = -1
 _UNKNOWN: Any = object()
+RECODED = (
+    " cross_val_predict, CalibratedClassifierCV, VotingClassifier and the like recode y as "
+    "0 and 1 before the ranker sees it. Inside one of them, leave out pos_label and "
+    "classes, and pass y as True for the event, such as y == 'bad'."
+)
 
 
 class LabelError(ValueError):
@@ -54,6 +59,7 @@ class Classes:
         if self._event not in (low, high):
             raise ValueError(
                 f"pos_label={pos_label!r} is not one of the classes, {low!r} and {high!r}."
+                + RECODED * ((low, high) == (0, 1))
             )
         self._other = low if self._event == high else high
 

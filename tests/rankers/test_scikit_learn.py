@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import VotingClassifier
 from sklearn.metrics import RocCurveDisplay, roc_auc_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import Pipeline
@@ -113,3 +114,31 @@ def test_pickle_clone_and_repr_after_a_lambda_oracle(credit):
     )
     assert np.array_equal(clone(fitted).fit(X, y).decision_function(X_test), scores)
     assert repr(fitted) == "ActiveBipartiteRanker(budget=150, random_state=0)"
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda ranker, X, y: cross_val_predict(
+            ranker, X, y, method="predict_proba", cv=2
+        ),
+        lambda ranker, X, y: CalibratedClassifierCV(ranker, ensemble=False, cv=2).fit(
+            X, y
+        ),
+        lambda ranker, X, y: VotingClassifier([("ranker", ranker)]).fit(X, y),
+    ],
+)
+def test_tools_that_recode_y_are_named_with_a_fix_that_works(fit, grades):
+    X, y = grades[0], np.array(["good", "bad"])[grades[1]]
+    for named in ({}, {"classes": ["bad", "good"]}):
+        with pytest.raises(
+            ValueError, match=r"recode y as 0 and 1.*leave out pos_label"
+        ):
+            fit(ActiveBipartiteRanker(pos_label="bad", **named), X, y)
+    found = fit(ActiveBipartiteRanker(budget=100, random_state=0), X, y == "bad")
+    chances = (
+        found
+        if isinstance(found, np.ndarray)
+        else getattr(found, "estimators_", [found])[0].predict_proba(X)
+    )
+    assert roc_auc_score(y == "bad", chances[:, 1]) > 0.7
