@@ -31,7 +31,7 @@ _FEW_PLACEHOLDERS = 5
 _GLANCE = 100
 _TRUTHS = {"true": 1, "false": 0}
 _DIGIT = re.compile(r"\d")
-_WITH_A_POINT = {"$", "£", "¥", "₹", "USD", "GBP", "JPY"}
+WITH_A_POINT = {"$", "£", "¥", "₹", "USD", "GBP", "JPY"}
 
 
 def if_plain(levels: pd.Index) -> tuple[Reading, tuple[str, ...]] | None:
@@ -56,7 +56,7 @@ def style_of(levels: pd.Index, are_many: bool) -> tuple[Reading, str]:
     if (
         verdict.kind == "number"
         and "." in verdict.readings
-        and unit_of(text) in _WITH_A_POINT
+        and unit_of(text) in WITH_A_POINT
     ):
         return "number", "."
     if verdict.kind == "text" or len(verdict.readings) > 1:

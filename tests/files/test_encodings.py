@@ -1,10 +1,12 @@
 """Unicode reads exactly, and a guessed code page shows its work."""
 
+import pandas as pd
 import pytest
 
 from skactiverank._tables._files._errors import FileError
 from skactiverank._tables._files._options import ReadOptions
 from skactiverank._tables._files._read import read_table
+from skactiverank._tables._files._write import write_table
 
 MARKED = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
 
@@ -66,3 +68,16 @@ def test_a_file_in_two_encodings_is_never_read_in_silence(saved):
     except FileError as error:  # which of the two depends on chardet's version
         message = str(error)
     assert "--encoding" in message
+
+
+@pytest.mark.parametrize("encoding", [None, "utf-8"])
+@pytest.mark.parametrize("code", [*range(9), 0x0E, 0x1A, 0x1B, 0x7F])
+def test_control_characters_in_cells_are_text(code, encoding, saved, tmp_path):
+    notes = [f"café {i}{chr(code)}" for i in range(20)]
+    # These two pad fields and end files.
+    expected = [note.rstrip("\0\x1a") for note in notes]
+    typed = saved("n,note\n" + "".join(f"1,{note}\n" for note in notes))
+    write_table(pd.DataFrame({"n": 1, "note": notes}), ours := tmp_path / "ours.csv")
+    for path in (typed, ours):
+        table = read_table(path, ReadOptions(encoding=encoding))
+        assert table.frame["note"].tolist() == expected

@@ -190,3 +190,22 @@ def test_serial_dates_stay_numbers_with_a_warning(saved, name, first, warns):
     assert table.frame[name][0] == first
     assert ["45292 would be 2024-01-01" in w for w in table.warnings] == [True] * warns
     assert not read_table(path, like=table.frame).warnings
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+@pytest.mark.parametrize(
+    "cell",
+    ["$67,349", "$ 67,349", "£67,349", "¥67,349", "€67,349", "67,349 USD", "($67,349)"],
+)
+def test_a_currency_shows_that_a_comma_groups_thousands(cell, separator, saved):
+    table = read_table(saved(f'n{separator}x\n1{separator}"{cell}"\n'))
+    assert abs(table.frame["x"][0]) == 67349
+    assert table.conventions["columns"]["x"]["decimal_mark"] == "."
+
+
+@pytest.mark.parametrize(
+    "text", ['n,x\n1,"1,659 €"', 'n,x\n1,"R$ 5,799"', "n;x\n1;$1,659"]
+)
+def test_a_price_that_may_have_three_decimals_needs_the_option(text, saved):
+    with pytest.raises(FileError, match="--decimal"):
+        read_table(saved(text))

@@ -16,6 +16,7 @@ from skactiverank._tables._files._cells import Column, Grid
 from skactiverank._tables._files._errors import FileError, shown
 from skactiverank._tables._files._options import ReadOptions
 from skactiverank._tables._text import Readings, has_dotted_dates
+from skactiverank._tables._values import WITH_A_POINT
 
 Conventions = dict[str, dict[str, dict[str, Any]]]
 """Under "columns", for each column of numbers or dates, those that apply of:
@@ -141,6 +142,10 @@ def _by_default(name: str, draft: Draft, grid: Grid) -> str:
     has_commas = grid.separator == "," and len(grid.columns) > 1
     cell = draft.text[_first_doubt(draft)].as_py()
     if draft.kind == "number" and has_commas and "." in cell:
+        return "."
+    # Those who write a decimal comma put € after the amount, or a space between.
+    is_grouped = draft.unit in WITH_A_POINT or re.search(r"€\d", cell)
+    if is_grouped and "," in cell and grid.separator != ";":
         return "."
     raise _ambiguous(name, draft, grid)
 

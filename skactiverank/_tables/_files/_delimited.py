@@ -61,6 +61,8 @@ _CODE_PAGES = (
     *("cp874", "cp932", "cp949", "cp950", "gb18030"),
 )
 _WORDS_SHOWN = 5
+# Cells may hold any control character, but no header holds this one.
+_BINARY = re.compile(rb"[^\r\n\0]*\0")
 
 
 def _to_utf8(data: bytes, stated: str | None) -> tuple[bytes, str, list[str]]:
@@ -89,8 +91,7 @@ def _to_utf8(data: bytes, stated: str | None) -> tuple[bytes, str, list[str]]:
             "encoding. Save it as UTF-8, or name the encoding with --encoding.",
             max(before.count("\n"), before.count("\r")) + 1,
         ) from error
-    head = text[:8192]
-    if sum(head.count(byte) for byte in range(1, 8)) > len(head) / 200 + 1:
+    if not stated and _BINARY.match(text):
         raise FileError(
             "This is not a CSV file, workbook or Parquet file, or its encoding is "
             "unusual. If it is text, name the encoding with --encoding."
