@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Exit, Option, Typer
 
 from skactiverank import __version__
+from skactiverank._base._safe_writes import cause_of
 from skactiverank._cli._terminal import say
 
 COMMANDS = {
@@ -83,6 +84,15 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.showwarning = show_warning  # type: ignore[assignment]
         try:
             app(arguments, prog_name="skactiverank")
-        except (ValueError, OSError) as error:
-            say(f"Error: {error}", error=True)
+        except (ValueError, OSError, MemoryError) as error:
+            say(f"Error: {_in_words(error)}", error=True)
             sys.exit(1)
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Close other programs, or raise the limit on it."
+    if isinstance(error, OSError) and error.errno is not None:
+        place = "" if error.filename is None else f"{error.filename}: "
+        return f"{place}{cause_of(error).removesuffix('.')}."
+    return str(error)

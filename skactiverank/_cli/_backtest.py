@@ -20,7 +20,6 @@ from skactiverank._cli._inputs import Labels, pool_as_model, read_labels, read_l
 from skactiverank._cli._rank import CampaignOrModel, model_as_pool, ranker_so_far
 from skactiverank._cli._sheets import check_output
 from skactiverank._cli._terminal import say, say_json, working
-from skactiverank._models._container import is_model_file
 from skactiverank._models._model_file import read_model
 from skactiverank._rankers import _backtest
 from skactiverank._rankers._backtest_result import Backtest, notices
@@ -84,7 +83,7 @@ def backtest(
     cuts = None if edges is None else _numbers(edges)
     if out is not None:
         check_output(out, overwrite, suffixes=(".html", ".htm"))
-    if is_model_file(model):
+    if shared.holds_model(model):
         view, saved = None, read_model(model)
         ranker: Predictor = ranker_from(saved)
         pool, conventions, exact = model_as_pool(saved, options)

@@ -14,6 +14,7 @@ from skactiverank._campaign import (
     Plan,
     Sheet,
     create_campaign,
+    free_id_name,
     open_for_labels,
     refuse_existing,
 )
@@ -211,7 +212,8 @@ def init(
         earlier = None if source is None else CampaignView(open_for_labels(source))
         unscored, conventions = [], None
         if earlier is not None and (before := earlier.stored.sheet) is not None:
-            if before.id_column != "id":
+            are_numbers = earlier.stored.whole.sample_ids is None
+            if before.id_column != "id" and not are_numbers:
                 id_name = id_name or before.id_column
             group, cost = group or before.group_column, cost or before.cost_column
             value, time = value or before.value_column, time or before.time_column
@@ -351,11 +353,13 @@ def _sheet_for(
 ) -> Sheet:
     """Keep the columns that are shown but not scored. `roles` are in `Sheet`'s order."""
     frame, id_name, label_column = table.frame, id_column or "id", roles[1]
+    if id_column is None and matches([roles[0] or ""], "id"):
+        id_name = free_id_name(list(frame))
     shown = [
         n for n in frame if n not in (id_name, label_column) and not is_label_name(n)
     ]
     extra = [name for name in shown if name not in features]
-    if id_column is None and "id" in frame:
+    if id_column is None and id_name in frame:
         # Kept, so that `append` and `--from` do not take a dropped column for the ids.
         extra.append("id")
     return Sheet(id_name, shown, frame[extra], table.conventions, *roles)

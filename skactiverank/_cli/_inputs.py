@@ -13,8 +13,9 @@ import pandas as pd
 from typer import Argument, Option
 
 from skactiverank._base._arrays import Floats
-from skactiverank._campaign import CampaignView
+from skactiverank._campaign import CampaignView, is_campaign_file
 from skactiverank._cli._terminal import say
+from skactiverank._models._container import is_model_file
 from skactiverank._tables._columns import Column, category_name
 from skactiverank._tables._files._answers import parse_answer
 from skactiverank._tables._files._columns import EXAMPLES
@@ -84,6 +85,20 @@ def _flag(name: str) -> Parameter:
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind)
 
 
+def holds_model(path: Path) -> bool:
+    """Say whether a file is a model or a campaign, and refuse one that is neither."""
+    if is_model_file(path) or is_campaign_file(path):
+        return is_model_file(path)
+    if not path.exists():
+        raise FileError(f"There is no campaign or model at {path}. Check the name.")
+    if path.is_file() and not path.stat().st_size:
+        raise FileError(f"{path} is empty. Copy it again, or export the model again.")
+    raise FileError(
+        f"{path} is not a campaign or a model, or its first bytes are damaged. Check the "
+        "name."
+    )
+
+
 @dataclass(frozen=True)
 class Labels:
     """A label column read as the campaign's two values, with None for a blank."""
@@ -101,7 +116,10 @@ def read_with_ids(
     conventions: Conventions | None = None,
     group_name: str | None = None,
 ) -> tuple[LoadedTable, str | None]:
-    """Read a table, keeping its id column as exact text. By default that is `id`."""
+    """Read a table, keeping its id column as exact text.
+
+    By default that is `id`, unless it is dropped, or names groups of several rows.
+    """
     table = read_table(
         path,
         options,
@@ -113,7 +131,16 @@ def read_with_ids(
     )
     if id_name is None and (dropped or not present):
         return table, None
-    return table, find_column(table.frame, id_name or "id")
+    column = find_column(table.frame, id_name or "id")
+    names_groups = group_name and find_column(table.frame, group_name) == column
+    if names_groups and table.frame[column].duplicated().any():
+        if id_name is None:
+            return table, None
+        raise FileError(
+            f"Column {column!r} repeats, so it can be --group but not --id. Leave out "
+            "--id, and row numbers serve as ids."
+        )
+    return table, column
 
 
 def read_ids(table: LoadedTable, column: str) -> pd.Series:
@@ -124,7 +151,8 @@ def read_ids(table: LoadedTable, column: str) -> pd.Series:
         problem = "has no id" if pd.isna(value) else f"repeats the id {value!r}"
         raise FileError(
             f"{table.path}, line {table.lines[wrong[0]]} {problem} in column {column!r}. "
-            "Each row needs its own. Mend the file, or start with another column as --id."
+            "Each row needs its own. Mend the file, or start with another column as --id. "
+            "If it names a customer or the like, give it to --group instead."
         )
     return ids
 

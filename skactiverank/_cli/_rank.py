@@ -30,7 +30,6 @@ from skactiverank._cli._sheets import (
     save_table,
 )
 from skactiverank._cli._terminal import one_line, say, working
-from skactiverank._models._container import is_model_file
 from skactiverank._models._model_file import SavedModel, read_model, write_model
 from skactiverank._models._ranking import Ranking
 from skactiverank._rankers._loaded import ranker_from
@@ -301,7 +300,7 @@ def rank(
     Example: skactiverank rank loans.campaign --top 100 --unlabelled --out queue.csv
     """
     check_output(out, overwrite)
-    if (is_model := is_model_file(campaign)) and unlabelled:
+    if (is_model := shared.holds_model(campaign)) and unlabelled:
         raise FileError(
             "A model holds no labels, so --unlabelled cannot leave rows out. Rank the "
             "campaign instead."

@@ -13,13 +13,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skactiverank._base._arrays import Ints
-from skactiverank._base._safe_writes import sqlite_transaction
+from skactiverank._base._safe_writes import sqlite_cause, sqlite_transaction
 from skactiverank._tables._same_rows import Hashes, cell_hashes, column_hashes, mixed
 from skactiverank._tables._source import Table
 from skactiverank.oracles._classes import is_missing, plain
 
 _FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"skao")
+_ID_BYTES = slice(68, 72)  # where SQLite keeps the application id
 _TABLES = {
     "answers": "id TEXT, draw INTEGER, label TEXT, PRIMARY KEY (id, draw)",
     "facts": "name TEXT PRIMARY KEY, value TEXT",
@@ -57,6 +58,8 @@ class Store:
                     f"{path} is an oracle cache of format {version}, and this version "
                     f"reads up to {_FORMAT_VERSION}. Upgrade skactiverank."
                 )
+            if db.execute("PRAGMA integrity_check").fetchone() != ("ok",):
+                raise sqlite3.DatabaseError("its pages do not fit together")
             # Format 1 lacks only the last two tables.
             for table, columns in _TABLES.items():
                 db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
@@ -138,22 +141,31 @@ class Store:
 
     def _not_a_cache(self) -> str:
         return (
-            f"{self.path} is not an oracle cache, or is damaged. It was left as it is; "
-            "choose another path."
+            f"{self.path} is not an oracle cache. It is untouched; choose another path."
         )
+
+    def _starts_as_a_cache(self) -> bool:
+        with self.path.open("rb") as file:
+            start = file.read(_ID_BYTES.stop)
+        is_cut = len(start) < _ID_BYTES.stop and start.startswith(b"SQLite")
+        return is_cut or int.from_bytes(start[_ID_BYTES]) == _APPLICATION_ID
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
             with sqlite_transaction(self.path, write=True) as db:
                 yield db
-        except sqlite3.OperationalError as error:
-            raise OSError(
-                f"Cannot use the oracle cache {self.path}: {error}. Check that its "
-                "folder exists, can be written to and has room."
+        except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+            if isinstance(error, sqlite3.Error) and (cause := sqlite_cause(error)):
+                raise OSError(
+                    f"Cannot use the oracle cache {self.path}. {cause}."
+                ) from error
+            if not self._starts_as_a_cache():
+                raise ValueError(self._not_a_cache()) from error
+            raise ValueError(
+                f"The oracle cache {self.path} is damaged or cut short. It was left as it "
+                "is. Restore it from a copy, since another path buys its labels again."
             ) from error
-        except sqlite3.DatabaseError as error:
-            raise ValueError(self._not_a_cache()) from error
 
 
 # Enough to notice another row, and too few to confirm a search for a row's values.

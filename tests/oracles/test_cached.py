@@ -289,3 +289,19 @@ def test_cached_labels_that_a_fit_passes_over_are_offered_before_it_buys(
     owned = eval(advice, {"oracle": oracle, "X": X, "sample_ids": sample_ids})
     ranker.fit(X, owned, oracle=oracle, sample_ids=sample_ids)
     assert ranker.cells_["n_rows"].sum() == len(X) - 80
+
+
+def test_a_damaged_cache_is_called_so_and_left_alone(cache):
+    data = cache.read_bytes()
+    for damaged in (data[:-1], data[:9000], data[:4096], data[:40], b"X" + data[1:]):
+        cache.write_bytes(damaged)
+        with pytest.raises(ValueError, match="is damaged or cut short"):
+            CachedOracle(print, cache)
+        assert cache.read_bytes() == damaged
+
+
+def test_a_padded_cache_keeps_its_labels(cache):
+    labels = CachedOracle(print, cache).labels()
+    with cache.open("r+b") as file:
+        file.truncate(2**30 + 1)
+    assert CachedOracle(print, cache).labels().equals(labels)

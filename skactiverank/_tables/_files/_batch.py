@@ -35,14 +35,14 @@ def holds_only(path: PathLike, table: pd.DataFrame, ours: str = "(?!)") -> bool:
     ours : str, optional
         A pattern for the names of further columns that the program itself may have added.
     """
-    try:
-        with naming(path), tempfile.TemporaryDirectory() as scratch:
-            # Both sides pass through the reader, so both are trimmed and typed alike.
-            blank = Path(scratch, "questions.csv")
-            write_table(table, blank)
-            return _has_only_rows_of(Path(path), blank, table, re.compile(ours))
-    except FileError:
-        return False
+    with tempfile.TemporaryDirectory() as scratch:
+        # Both sides pass through the reader, so both are trimmed and typed alike.
+        write_table(table, blank := Path(scratch, "questions.csv"))
+        try:
+            with naming(path):
+                return _has_only_rows_of(Path(path), blank, table, re.compile(ours))
+        except FileError:
+            return False
 
 
 def _has_only_rows_of(

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from skactiverank._base._safe_writes import cause_of
+
 PathLike = str | os.PathLike[str]
 
 MAX_ROWS = 100_000_000
@@ -53,7 +55,7 @@ def naming(path: PathLike) -> Iterator[None]:
         cause = "Permission denied. If the file is open in a spreadsheet, close it."
         raise FileError(cause, path=path) from error
     except OSError as error:
-        raise FileError(f"{error.strerror or error}.", path=path) from error
+        raise FileError(f"{cause_of(error)}.", path=path) from error
     except MemoryError as error:
         cause = "The table does not fit in memory. Use fewer rows or columns."
         raise FileError(cause, path=path) from error

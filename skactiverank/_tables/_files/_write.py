@@ -6,7 +6,7 @@ import gzip
 import io
 import math
 import os
-import tempfile
+import traceback
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
@@ -124,14 +124,22 @@ def _write(table: Any, file: IO[bytes], suffix: str, text_columns: set[str]) -> 
     if suffix == ".xlsx":
         from xlsxwriter.exceptions import XlsxFileError
 
+        # Zipped in memory, so that a full disk fails here and not in a finaliser.
+        packed = io.BytesIO()
         try:
-            _write_workbook(table, file, text_columns)
+            # Scratch files go beside the draft, so no other disk can be the full one.
+            _write_workbook(table, packed, text_columns, Path(file.name).parent)
         except XlsxFileError as error:
+            if isinstance(cause := error.__context__, OSError):
+                # This closes the library's archive, which fails if `packed` goes first.
+                traceback.clear_frames(cause.__traceback__)
+                raise cause from None
             raise FileError(f"The workbook could not be built: {error}") from error
+        file.write(packed.getbuffer())
     elif suffix == ".csv.gz":
         # No name or time inside, so the same table gives the same bytes.
-        with gzip.GzipFile("", "wb", compresslevel=4, fileobj=file, mtime=0) as packed:
-            _write_text(table, packed, ",")
+        with gzip.GzipFile("", "wb", compresslevel=4, fileobj=file, mtime=0) as text:
+            _write_text(table, text, ",")
     else:
         _write_text(table, file, "\t" if suffix == ".tsv" else ",")
 
@@ -179,7 +187,9 @@ def _check_sheet_shape(n_rows: int, n_columns: int) -> None:
         )
 
 
-def _write_workbook(table: Any, file: IO[bytes], text_columns: set[str]) -> None:
+def _write_workbook(
+    table: Any, file: IO[bytes], text_columns: set[str], scratch: Path
+) -> None:
     """Write an Arrow table to one sheet, under a header that stays in view."""
     from xlsxwriter import Workbook
 
@@ -190,12 +200,7 @@ def _write_workbook(table: Any, file: IO[bytes], text_columns: set[str]) -> None
         for name, column in zip(names, table.columns, strict=True)
     ]
     widths = [_width(name, column) for name, column in zip(names, columns, strict=True)]
-    # Zipped in memory, so that a full disk fails here and not in a finaliser.
-    packed = io.BytesIO()
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        Workbook(packed, {"constant_memory": True, "tmpdir": scratch}) as book,
-    ):
+    with Workbook(file, {"constant_memory": True, "tmpdir": scratch}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
         bold = book.add_format({"bold": True, "num_format": "@"})
@@ -212,7 +217,6 @@ def _write_workbook(table: Any, file: IO[bytes], text_columns: set[str]) -> None
                 for j, value in enumerate(row):
                     if value is not None:
                         _write_cell(sheet, i, j, value)
-    file.write(packed.getbuffer())
 
 
 def _width(name: str, column: Any) -> int:
