@@ -25,7 +25,7 @@ _LOCK = "lock"
 _OWNER, _GROUP, _OTHERS = 0o700, 0o070, 0o007
 _SOURCES: ContextVar[tuple[Path, ...]] = ContextVar("sources", default=())
 _NO_ROOM = {
-    errno.ENOSPC: "The disk is full. Make room on it, then try again",
+    errno.ENOSPC: "No space left: the disk is full. Make room on it, then try again",
     errno.EDQUOT: "Your disk quota is used up. Make room, or have it raised",
     errno.EFBIG: "The file would pass the limit on a file's size. Raise that with "
     "`ulimit -f`, or use a drive that takes larger files",

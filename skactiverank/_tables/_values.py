@@ -118,7 +118,8 @@ def _as_numbers(values: pd.Series) -> Floats:
             values = pd.to_timedelta(values.astype(object)) / pd.Timedelta(days=1)
         else:
             values = values.astype(object).where(values.notna(), np.nan)
-    return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
+    # A copy, since pandas 2 lets a write to the result reach the user's own table.
+    return np.array(values.to_numpy(dtype=float, na_value=np.nan))
 
 
 def _as_days(values: pd.Series) -> Floats:

@@ -204,8 +204,12 @@ def test_a_currency_shows_that_a_comma_groups_thousands(cell, separator, saved):
 
 
 @pytest.mark.parametrize(
-    "text", ['n,x\n1,"1,659 €"', 'n,x\n1,"R$ 5,799"', "n;x\n1;$1,659"]
+    "text", ['n,x\n1,"1,659 €"', 'n,x\n1,"R$ 5,799"', "n;x\n1;1,659 $"]
 )
 def test_a_price_that_may_have_three_decimals_needs_the_option(text, saved):
     with pytest.raises(FileError, match="--decimal"):
         read_table(saved(text))
+
+
+def test_a_leading_sign_shows_that_among_semicolons_too(column):
+    assert column("$67,349", "$950").tolist() == [67349, 950]

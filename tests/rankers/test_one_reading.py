@@ -89,6 +89,7 @@ def test_numeric_codes_have_rates_of_their_own(rng, name):
         model = Scorecard({"bureau": -1}).fit(X, y)
     else:
         model = fitted(X, y, 3000, partition="learned")
+    assert np.array_equal(X["bureau"], score)
     found = model.predict_proba(X.iloc[[0, 180]])[:, 1]
     np.testing.assert_allclose(found, [0.6, 0.03], atol=0.08)
 

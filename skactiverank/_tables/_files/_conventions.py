@@ -143,9 +143,11 @@ def _by_default(name: str, draft: Draft, grid: Grid) -> str:
     cell = draft.text[_first_doubt(draft)].as_py()
     if draft.kind == "number" and has_commas and "." in cell:
         return "."
-    # Those who write a decimal comma put € after the amount, or a space between.
-    is_grouped = draft.unit in WITH_A_POINT or re.search(r"€\d", cell)
-    if is_grouped and "," in cell and grid.separator != ";":
+    # Those who write a decimal comma put the sign after the amount, or a space between.
+    is_grouped = re.search(r"(?<!R)[$£¥₹€]\d", cell) or (
+        draft.unit in WITH_A_POINT and grid.separator != ";"
+    )
+    if is_grouped and "," in cell:
         return "."
     raise _ambiguous(name, draft, grid)
 
