@@ -7,6 +7,7 @@ from skactiverank._campaign._carry_over import label_word
 from skactiverank._campaign._case import Agreement, Case
 from skactiverank._campaign._create import Plan
 from skactiverank._campaign._daily import daily
+from skactiverank._campaign._rescue import rescue_labels
 from skactiverank._campaign._retire import Retired
 from skactiverank._campaign._status import CampaignStatus, status_of
 from skactiverank._campaign._steps import (
@@ -16,7 +17,11 @@ from skactiverank._campaign._steps import (
     check_labeller,
 )
 from skactiverank._campaign._storage._contents import Sheet
-from skactiverank._campaign._storage._database import refuse_existing
+from skactiverank._campaign._storage._database import (
+    DamagedError,
+    is_campaign_file,
+    refuse_existing,
+)
 from skactiverank._campaign._storage._format import Work
 from skactiverank._campaign._team import (
     HOLD_MINUTES,
@@ -50,6 +55,7 @@ __all__ = [
     "CampaignStatus",
     "CampaignView",
     "Case",
+    "DamagedError",
     "Plan",
     "Retired",
     "Screen",
@@ -64,10 +70,12 @@ __all__ = [
     "create_campaign",
     "daily",
     "free_id_name",
+    "is_campaign_file",
     "label_word",
     "offer_round",
     "open_for_labels",
     "refuse_existing",
+    "rescue_labels",
     "retire_rows",
     "status_of",
 ]

@@ -89,6 +89,7 @@ def test_numeric_codes_have_rates_of_their_own(rng, name):
         model = Scorecard({"bureau": -1}).fit(X, y)
     else:
         model = fitted(X, y, 3000, partition="learned")
+    assert np.array_equal(X["bureau"], score)
     found = model.predict_proba(X.iloc[[0, 180]])[:, 1]
     np.testing.assert_allclose(found, [0.6, 0.03], atol=0.08)
 
@@ -120,6 +121,7 @@ def test_which_numbers_are_codes(usual, codes):
 def test_dates_as_text_are_read_as_dates_alone_or_together(rng, form, days):
     text = moments(rng, days).dt.strftime(form)
     expected = pd.to_datetime(text, format=form)
+    expected = expected.copy()
     text[:2], expected[:2] = ["", "n/a"], pd.NaT
     column = Column.learn(0, "when", text)
     in_days = ((expected - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy()
