@@ -6,18 +6,30 @@ validation:
   omitted_files: warn
   anchors: warn
 theme:
-  name: readthedocs
-  highlightjs: false
-  navigation_depth: 2
+  name: materialx
+  font: false # system fonts, so that nothing is loaded from the network
+  features:
+    - content.code.copy
+    - navigation.footer
+    - navigation.sections
+markdown_extensions:
+  - pymdownx.highlight:
+      pygments_lang_class: true
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
 extra_css:
   - site.css
+# The hook also makes the menu, from the README's table of pages.
 hooks:
-  - docs/build_tutorials.py
+  - docs/build_site.py
 exclude_docs: |
-  build_tutorials.py
+  build_site.py
   __pycache__/
 plugins:
-  - search
+  - search:
+      provider: lunr
   - mkdocstrings:
       handlers:
         python:
@@ -34,40 +46,3 @@ plugins:
             show_root_heading: true
             show_root_full_path: false
             show_source: false
-nav:
-  - Home: index.md
-  - Start:
-      - quick-start.md
-      - which-call.md
-      - glossary.md
-  - Tutorials:
-      - Overview: tutorials.md
-      - tutorials/reject_inference/index.md
-      - tutorials/anomaly_ranking/index.md
-      - tutorials/certifying_an_order/index.md
-  - Ranking:
-      - choosing.md
-      - estimates.md
-      - lending.md
-      - finding.md
-      - costs.md
-      - scorecard.md
-      - large-pools.md
-  - Getting labels:
-      - oracles.md
-      - campaigns.md
-      - labelling.md
-      - files.md
-  - Using a score:
-      - reports.md
-      - production.md
-      - evaluate.md
-      - backtest.md
-  - Evidence:
-      - guarantees.md
-      - benchmarks.md
-      - paper.md
-      - exploration.md
-  - Look up:
-      - reference.md
-      - architecture.md

@@ -1,8 +1,9 @@
 """The README, the docs and the examples run, and print what they are shown to print.
 
+A page's `python` blocks and `$ skactiverank` commands run in order, in one empty folder.
 A `text` or `sql` block right after a `python` block is its output, as are the lines under
-a `$ skactiverank` command. Its sentences and headings must be those of a real run. Numbers
-and the rows of tables may differ. One line of `...` stands for lines that are left out.
+a command. Its sentences and headings must be those of a real run. Numbers and the rows of
+tables may differ. One line of `...` stands for lines that are left out.
 
 To rewrite the outputs from a real run, with any picture in docs/figures that a page's code
 saves under the same name, run this file as a script: on every page, or on those named.
@@ -22,15 +23,19 @@ import pytest
 
 import skactiverank
 from skactiverank._cli import main
+from skactiverank.benchmarks.__main__ import _BENCHMARKS
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
+SCRIPTS = sorted((ROOT / "examples").glob("*.py"))
+SITE = runpy.run_path(str(ROOT / "docs/build_site.py"))
 BLOCK = re.compile(
     r"^```python\n(?P<code>.*?)^```\n(?:\n```(?:text|sql)\n(?P<shown>.*?)^```)?",
     re.MULTILINE | re.DOTALL,
 )
 COMMAND = re.compile(
-    r"^\$ skactiverank (?P<code>.*)\n(?P<shown>(?:(?!\$ |```).*\n)+)?", re.MULTILINE
+    r"^\$ skactiverank (?P<code>(?:.*\\\n)*.*)\n(?P<shown>(?:(?!\$ |```).*\n)+)?",
+    re.MULTILINE,
 )
 TABLE_ROW = re.compile(r"  .*\d|\d.*  ")
 
@@ -45,10 +50,14 @@ def run_python(code, namespace):
 
 def run_command(line, _):
     with pytest.raises(SystemExit, match=r"^0$"):
-        main(shlex.split(line))
+        main(shlex.split(line.replace("\\\n", " ")))
 
 
-KINDS = {"python": (BLOCK, run_python), "commands": (COMMAND, run_command)}
+def steps(source):
+    """Return a page's blocks and commands in order, each with the way to run it."""
+    kinds = [(BLOCK, run_python), (COMMAND, run_command)]
+    found = [(match, run) for kind, run in kinds for match in kind.finditer(source)]
+    return sorted(found, key=lambda step: step[0].start())
 
 
 def abridged(printed, shown):
@@ -67,11 +76,10 @@ def words(output):
     return set(re.findall(r"\b[^\W\d]\w*", "\n".join(lines)))
 
 
-def outputs(source, kind):
+def outputs(source):
     """Run a page's code in order. Yield each output's place, and what belongs there."""
-    pattern, run = KINDS[kind]
     namespace = {"__name__": "page"}
-    for match in pattern.finditer(source):
+    for match, run in steps(source):
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             run(match["code"], namespace)
         if match["shown"] is not None:
@@ -81,22 +89,20 @@ def outputs(source, kind):
             )
 
 
-def with_fresh_outputs(source, kind):
-    for place, output in reversed(list(outputs(source, kind))):
+def with_fresh_outputs(source):
+    for place, output in reversed(list(outputs(source))):
         source = source[: place.start] + output + source[place.stop :]
     return source
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("page", "kind"),
-    [(p, kind) for p in PAGES for kind in KINDS if KINDS[kind][0].search(text(p))],
-    ids=lambda value: getattr(value, "name", value),
+    "page", [page for page in PAGES if steps(text(page))], ids=lambda p: p.name
 )
-def test_code_prints_what_is_shown(page, kind, tmp_path, monkeypatch):
+def test_code_prints_what_is_shown(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     source = text(page)
-    for place, output in outputs(source, kind):
+    for place, output in outputs(source):
         advice = f"Run `python tests/test_docs.py {page.relative_to(ROOT)}`."
         assert source[place], advice
         assert words(source[place]) == words(output), advice
@@ -107,7 +113,7 @@ def test_only_outputs_are_rewritten():
         "```python\nn = 5\n```\n\nProse\n\n```text\nkept\n```\n\n"
         "```python\nprint(*range(n), sep='\\n')\n```\n\n```text\n{}\n...\n{}\n```\n"
     )
-    assert with_fresh_outputs(page.format(7, 8), "python") == page.format(0, 4)
+    assert with_fresh_outputs(page.format(7, 8)) == page.format(0, 4)
 
 
 def test_outputs_may_differ_in_numbers_but_not_in_words():
@@ -117,16 +123,43 @@ def test_outputs_may_differ_in_numbers_but_not_in_words():
     assert words("column  psi\nage     0.1") != words("column  PSI\nage     0.1")
 
 
+def anchors(page):
+    """The anchors of a page's headings, as both MkDocs and a git host make them."""
+    prose = re.sub(r"(?ms)^```.*?^```", "", text(page))
+    headings = re.findall(r"(?m)^#+ (.*)", prose)
+    return {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", text(page))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    broken = []
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", text(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    assert broken == []
 
 
-def test_the_readme_lists_every_page():
-    pages = {f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md")}
-    listed = re.findall(r"\((docs/[\w-]+\.md)\)", text(ROOT / "README.md"))
-    assert pages - set(listed) == {"docs/index.md"}
+def test_the_index_lists_every_page_once():
+    listed = [ROOT / p for part in SITE["index"]().values() for p in part.values()]
+    assert sorted([ROOT / "README.md", *listed]) == sorted(PAGES + SCRIPTS)
+
+
+def test_every_picture_is_shown():
+    shown = {
+        (page.parent / target).resolve()
+        for page in PAGES
+        for target in re.findall(r"!\[.*\]\((.*)\)", text(page))
+    }
+    assert shown == set((ROOT / "docs/figures").glob("*.png"))
+
+
+def test_every_benchmark_has_its_figures_in_one_place():
+    commands = r"python -m skactiverank\.benchmarks ([a-z_]+)"
+    places = [(n, p) for p in PAGES for n in re.findall(commands, text(p))]
+    assert sorted(name for name, _ in places) == sorted(_BENCHMARKS)
+    assert all("measurements" in page.name for _, page in places)
 
 
 def test_the_reference_has_every_public_name():
@@ -139,11 +172,9 @@ def test_the_reference_has_every_public_name():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name
-)
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda p: p.name)
 def test_examples_make_tutorials(script):
-    files = runpy.run_path(str(ROOT / "docs/build_tutorials.py"))["tutorial"](script)
+    files = SITE["tutorial"](script)
     page = files["index.md"]
     assert page.count("```python") == text(script).count("# %%")
     assert "```text" in page
@@ -162,16 +193,15 @@ def photograph(report, picture):
 
 
 def refresh(page):
-    for kind in KINDS:
-        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            source = with_fresh_outputs(text(page), kind)
-            page.write_text(source, encoding="utf-8", newline="\n")
-            for target in re.findall(r"!\[.*\]\((.*)\)", source):
-                saved = Path(Path(target).name)
-                if saved.with_suffix(".html").exists():
-                    photograph(saved.with_suffix(".html"), saved)
-                if saved.exists():
-                    shutil.copyfile(saved, page.parent / target)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        source = with_fresh_outputs(text(page))
+        page.write_text(source, encoding="utf-8", newline="\n")
+        for target in re.findall(r"!\[.*\]\((.*)\)", source):
+            saved = Path(Path(target).name)
+            if saved.with_suffix(".html").exists():
+                photograph(saved.with_suffix(".html"), saved)
+            if saved.exists():
+                shutil.copyfile(saved, page.parent / target)
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def test_the_documented_script_can_run_a_day_twice(alerts, tmp_path):
         alerts,
         f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     )
-    assert SCRIPT.read_text() in (SCRIPT.parents[1] / "docs/finding.md").read_text()
+    assert SCRIPT.read_text() in (SCRIPT.parents[1] / "docs/queue.md").read_text()
     (tmp_path / "inbox").mkdir()
     for day, rows in X[:400].groupby(X["when"].dt.strftime("%Y-%m-%d")):
         rows.to_csv(tmp_path / f"inbox/{day}.csv")
