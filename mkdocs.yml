@@ -28,8 +28,7 @@ exclude_docs: |
   build_site.py
   __pycache__/
 plugins:
-  - search:
-      provider: lunr
+  - search
   - mkdocstrings:
       handlers:
         python:
@@ -42,6 +41,7 @@ plugins:
             heading_level: 3
             inherited_members: true
             merge_init_into_class: true
+            separate_signature: true
             show_bases: false
             show_root_heading: true
             show_root_full_path: false
