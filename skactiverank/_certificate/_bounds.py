@@ -1,7 +1,7 @@
 """Proven bounds on the regret, from intervals for the cells' rates.
 
 Cells arrive from best to worst and all have mass. `starts` marks where each block of
-tied cells begins. docs/guarantees.md proves each formula.
+tied cells begins. docs/methods/guarantees.md proves each formula.
 
 The box lets every cell sit at its worst end together. The joint region allows one
 total of evidence for all cells, and a Lagrange multiplier turns that total back into

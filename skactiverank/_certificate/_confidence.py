@@ -1,4 +1,4 @@
-"""Confidence sequences for one cell's rate. docs/guarantees.md has the proofs."""
+"""Confidence sequences for one cell's rate. docs/methods/guarantees.md has the proofs."""
 
 import numpy as np
 from numpy.typing import ArrayLike
