@@ -538,7 +538,8 @@ class Campaign:
             `time` in UTC; `action`; the `id` and `label`; and a `note`, which names any
             labeller. The actions are "create", "ask", "tell", "skip", "change", "extend",
             "append", "retire", "withdraw" and "erase", and with labellers "lend",
-            "release", "later", "undo", "second", "settle", "unused" and "instruct".
+            "release", "later", "undo", "second", "settle", "unused" and "instruct". An
+            "undo" has the label that the row is left with.
         """
         return self._file.log()
 

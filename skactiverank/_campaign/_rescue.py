@@ -77,7 +77,7 @@ def _from_ledger(file: Transaction) -> _Answers:
 def _from_log(file: Transaction) -> _Answers:
     entries, are_checked = _remains.first_rows(file, LOG)
     labels: Labels = {}
-    second_opinions = set()
+    second_by = {}
     for _, _, action, text, label, note in entries:
         try:
             key, value = json.loads(text or "null"), json.loads(label or "null")
@@ -85,12 +85,14 @@ def _from_log(file: Transaction) -> _Answers:
         except (ValueError, TypeError, AttributeError):
             continue
         if action == "second":
-            second_opinions.add((key, by))
+            second_by[key] = by
         elif action in _SETS_A_LABEL:
             labels[key] = value
-            second_opinions.discard((key, by))
-        elif action == "undo" and (key, by) not in second_opinions:
-            labels[key] = None
+        # An undo has the label that it leaves. In format 2 it had none, even if one stayed.
+        elif action == "undo" and (value is not None or second_by.get(key) != by):
+            labels[key] = value
+            if value is not None:
+                second_by.pop(key, None)
     # An erased row has no id.
     held = {key: y for key, y in labels.items() if key is not None and y is not None}
     return _Answers(held, are_checked)

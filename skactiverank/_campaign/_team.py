@@ -237,12 +237,11 @@ class TeamStep:
             Work("reverse", deed.row, labeller),
         )
         if deed.action == "later":
-            self._log("undo", case, None, signed(labeller, "", "was put off"))
+            self._log("undo", case, case.label, signed(labeller, "", "was put off"))
             self._record(work)
         else:
-            own = case.after(work).opinion_of(labeller)
             was = signed(labeller, "", f"was {self._shown(deed.label)}")
-            self._log("undo", case, own.label if own else None, was)
+            self._log("undo", case, case.after(work).verdict[0], was)
             self._do(case, work)
         return deed
 
@@ -289,7 +288,7 @@ class TeamStep:
         if is_first and is_new:
             logged = "skip" if label == SKIPPED else "tell"
             fact = "unasked" * case.is_free
-        elif is_first:
+        elif is_first or case.first is None:
             logged, fact = "change", f"was {self._shown(case.label)}"
         if is_first and case.is_free and label == SKIPPED:
             action = "undo"  # there is no question to skip, so the label just goes

@@ -7,6 +7,8 @@ import pytest
 
 from skactiverank import ActiveBipartiteRanker, Campaign
 from skactiverank._campaign import Screen, Team, offer_round
+from skactiverank._campaign._rescue import _from_log
+from skactiverank._campaign._storage._remains import opened
 from skactiverank._campaign._team import Refusal
 from skactiverank._study._ledger import SKIPPED
 from skactiverank.exceptions import CampaignError
@@ -129,6 +131,8 @@ def test_undo_reverses_ones_own_last_action_and_nobody_elses(grades, tmp_path, s
             if "exceed the budget" not in str(error) or len(model.labels()) < BUDGET:
                 raise
         assert campaign.labels().to_dict() == model.labels()
+        with opened(campaign.path) as file:  # what is left if the ledger is damaged
+            assert _from_log(file).labels == model.labels()
         assert len(model.labels()) + len(campaign.pending()) <= BUDGET
         with team.step() as step:
             kept = step.assignments
