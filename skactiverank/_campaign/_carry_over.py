@@ -186,7 +186,7 @@ def _settings(
 ) -> tuple[dict[str, Any], list[str]]:
     """Return every earlier setting under those that are `given`, and what is lost."""
     name, pool, sheet = source.path.name, source.stored.pool, source.stored.sheet
-    settings, losses, names = dict(vars(old)), [], column_names(table)
+    settings, losses, names = dict(vars(old)), [], table.names
     if sheet is not None and old.partition != "learned":
         # The file has the cells that "auto" chose, and it should choose for this table.
         automatic = choose_partition("auto", None, pool, old.budget or 0, False)
@@ -285,11 +285,6 @@ def _by_row(given: Any, old: Any, match: Match, name: str, argument: str) -> Any
     return old[match.old_row]
 
 
-def column_names(table: Table) -> list[str]:
-    """Return the names that messages and files give to a table's columns."""
-    return [table.name(j) for j in range(table.n_columns)]
-
-
 def _agreement(old: Table, new: Table) -> pd.DataFrame:
     """Say whether rows agree: by column for frames, and as a whole for arrays."""
     if isinstance(old.data, pd.DataFrame) and isinstance(new.data, pd.DataFrame):
@@ -305,8 +300,8 @@ def _agreement(old: Table, new: Table) -> pd.DataFrame:
 def _like(table: Table, old: Table, name: str) -> tuple[Table, list[str]]:
     """Return earlier rows with the table's columns, and the names of those they lack."""
     if isinstance(old.data, pd.DataFrame) and isinstance(table.data, pd.DataFrame):
-        names = column_names(old)
-        found = {own: matches(names, own) for own in column_names(table)}
+        names = old.names
+        found = {own: matches(names, own) for own in table.names}
         if any(found.values()):
             frame = old.data.set_axis(names, axis=1)
             shared = pd.DataFrame({own: frame[n[0]] for own, n in found.items() if n})

@@ -14,7 +14,6 @@ from skactiverank._campaign._carry_over import (
     CarryOver,
     Match,
     carry_over,
-    column_names,
 )
 from skactiverank._campaign._create import Plan, create_file
 from skactiverank._campaign._daily import daily
@@ -51,7 +50,7 @@ class CampaignView:
         """How the rows are shown: as in their file or, from Python, as they are scored."""
         if self.stored.sheet is not None:
             return self.stored.sheet
-        names = column_names(self.stored.pool.table)
+        names = self.stored.pool.table.names
         return Sheet(free_id_name(names), names, pd.DataFrame())
 
     def ledger(self) -> Ledger:
@@ -84,7 +83,7 @@ class CampaignView:
 
     def source_rows(self, rows: Ints) -> pd.DataFrame:
         """Return some rows by id, with all the columns of the sheet."""
-        stored, names = self.stored, column_names(self.stored.pool.table)
+        stored, names = self.stored, self.stored.pool.table.names
         frame = stored.rows_by_id(rows).set_axis(names, axis=1)
         if stored.sheet is None:
             return frame

@@ -39,7 +39,7 @@ from skactiverank._cli._terminal import one_line, say, working
 from skactiverank._study._ledger import PENDING, SKIPPED
 from skactiverank._tables._files._answers import parse_answer
 from skactiverank._tables._files._errors import FileError, counted
-from skactiverank._tables._files._options import ReadOptions
+from skactiverank._tables._files._options import DETECT, ReadOptions
 from skactiverank.exceptions import CampaignError
 
 _LONGEST_SHOWN = 500
@@ -165,7 +165,7 @@ def tell(
     unasked: Annotated[
         bool, Option("--unasked", help="Also take labels for rows that were not asked.")
     ] = False,
-    options: ReadOptions = shared.DETECTED,
+    options: ReadOptions = DETECT,
 ) -> None:
     """Save the answers in a filled-in file. Blank rows stay open.
 

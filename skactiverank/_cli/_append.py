@@ -17,19 +17,24 @@ from skactiverank._campaign import (
 )
 from skactiverank._cli import _inputs as shared
 from skactiverank._cli._inputs import (
+    groups_in,
+    ids_in,
     is_label_name,
     pool_as_model,
-    read_groups,
-    read_ids,
-    read_prices,
-    read_times,
-    read_values,
+    prices_in,
     scored_columns,
+    times_in,
+    values_in,
 )
 from skactiverank._cli._removing import retired_in_words
 from skactiverank._cli._terminal import say, working
 from skactiverank._tables._files._errors import FileError, counted
-from skactiverank._tables._files._options import ReadOptions, find_column, matches
+from skactiverank._tables._files._options import (
+    DETECT,
+    ReadOptions,
+    find_column,
+    matches,
+)
 from skactiverank._tables._files._read import LoadedTable, read_table
 from skactiverank.exceptions import CampaignError
 
@@ -51,7 +56,7 @@ def append(
             metavar="COL", help="A further column not to score on. Repeat for several."
         ),
     ] = None,
-    options: ReadOptions = shared.DETECTED,
+    options: ReadOptions = DETECT,
 ) -> None:
     """Add new rows to a running campaign. The same command again changes nothing.
 
@@ -125,10 +130,10 @@ def _read(
     if given["X"].columns.empty:
         raise FileError(f"{path} has none of the columns that the scores use.")
     for argument, column, read in [
-        ("groups", sheet.group_column, read_groups),
-        ("costs", sheet.cost_column, read_prices),
-        ("values", sheet.value_column, read_values),
-        ("time", sheet.time_column, read_times),
+        ("groups", sheet.group_column, groups_in),
+        ("costs", sheet.cost_column, prices_in),
+        ("values", sheet.value_column, values_in),
+        ("time", sheet.time_column, times_in),
     ]:
         if column is not None:
             given[argument] = read(loaded, find_column(frame, column))
@@ -141,7 +146,7 @@ def _ids(view: CampaignView, loaded: LoadedTable, columns: list[str]) -> Any:
     is_there = matches(list(loaded.frame), name) and not matches(columns, name)
     if stored.is_numbered and not is_there:
         return None
-    ids = read_ids(loaded, find_column(loaded.frame, name))
+    ids = ids_in(loaded, find_column(loaded.frame, name))
     are_whole = ids.str.fullmatch(r"-?[1-9]\d{0,17}|0").all()
     return ids.astype("int64") if are_whole and stored.ids.dtype.kind in "iu" else ids
 

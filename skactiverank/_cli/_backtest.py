@@ -16,7 +16,7 @@ from skactiverank._base._arrays import Bools
 from skactiverank._base._safe_writes import made_from
 from skactiverank._campaign import Campaign, CampaignView
 from skactiverank._cli import _inputs as shared
-from skactiverank._cli._inputs import Labels, pool_as_model, read_labels, read_like
+from skactiverank._cli._inputs import Labels, labels_in, pool_as_model, read_like
 from skactiverank._cli._rank import CampaignOrModel, model_as_pool, ranker_so_far
 from skactiverank._cli._sheets import check_output
 from skactiverank._cli._terminal import say, say_json, working
@@ -33,6 +33,7 @@ from skactiverank._rankers._predictor import (
 from skactiverank._study._ledger import NO_LABEL
 from skactiverank._tables._files._errors import FileError, counted
 from skactiverank._tables._files._options import (
+    DETECT,
     ReadOptions,
     find_column,
     folded,
@@ -72,7 +73,7 @@ def backtest(
     title: Annotated[str | None, Option(help="The report's heading.")] = None,
     overwrite: shared.Overwrite = False,
     as_json: shared.AsJson = False,
-    options: ReadOptions = shared.DETECTED,
+    options: ReadOptions = DETECT,
 ) -> None:
     """Test a model's probabilities on matured outcomes that it was not trained on.
 
@@ -141,10 +142,10 @@ def _outcomes(
 ) -> Labels:
     """Read the outcomes, by default as the model's own two labels."""
     if positive is not None:
-        return read_labels(loaded, column, positive, None)
+        return labels_in(loaded, column, positive, None)
     event = plain(event_of(ranker))
     (other,) = (plain(label) for label in ranker.classes_ if label != event)
-    return read_labels(loaded, column, str(event), str(other))
+    return labels_in(loaded, column, str(event), str(other))
 
 
 def _refuse_repeats(loaded: LoadedTable, id_column: str, is_tested: Bools) -> None:

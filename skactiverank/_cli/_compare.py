@@ -8,10 +8,10 @@ import pandas as pd
 from typer import Option
 
 from skactiverank._cli import _inputs as shared
-from skactiverank._cli._inputs import feature_columns, read_labels, read_with_ids
+from skactiverank._cli._inputs import feature_columns, labels_in, read_with_ids
 from skactiverank._cli._sheets import check_output
 from skactiverank._cli._terminal import say, say_json
-from skactiverank._tables._files._options import ReadOptions, find_column
+from skactiverank._tables._files._options import DETECT, ReadOptions, find_column
 from skactiverank.benchmarks import compare as compare_methods
 
 
@@ -31,7 +31,7 @@ def compare(
     ] = None,
     overwrite: shared.Overwrite = False,
     as_json: shared.AsJson = False,
-    options: ReadOptions = shared.DETECTED,
+    options: ReadOptions = DETECT,
 ) -> None:
     """See how many labels this saves, on a table that is already labelled.
 
@@ -45,7 +45,7 @@ def compare(
     loaded, id_column = read_with_ids(table, options, None, drop)
     say(loaded.describe(), error=as_json)
     column = find_column(loaded.frame, label)
-    labels = read_labels(loaded, column, positive, None)
+    labels = labels_in(loaded, column, positive, None)
     assert labels.values is not None
     known = pd.notna(labels.values)
     if not known.all():

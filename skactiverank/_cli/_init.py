@@ -23,20 +23,25 @@ from skactiverank._cli._carrying import carry_into, columns_left_out, spellings
 from skactiverank._cli._inputs import (
     RANKING_COLUMNS,
     feature_columns,
+    groups_in,
+    ids_in,
     is_label_name,
-    read_groups,
-    read_ids,
-    read_labels,
-    read_prices,
-    read_times,
-    read_values,
+    labels_in,
+    prices_in,
     read_with_ids,
+    times_in,
+    values_in,
 )
 from skactiverank._cli._terminal import say, working
 from skactiverank._models._scorecard._estimator import Scorecard
 from skactiverank._rankers._active import ActiveBipartiteRanker
 from skactiverank._tables._files._errors import FileError, counted
-from skactiverank._tables._files._options import ReadOptions, find_column, matches
+from skactiverank._tables._files._options import (
+    DETECT,
+    ReadOptions,
+    find_column,
+    matches,
+)
 from skactiverank._tables._files._read import LoadedTable
 
 _BUDGET = 1000
@@ -184,7 +189,7 @@ def init(
         float | None,
         Option(help="The chance that the certificate is wrong. Default: 0.05."),
     ] = None,
-    options: ReadOptions = shared.DETECTED,
+    options: ReadOptions = DETECT,
 ) -> None:
     """Start a campaign on a table of rows to rank.
 
@@ -224,7 +229,7 @@ def init(
         )
     say(loaded.describe())
     frame = loaded.frame
-    ids = None if id_column is None else read_ids(loaded, id_column)
+    ids = None if id_column is None else ids_in(loaded, id_column)
     if earlier is not None:
         label, drop = columns_left_out(earlier, loaded, label, drop, id_column, group)
         positive, negative = spellings(earlier, positive, negative)
@@ -244,12 +249,12 @@ def init(
         raise FileError(
             "--lifetime needs --time, the column that says when a row came."
         )
-    groups = None if group_column is None else read_groups(loaded, group_column)
+    groups = None if group_column is None else groups_in(loaded, group_column)
     features = feature_columns(frame, drop, id_column, label_column, group_column)
     judged = _judged_columns(loaded, evaluate, features) if evaluate else None
     if judged is None:
         _refuse_outcomes_as_features(frame, features, table)
-    X, labels = frame[features], read_labels(loaded, label_column, positive, negative)
+    X, labels = frame[features], labels_in(loaded, label_column, positive, negative)
     options_given = {
         "budget": budget,
         "holdout": holdout,
@@ -275,8 +280,8 @@ def init(
     plan = Plan(X, labels.values, ids, groups, costs, evaluate=judged, sheet=sheet)
     plan = replace(
         plan,
-        values=None if value_column is None else read_values(loaded, value_column),
-        time=None if time_column is None else read_times(loaded, time_column),
+        values=None if value_column is None else values_in(loaded, value_column),
+        time=None if time_column is None else times_in(loaded, time_column),
         lifetime=lifetime,
         written=loaded.written_of(sheet.columns),
     )
@@ -286,7 +291,7 @@ def init(
     else:
         plan = carry_into(plan, earlier, given, loaded)
     if cost_column is not None:  # only now is it known which rows need no price
-        plan = replace(plan, costs=read_prices(loaded, cost_column, plan.y))
+        plan = replace(plan, costs=prices_in(loaded, cost_column, plan.y))
     if max_cost is not None and plan.costs is None:
         raise FileError("--max-cost needs --cost, the column of each label's price.")
     if cost_column in features and np.isinf(plan.costs).any():

@@ -25,7 +25,6 @@ from skactiverank._tables._files._options import ReadOptions, find_column, match
 from skactiverank._tables._files._read import LoadedTable, read_table
 
 Command = Callable[..., None]
-DETECTED = ReadOptions()
 _READING = {
     "separator": "The character between fields.",
     "decimal": "The decimal mark: . or ,",
@@ -143,7 +142,7 @@ def read_with_ids(
     return table, column
 
 
-def read_ids(table: LoadedTable, column: str) -> pd.Series:
+def ids_in(table: LoadedTable, column: str) -> pd.Series:
     """Return a column of ids, or name the first line whose id is blank or repeated."""
     ids = table.frame[column]
     if (wrong := np.flatnonzero(ids.isna() | ids.duplicated())).size:
@@ -157,17 +156,14 @@ def read_ids(table: LoadedTable, column: str) -> pd.Series:
     return ids
 
 
-def read_groups(table: LoadedTable, column: str) -> pd.Series:
+def groups_in(table: LoadedTable, column: str) -> pd.Series:
     """Return a column of groups, or name the first line that has none."""
-    for row in np.flatnonzero(table.frame[column].isna())[:1]:
-        raise FileError(
-            f"{table.path}, line {table.lines[row]} has no group in column {column!r}. "
-            "Give such a row a group of its own."
-        )
-    return table.frame[column]
+    groups, fix = table.frame[column], "Give such a row a group of its own"
+    _refuse_first(table, column, groups.isna(), "group", fix)
+    return groups
 
 
-def read_labels(
+def labels_in(
     table: LoadedTable, column: str | None, positive: str | None, negative: str | None
 ) -> Labels:
     """Settle the two labels, and read the column of known ones if there is one."""
@@ -238,7 +234,7 @@ def _other(event: int | str, negative: str | None, words: list[str]) -> int | st
     return other
 
 
-def read_prices(
+def prices_in(
     table: LoadedTable, column: str, owned: np.ndarray | None = None
 ) -> Floats:
     """Return a column of prices, or name a line without one. `owned` labels need none."""
@@ -249,7 +245,7 @@ def read_prices(
     return prices
 
 
-def read_values(table: LoadedTable, column: str) -> Floats:
+def values_in(table: LoadedTable, column: str) -> Floats:
     """Return a column of what events are worth, or name a line without such a value."""
     values = _numbers(table, column, "values. Check --value")
     wrong = ~(np.isfinite(values) & (values >= 0))
@@ -257,7 +253,7 @@ def read_values(table: LoadedTable, column: str) -> Floats:
     return values
 
 
-def read_times(table: LoadedTable, column: str) -> pd.Series:
+def times_in(table: LoadedTable, column: str) -> pd.Series:
     """Return a column of times, or name a line without one."""
     times = table.frame[column]
     wrong = times.isna().to_numpy()

@@ -43,7 +43,7 @@ from skactiverank._study._ledger import NO_LABEL
 from skactiverank._tables._files._columns import Outline, stand_in
 from skactiverank._tables._files._conventions import Conventions
 from skactiverank._tables._files._errors import FileError, counted
-from skactiverank._tables._files._options import ReadOptions, find_column
+from skactiverank._tables._files._options import DETECT, ReadOptions, find_column
 from skactiverank._tables._files._read import LoadedTable
 from skactiverank._tables._source import Table
 
@@ -290,7 +290,7 @@ def rank(
         ),
     ] = None,
     overwrite: shared.Overwrite = False,
-    options: ReadOptions = shared.DETECTED,
+    options: ReadOptions = DETECT,
 ) -> None:
     """Write the rows from most to least likely to be the event.
 

@@ -11,7 +11,7 @@ from skactiverank._cli import _inputs as shared
 from skactiverank._cli._terminal import say, working
 from skactiverank._tables._files._answers import read_listed_ids
 from skactiverank._tables._files._errors import counted
-from skactiverank._tables._files._options import ReadOptions
+from skactiverank._tables._files._options import DETECT, ReadOptions
 
 _FILE_HELP = "A table with the campaign's column of ids, or one id on each line."
 
@@ -20,7 +20,7 @@ _FILE_HELP = "A table with the campaign's column of ids, or one id on each line.
 def retire(
     campaign: shared.CampaignPath,
     file: Annotated[Path, Argument(metavar="FILE", help=_FILE_HELP)],
-    options: ReadOptions = shared.DETECTED,
+    options: ReadOptions = DETECT,
 ) -> None:
     """Stop asking about some rows. Their labels go on training, and late ones are taken.
 
@@ -43,7 +43,7 @@ def erase(
             metavar="NAME", help="A group, all of whose rows go. Repeat for several."
         ),
     ] = None,
-    options: ReadOptions = shared.DETECTED,
+    options: ReadOptions = DETECT,
 ) -> None:
     """Remove some rows' values, ids and notes from the campaign's file, for good.
 

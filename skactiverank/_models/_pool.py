@@ -173,7 +173,7 @@ class Pool:
             return
         for table in (self.table.take(slice(0, _GLANCE_ROWS)), self.table):
             for column in self.schema.columns:
-                codes = pd.Series(column.encode(table.column(column.position)))
+                codes = pd.Series(column.read(table))
                 unread = column.kind == "unique" or RARE in column.levels
                 if (own_code and unread) or codes.nunique(dropna=False) > 1:
                     return

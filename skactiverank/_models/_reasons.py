@@ -127,7 +127,7 @@ class Baseline:
         along = coordinates(rule.partition)
         columns = [c.axis.column for c in along]
         bins = [
-            c.axis.bins(column.encode(table.column(column.position)))
+            c.axis.bins(column.read(table))
             for c, column in zip(along, columns, strict=True)
         ]
         parts = np.zeros((table.n_rows, self.positions.size))

@@ -285,7 +285,7 @@ def settings_of(ranker: ActiveBipartiteRanker, seed: int) -> Settings:
 def ranker_of(study: Study, settings: Settings) -> ActiveBipartiteRanker:
     """Return the ranker that `fit` would leave after the study's answers so far."""
     ranker, result = ActiveBipartiteRanker(**vars(settings)), study.result()
-    ranker._note_columns(study.pool.table)
+    study.pool.table.note_columns(ranker, reset=True)
     ranker._note_earlier(study.pool)
     ranker._adopt(result)
     if result.stop_reason is not None:  # until then it is too early to tell

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from skactiverank._base._pickling import PlainState, public
-from skactiverank._rankers._evaluation import aligned, with_ends
+from skactiverank._base._printing import aligned, shortened
+from skactiverank._rankers._evaluation import with_ends
 from skactiverank._tables._files._errors import counted
 
 FEWEST_TO_COMPARE = 30
@@ -94,7 +95,7 @@ class Backtest(PlainState):
             ),
         ]
         if self.segments is not None:
-            names = [_short(name) for name in self.segments.index]
+            names = [shortened(name, _LONGEST_NAME) for name in self.segments.index]
             named = list(zip(names, self.segments.to_dict("records"), strict=True))
             parts += [
                 _rates("Segment", named),
@@ -197,15 +198,6 @@ def _measures(named: list[tuple[str, dict[str, Any]]]) -> str:
         for name, row in named
     ]
     return aligned([row[: len(rows[-1])] for row in rows])
-
-
-def _short(name: Any) -> str:
-    """Return a name with no control codes, cut in the middle since ends often differ."""
-    text, half = (
-        "".join(c if c.isprintable() else " " for c in str(name)),
-        _LONGEST_NAME // 2,
-    )
-    return text if len(text) <= _LONGEST_NAME else f"{text[:half]}…{text[1 - half :]}"
 
 
 def _auc(row: dict[str, Any]) -> str:

@@ -213,7 +213,7 @@ class BaseRanker(Predictor):
         if is_dask(X):
             X, by_row = working_sample(X, by_row, oracle is not None, self.budget, seed)
         table = as_table(X)
-        self._note_columns(table)
+        table.note_columns(self, reset=True)
         refuse_other_order(table, **by_row)
         y, sample_ids, groups, costs, values = by_row.values()
         source = read_labels(table, y, oracle, sample_ids, self.classes, self.pos_label)

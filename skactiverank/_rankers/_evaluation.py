@@ -11,6 +11,7 @@ import pandas as pd
 
 from skactiverank._base._arrays import Ints
 from skactiverank._base._pickling import PlainState, public
+from skactiverank._base._printing import aligned
 from skactiverank._quality._estimate import Estimate
 from skactiverank._quality._score_draws import Sample
 from skactiverank._quality._score_measures import Figure, judge
@@ -228,14 +229,6 @@ def caveats(evaluation: Evaluation) -> list[str]:
 def with_ends(value: float, ends: tuple[float, float], spec: str = ".3f") -> str:
     """Write a figure and its interval."""
     return f"{value:{spec}} ({ends[0]:{spec}} to {ends[1]:{spec}})"
-
-
-def aligned(rows: list[list[str]]) -> str:
-    """Write a table as text."""
-    # A line break in a name must not pass for another row.
-    rows = [[" ".join(cell.splitlines()) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def advice_on(evaluation: Evaluation) -> str:

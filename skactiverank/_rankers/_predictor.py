@@ -14,7 +14,7 @@ from scipy.special import expit
 from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from skactiverank._base._arguments import check_count, check_flag
 from skactiverank._base._arrays import Bools, Floats, Ints
@@ -49,15 +49,10 @@ class Predictor(PlainState, ClassifierMixin, BaseEstimator):
         self.classes_ = result.classes
         self._event_is_second = bool(plain(self.classes_[1]) == result.event)
 
-    def _note_columns(self, table: Table, reset: bool = True) -> None:
-        """Record the columns' number and names, or check them against the record."""
-        X = table.raw if isinstance(table.raw, np.ndarray) else table.data
-        validate_data(self, X, skip_check_array=True, reset=reset)
-
     def _table(self, X: Any) -> Table:
         check_is_fitted(self)
         table = as_table(X)
-        self._note_columns(table, reset=False)
+        table.note_columns(self, reset=False)
         profile = self._ranking.profile
         if misfits := [] if profile is None else profile.misfits(table):
             n_more = len(misfits) - _MOST_LISTED
@@ -261,7 +256,7 @@ class Predictor(PlainState, ClassifierMixin, BaseEstimator):
 
     def _tally(self, X: Any) -> list[Tally]:
         # No warning of unlike rows: that is the very question.
-        self._note_columns(table := as_table(X), reset=False)
+        (table := as_table(X)).note_columns(self, reset=False)
         return self._ranking.tally(table)
 
     def score(

@@ -15,6 +15,7 @@ import pandas as pd
 from skactiverank._base._arrays import Bools, Floats, Ints
 from skactiverank._base._pickling import pickled_as
 from skactiverank._tables._rounding import FEWEST_ROWS
+from skactiverank._tables._source import Table
 from skactiverank._tables._values import (
     AMBIGUOUS,
     DURATIONS,
@@ -123,6 +124,10 @@ class Column:
         if column.kind == "number":
             column.encode(values)
         return column
+
+    def read(self, table: Table) -> Floats:
+        """Return what `encode` makes of this column of a table."""
+        return self.encode(table.column(self.position))
 
     def encode(self, values: pd.Series) -> Floats:
         """Return the values as floats: days for dates, and codes for categories.

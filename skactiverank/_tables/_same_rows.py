@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import reduce
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -104,9 +103,9 @@ def mixed(first: Hashes, second: Hashes) -> Hashes:
     return np.asarray(pd.util.hash_array(first * np.uint64(3) + second))
 
 
-def row_hashes(table: Table, *beside: Any) -> Hashes:
-    """Return a hash of each row, with its values in the arrays `beside` the table."""
-    return reduce(mixed, chain(column_hashes(table), map(cell_hashes, beside)))
+def row_hashes(table: Table) -> Hashes:
+    """Return a hash of each row."""
+    return reduce(mixed, column_hashes(table))
 
 
 def _of_numbers(numbers: Floats, precision: type) -> Hashes:

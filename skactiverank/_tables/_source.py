@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.utils import _safe_indexing, check_array
+from sklearn.utils.validation import validate_data
 
 from skactiverank._base._arrays import Floats, Ints
 
@@ -57,11 +58,21 @@ class Table:
         """The row labels, if X came with any."""
         return self.raw.index if isinstance(self.raw, pd.DataFrame) else None
 
+    @property
+    def names(self) -> list[str]:
+        """Every column's `name`."""
+        return [self.name(position) for position in range(self.n_columns)]
+
     def name(self, position: int) -> str:
         """Return a column's name, for messages and descriptions."""
         named = isinstance(self.data, pd.DataFrame)
         name = self.data.columns[position] if named else position
         return f"x{name}" if isinstance(name, Integral) else str(name)
+
+    def note_columns(self, estimator: Any, reset: bool) -> None:
+        """Record the columns' number and names on an estimator, or check them."""
+        X = self.raw if isinstance(self.raw, np.ndarray) else self.data
+        validate_data(estimator, X, skip_check_array=True, reset=reset)
 
     def has_column(self, name: Any) -> bool:
         """Say whether a frame has a column of this name, or an array at this position."""

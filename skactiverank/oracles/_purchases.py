@@ -77,7 +77,7 @@ class Purchases:
             answer[error.positions] = None
             raise
         finally:
-            where, distinct = factorized(answer)
+            where, distinct = distinct_answers(answer)
             usable = [self._usable(value) for value in distinct]
             kept = np.array([*usable, False])[where]
             self._paid.append(pd.Series(answer[kept], question.ids[kept], dtype=object))
@@ -137,7 +137,7 @@ def resumable_seed(oracle: Any, seed: int) -> int:
     return seed
 
 
-def factorized(answer: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
+def distinct_answers(answer: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
     """Return the distinct values, and where each answer is in them; -1 for a skip."""
     try:
         where, distinct = pd.factorize(answer)

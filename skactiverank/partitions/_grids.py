@@ -33,7 +33,7 @@ class _Grid(ProductPartition):
             others = (n_levels := len(column.common_levels)) > size
             listed = size - 1 if others else n_levels
             return Values(column, np.arange(listed, dtype=float), others)
-        values = column.encode(table.column(column.position))
+        values = column.read(table)
         return Intervals(column, self._edges(values, np.arange(1, size) / size))
 
     def _edges(self, values: Floats, levels: Floats) -> Floats:

@@ -89,7 +89,7 @@ class ScoreBins(ProductPartition):
                 raise ValueError(
                     f"quantiles must lie between 0 and 1; got {self.quantiles!r}."
                 )
-        values = column.encode(table.column(column.position))
+        values = column.read(table)
         return Intervals(
             column, quantile_edges(values, levels[(levels > 0) & (levels < 1)])
         )

@@ -36,7 +36,7 @@ class Segments(ProductPartition):
     """
 
     def _axis(self, column: Column, table: Table) -> Axis:
-        distinct = pd.unique(column.encode(table.column(column.position)))
+        distinct = pd.unique(column.read(table))
         return Values(column, np.sort(distinct[~np.isnan(distinct)]))
 
     def _rounded(self, axis: Values, values: Floats) -> Axis:

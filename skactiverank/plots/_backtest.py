@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from skactiverank._base._printing import shortened
 from skactiverank._rankers._backtest_result import grade_name
 from skactiverank.plots import _display
 from skactiverank.plots._display import (
@@ -98,7 +99,7 @@ class BacktestDisplay(Display):
             ax.locator_params(axis="x", nbins=5)
             ax.set_xlabel(_AXIS)
         ax.xaxis.set_major_formatter(_display.as_percent)
-        names = [_display.one_line(name, _LONGEST_NAME) for name in names]
+        names = [shortened(name, _LONGEST_NAME) for name in names]
         ax.set_yticks(places, names, fontsize="small", **_display.LITERAL)
         ax.set(xlim=(0, top), ylim=(len(shown) - 0.5, -0.5))
         if len(shown) < len(tested):

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from skactiverank._base._arguments import check_flag
 from skactiverank._base._arrays import Floats
+from skactiverank._base._printing import shortened
 from skactiverank._rankers._active import ActiveBipartiteRanker
 from skactiverank.plots import _display
 from skactiverank.plots._display import Display, check_ranker
@@ -304,7 +305,7 @@ def _cells_down_the_side(
         and n_cells <= _MOST_NAMED_CELLS
         and max(map(len, descriptions)) <= _LONGEST_DESCRIPTION
     ):
-        names = [_display.one_line(text, _LONGEST_DESCRIPTION) for text in descriptions]
+        names = [shortened(text, _LONGEST_DESCRIPTION) for text in descriptions]
         ax.set_yticks(range(n_cells), names, fontsize="small", **_display.LITERAL)
         return
     ax.set_ylabel("Cell, highest event rate first")

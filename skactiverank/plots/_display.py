@@ -23,15 +23,6 @@ ROOT_SCALE = (lambda x: np.sqrt(np.abs(x)), np.square)
 ROOT_TICKS = (0, 0.01, 0.05, 0.15, 0.3, 0.5, 0.75, 1)
 
 
-def one_line(value: object, width: int) -> str:
-    """Return a user's text without control characters, cut in the middle to fit."""
-    text = str(value)
-    if len(text) > width:
-        # Ids and names often differ only at their ends.
-        text = f"{text[: width // 2]}…{text[-((width - 1) // 2) :]}"
-    return "".join(c if c.isprintable() else " " for c in text)
-
-
 def as_percent(share: float, position: float) -> str:
     """Label a tick, with no trailing zeros."""
     return f"{100 * share:.6g}%"

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from skactiverank._base._arguments import check_choice
 from skactiverank._base._arrays import Ints
+from skactiverank._base._printing import shortened
 from skactiverank._rankers._active import ActiveBipartiteRanker
 from skactiverank._rankers._predictor import ranking_of
 from skactiverank._tables._columns import RARE
@@ -20,7 +21,7 @@ from skactiverank.partitions._axes import Axis, Intervals
 from skactiverank.partitions._product import coordinates
 from skactiverank.plots import _display
 from skactiverank.plots._cells import informed_rates
-from skactiverank.plots._display import LITERAL, Display, check_ranker, one_line
+from skactiverank.plots._display import LITERAL, Display, check_ranker
 
 _VALUES = {"event_rate": "Estimated event rate", "n_labels": "Random draws"}
 _MOST_TICKS = 10
@@ -133,8 +134,8 @@ class GridMapDisplay(Display):
     def _draw(self, ax: Axes) -> None:
         height, width = self.values.shape
         ax.set(xlim=(0, width), ylim=(0, height))
-        ax.set_xlabel(one_line(self.x_name, _LONGEST_NAME), **LITERAL)
-        ax.set_ylabel(one_line(self.y_name, _LONGEST_NAME), **LITERAL)
+        ax.set_xlabel(shortened(self.x_name, _LONGEST_NAME), **LITERAL)
+        ax.set_ylabel(shortened(self.y_name, _LONGEST_NAME), **LITERAL)
         places, names = _thinned(self.x_ticks)
         crowded = len(names) * max(map(len, names), default=0) > 24
         slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
@@ -197,4 +198,4 @@ def _thinned(ticks: Mapping[float, str]) -> tuple[list[float], list[str]]:
     """Keep evenly spaced ticks, counting from the last, which may say "missing"."""
     step = math.ceil(len(ticks) / _MOST_TICKS) or 1
     places = sorted(ticks)[::-step][::-1]
-    return places, [one_line(ticks[place], _LONGEST_TICK) for place in places]
+    return places, [shortened(ticks[place], _LONGEST_TICK) for place in places]

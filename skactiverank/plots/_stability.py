@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from skactiverank._base._printing import shortened
 from skactiverank._rankers._predictor import Predictor
 from skactiverank._tables._drift import MOVED_PSI, SHIFTING_PSI
 from skactiverank.plots import _display
@@ -93,7 +94,7 @@ class StabilityDisplay(Display):
         for mark in (SHIFTING_PSI, MOVED_PSI):
             ax.axvline(mark, color=_display.GREY, linestyle=":", linewidth=1, zorder=0)
         ax.axhline(0.5, color=_display.PALE_GREY)
-        names = [_display.one_line(name, _LONGEST_NAME) for name in shown.index]
+        names = [shortened(name, _LONGEST_NAME) for name in shown.index]
         ax.set_yticks(places, names, fontsize="small", **_display.LITERAL)
         ax.set(
             xlabel=f"PSI, with marks at {SHIFTING_PSI} and {MOVED_PSI}",

@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from skactiverank import plots
+from skactiverank._base._printing import shortened
 from skactiverank._rankers._active import ActiveBipartiteRanker
 from skactiverank._rankers._evaluation import Evaluation
 from skactiverank.plots._display import (
@@ -26,7 +27,6 @@ from skactiverank.plots._display import (
     ROOT_TICKS,
     as_percent,
     legend_above,
-    one_line,
 )
 from skactiverank.plots._grid_map import has_map
 from skactiverank.plots._roc import draw_curve
@@ -182,7 +182,7 @@ def _draw_roc_curves(evaluation: Evaluation, ax: Axes) -> None:
         lines += ax.plot(
             [0, *band["fpr"]], [0, *band["tpr"]], color=colour, linestyle=dash
         )
-        names.append(one_line(name, _LONGEST_NAME))
+        names.append(shortened(name, _LONGEST_NAME))
         if len(evaluation.estimates) <= _MOST_BANDS:
             ends = band["lower"], band["upper"]
             ax.fill_between(band["fpr"], *ends, color=colour, alpha=0.16, linewidth=0)
@@ -204,7 +204,7 @@ def _draw_aucs(evaluation: Evaluation, ax: Axes) -> None:
     ):
         ax.plot([row.auc_low, row.auc_high], [place, place], color=colour, linewidth=2)
         ax.plot(row.auc, place, "o", color=colour, markersize=7)
-    names = [one_line(name, _LONGEST_NAME) for name in table.index]
+    names = [shortened(name, _LONGEST_NAME) for name in table.index]
     ax.set_yticks(range(len(names)), names, fontsize="small", **LITERAL)
     ax.set(ylim=(len(names) - 0.5, -0.5), xlabel="AUC")
     ax.grid(axis="x", color=PALE_GREY)

@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skactiverank._base._arguments import check_flag
+from skactiverank._base._printing import shortened
 from skactiverank._base._safe_writes import written_whole
 from skactiverank._quality._estimate import amount, has_useful_middle
 from skactiverank._rankers._active import ActiveBipartiteRanker
@@ -25,7 +26,7 @@ from skactiverank._rankers._evaluation import (
 )
 from skactiverank._rankers._predictor import checked_table, ranking_of
 from skactiverank._tables._files._errors import counted
-from skactiverank.plots._display import check_ranker, one_line
+from skactiverank.plots._display import check_ranker
 from skactiverank.report._figures import MOST_CURVES, draw_figures, draw_score_figures
 from skactiverank.report._summary import LOG_COLUMNS, audit_trail, summarise
 
@@ -265,7 +266,7 @@ def text(value: Any, width: int = _LONGEST_TEXT) -> str:
         value = f"{value:%Y-%m-%d %H:%M:%S %Z}".strip()
     elif isinstance(value, float) and value.is_integer():
         value = int(value)  # a gap in a column turns its ids and labels into floats
-    return one_line(value, width)
+    return shortened(value, width)
 
 
 def value(cell: Any) -> str:

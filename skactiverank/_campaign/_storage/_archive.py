@@ -38,7 +38,7 @@ class Archive:
         """Yield the rows with these ids, or with ids that a spreadsheet could make them."""
         wanted = np.sort(_keys(ids if self._n_parts else ()))
         for prefix in self._prefixes():
-            held = _codec.to_array(self._file.read_one(f"{prefix}keys"))
+            held = _codec.unpack_array(self._file.read_one(f"{prefix}keys"))
             if (held.take(held.searchsorted(wanted), mode="clip") == wanted).any():
                 part = read_part(self._file, prefix)
                 yield part.take(np.flatnonzero(np.isin(_keys(part.ids), wanted)))
@@ -52,7 +52,7 @@ class Archive:
         """Write a part anew, or remove it."""
         self._file.remove(prefix)
         if part is not None:
-            keys = _codec.from_array(np.sort(_keys(part.ids)))
+            keys = _codec.pack_array(np.sort(_keys(part.ids)))
             write_part(self._file, prefix, part, keys=keys)
 
     def _prefixes(self) -> Iterator[str]:

@@ -291,7 +291,7 @@ def _transaction(path: Path, seen: Seen, write: bool) -> Iterator[Transaction]:
 
 
 def _log_table(file: Transaction) -> pd.DataFrame:
-    entries, read = file.read_log(), _codec.to_json
+    entries, read = file.read_log(), _codec.unpack_json
     try:
         decoded = [
             (time, action, read(key or "null"), read(y or "null"), note)

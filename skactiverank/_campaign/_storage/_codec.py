@@ -25,19 +25,19 @@ _BUILT_IN = {
 _CONTAINERS = {"list": np.ndarray.tolist, "tuple": lambda cell: tuple(cell.tolist())}
 
 
-def from_array(array: Any) -> bytes:
+def pack_array(array: Any) -> bytes:
     """Write an array in NumPy's format."""
     file = io.BytesIO()
     np.save(file, array, allow_pickle=False)
     return file.getvalue()
 
 
-def to_array(data: bytes) -> np.ndarray:
-    """Read what `from_array` wrote."""
+def unpack_array(data: bytes) -> np.ndarray:
+    """Read what `pack_array` wrote."""
     return np.load(io.BytesIO(data), allow_pickle=False)
 
 
-def from_frame(frame: pd.DataFrame) -> bytes:
+def pack_frame(frame: pd.DataFrame) -> bytes:
     """Write a frame as an Arrow file, with its columns numbered and without its index."""
     columns = {}
     for position in range(frame.shape[1]):
@@ -58,8 +58,8 @@ def from_frame(frame: pd.DataFrame) -> bytes:
     return file.getvalue()
 
 
-def to_frame(data: bytes, names: list[Any]) -> pd.DataFrame:
-    """Read what `from_frame` wrote."""
+def unpack_frame(data: bytes, names: list[Any]) -> pd.DataFrame:
+    """Read what `pack_frame` wrote."""
     frame = pd.read_feather(io.BytesIO(data))
     # Vectors come back in the containers that the user's own code was given.
     for name in frame:
@@ -91,64 +91,64 @@ def _fits_arrow(values: pd.Series) -> bool:
         return False
 
 
-def from_table(table: Table) -> dict[str, bytes]:
+def pack_table(table: Table) -> dict[str, bytes]:
     """Write a pool. Frames of other libraries come back as pandas frames."""
     if isinstance(table.data, pd.DataFrame):
         return {
-            "frame": from_frame(table.data),
-            "names": from_json(list(table.data.columns)),
+            "frame": pack_frame(table.data),
+            "names": pack_json(list(table.data.columns)),
         }
     if sparse.issparse(table.data):
         file = io.BytesIO()
         sparse.save_npz(file, table.data)
         return {"sparse": file.getvalue()}
-    return {"array": from_array(table.data)}
+    return {"array": pack_array(table.data)}
 
 
-def to_table(records: dict[str, bytes]) -> Any:
-    """Read what `from_table` wrote."""
+def unpack_table(records: dict[str, bytes]) -> Any:
+    """Read what `pack_table` wrote."""
     if "frame" in records:
-        return to_frame(records["frame"], to_json(records["names"]))
+        return unpack_frame(records["frame"], unpack_json(records["names"]))
     if "sparse" in records:
         return sparse.load_npz(io.BytesIO(records["sparse"]))
-    return to_array(records["array"])
+    return unpack_array(records["array"])
 
 
-def from_json(value: Any) -> bytes:
+def pack_json(value: Any) -> bytes:
     """Write plain values, and the library's own partitions, policies and scorecard."""
     return json.dumps(value, default=_as_plain).encode()
 
 
 def can_keep(estimator: Any) -> bool:
-    """Say whether `from_json` can write a ranker's `estimator`, which a subclass is not."""
+    """Say whether `pack_json` can write a ranker's `estimator`, which a subclass is not."""
     return isinstance(estimator, str | None) or type(estimator) in _BUILT_IN.values()
 
 
 def as_text(value: Any) -> str:
-    """Write what `from_json` does, for a column of text."""
-    return from_json(value).decode()
+    """Write what `pack_json` does, for a column of text."""
+    return pack_json(value).decode()
 
 
-def from_values(values: dict[str, Any]) -> dict[str, bytes]:
+def pack_values(values: dict[str, Any]) -> dict[str, bytes]:
     """Write each array as a record, and the plain values together as one more."""
     arrays = {n: v for n, v in values.items() if isinstance(v, np.ndarray)}
     plain = {name: value for name, value in values.items() if name not in arrays}
-    records = {f"{name}.npy": from_array(array) for name, array in arrays.items()}
-    return records | {"values.json": from_json(plain)}
+    records = {f"{name}.npy": pack_array(array) for name, array in arrays.items()}
+    return records | {"values.json": pack_json(plain)}
 
 
-def to_values(records: dict[str, bytes]) -> dict[str, Any]:
-    """Read what `from_values` wrote."""
+def unpack_values(records: dict[str, bytes]) -> dict[str, Any]:
+    """Read what `pack_values` wrote."""
     arrays = {
-        name.removesuffix(".npy"): to_array(data)
+        name.removesuffix(".npy"): unpack_array(data)
         for name, data in records.items()
         if name.endswith(".npy")
     }
-    return {**to_json(records["values.json"]), **arrays}
+    return {**unpack_json(records["values.json"]), **arrays}
 
 
-def to_json(data: bytes | str) -> Any:
-    """Read what `from_json` wrote."""
+def unpack_json(data: bytes | str) -> Any:
+    """Read what `pack_json` wrote."""
     return json.loads(data, object_hook=_rebuilt)
 
 

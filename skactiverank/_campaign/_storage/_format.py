@@ -136,8 +136,8 @@ def create(file: Transaction, stored: StoredPool, study: StoredStudy) -> None:
     file.execute(*append_only("questions"), *append_only("answers"))
     mark_as_current(file)
     if (earlier := stored.pool.earlier) is not None:
-        labels = {"labels": _codec.from_array(earlier.y)}
-        file.write(_EARLIER, _codec.from_table(earlier.table) | labels)
+        labels = {"labels": _codec.pack_array(earlier.y)}
+        file.write(_EARLIER, _codec.pack_table(earlier.table) | labels)
     write_pool(file, stored, 0)
     write_study(file, stored, study)
 
@@ -171,7 +171,7 @@ def write_pool(file: Transaction, stored: StoredPool, n_unchanged: int) -> None:
     }
     for prefix in (_LAYOUT, ENCODING):
         file.remove(prefix)
-    file.write(_LAYOUT, {"layout": _codec.from_json(layout)})
+    file.write(_LAYOUT, {"layout": _codec.pack_json(layout)})
     _write_encoding(file, stored.pool)
     write_diary(file, stored.diary)
 
@@ -179,7 +179,7 @@ def write_pool(file: Transaction, stored: StoredPool, n_unchanged: int) -> None:
 def write_diary(file: Transaction, diary: Diary) -> None:
     """Write the diary, in place of any that the file has."""
     file.remove(_DIARY)
-    file.write(_DIARY, _codec.from_values(diary.written()))
+    file.write(_DIARY, _codec.pack_values(diary.written()))
 
 
 def _write_encoding(file: Transaction, pool: Pool) -> None:
@@ -193,7 +193,7 @@ def _write_encoding(file: Transaction, pool: Pool) -> None:
         "conventions": [column.convention for column in schema.columns],
         **embedding_arrays(schema.embeddings),
     }
-    file.write(ENCODING, _codec.from_values(encoding))
+    file.write(ENCODING, _codec.pack_values(encoding))
     columns = (
         (number, c.position, _codec.as_text(c.name), c.kind, _codec.as_text(c.levels))
         for number, c in enumerate(schema.columns)
@@ -207,9 +207,9 @@ def _read_schema(file: Transaction, encoding: dict[str, Any]) -> Schema:
     columns = tuple(
         Column(
             at,
-            _codec.to_json(name),
+            _codec.unpack_json(name),
             kind,
-            tuple(_codec.to_json(levels)),
+            tuple(_codec.unpack_json(levels)),
             styles[n],
         )
         for n, at, name, kind, levels in rows
@@ -224,20 +224,20 @@ def read_pool(file: Transaction) -> StoredPool:
     for name, n_rows in sizes:
         parts.append(read_part(file, f"pool/{name}/", first))
         first += n_rows
-    rows, encoding = joined_parts(parts), _codec.to_values(file.read(ENCODING))
+    rows, encoding = joined_parts(parts), _codec.unpack_values(file.read(ENCODING))
     earlier = None
     if encoding.get("has_earlier_rows"):
         records = file.read(_EARLIER)
-        table = as_table(_codec.to_table(records))
+        table = as_table(_codec.unpack_table(records))
         earlier = EarlierRows(
-            widened(table, rows.table), _codec.to_array(records["labels"])
+            widened(table, rows.table), _codec.unpack_array(records["labels"])
         )
     schema, prior = _read_schema(file, encoding), encoding["prior_position"]
     pool = Pool(rows.table, None, schema, prior, encoding["seed"], None, earlier)
-    layout = _codec.to_json(file.read(_LAYOUT)["layout"])
+    layout = _codec.unpack_json(file.read(_LAYOUT)["layout"])
     sheet = layout and Sheet(**layout, extra=rows.extra)
     if file.has_record(f"{_DIARY}contents"):
-        diary = Diary.read(_codec.to_values(file.read(_DIARY)))
+        diary = Diary.read(_codec.unpack_values(file.read(_DIARY)))
     else:  # each part was a batch
         diary = first_diary(rows, [n_rows for _, n_rows in sizes])
     return StoredPool(pool, rows, sheet, diary, sizes).with_rows(rows)
@@ -250,18 +250,18 @@ def refreshed(file: Transaction, stored: StoredPool) -> StoredPool:
 
 def write_part(file: Transaction, prefix: str, part: Part, **further: bytes) -> None:
     """Write rows, and any further records, under names that start with `prefix`."""
-    records = _codec.from_table(part.table) | {
+    records = _codec.pack_table(part.table) | {
         **further,
-        "ids": _codec.from_json(part.sample_ids),
-        "groups": _codec.from_json(part.groups),
+        "ids": _codec.pack_json(part.sample_ids),
+        "groups": _codec.pack_json(part.groups),
     }
     for record, name in _ARRAYS.items():
         if (array := getattr(part, name)) is not None:
-            records[record] = _codec.from_array(array)
+            records[record] = _codec.pack_array(array)
     for record, name in _FRAMES.items():
         if (frame := getattr(part, name)) is not None:
-            records[record] = _codec.from_frame(frame)
-            records[f"{record}_names"] = _codec.from_json(list(frame.columns))
+            records[record] = _codec.pack_frame(frame)
+            records[f"{record}_names"] = _codec.pack_json(list(frame.columns))
     file.write(prefix, records, to_replace=False)
 
 
@@ -270,18 +270,18 @@ def read_part(file: Transaction, prefix: str, first: int = 0) -> Part:
     records = file.read(prefix, to_replace=False)
     ids, groups = (
         None if values is None else pd.Index(values).to_numpy()
-        for values in (_codec.to_json(records[name]) for name in ("ids", "groups"))
+        for values in (_codec.unpack_json(records[name]) for name in ("ids", "groups"))
     )
     frames: dict[str, Any] = {"extra": None} | {
-        name: _codec.to_frame(
-            records[record], _codec.to_json(records[f"{record}_names"])
+        name: _codec.unpack_frame(
+            records[record], _codec.unpack_json(records[f"{record}_names"])
         )
         for record, name in _FRAMES.items()
         if record in records
     }
-    table = as_table(_codec.to_table(records))
+    table = as_table(_codec.unpack_table(records))
     arrays: dict[str, Any] = {"numbers": first + np.arange(table.n_rows)} | {
-        name: _codec.to_array(records[record])
+        name: _codec.unpack_array(records[record])
         for record, name in _ARRAYS.items()
         if record in records
     }
@@ -310,7 +310,7 @@ def write_study(
         file.insert(table, sorted(rows - set(file.rows(table))))
     ledger, numbers = study.ledger, stored.whole.numbers
     left_out = [[numbers[row], n] for row, n in ledger.left_out_from.items()]
-    file.write(_SAMPLER, _codec.from_values(study.state | {_LEFT_OUT: left_out}))
+    file.write(_SAMPLER, _codec.pack_values(study.state | {_LEFT_OUT: left_out}))
 
     n_stored = len(file.appended_rows("questions"))
     purposes = {code: name for name, code in _PURPOSES.items()}
@@ -351,7 +351,7 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
     numbers, rounds, purposes, chances = (
         list(map(itemgetter(j), questions)) for j in range(1, 5)
     )
-    state = _codec.to_values(file.read(_SAMPLER))
+    state = _codec.unpack_values(file.read(_SAMPLER))
     left_out = state.pop(_LEFT_OUT, [])
     ledger = Ledger(
         budget=budget_of(settings),
@@ -386,7 +386,7 @@ def _by_position(by_number: dict[int, int], stored: StoredPool) -> dict[int, int
 def named_values(file: Transaction, table: str) -> dict[Any, Any]:
     """Read a table of keys and JSON."""
     rows = file.rows(table)
-    values = _codec.to_json(f"[{','.join(value for _, value in rows)}]")
+    values = _codec.unpack_json(f"[{','.join(value for _, value in rows)}]")
     return dict(zip((name for name, _ in rows), values, strict=True))
 
 

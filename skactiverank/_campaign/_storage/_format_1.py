@@ -172,21 +172,21 @@ def _parses(read: Callable[[], Any]) -> bool:
 def read_pool(file: Transaction) -> StoredPool:
     """Read the pool, and encode it as the release did."""
     records = file.read("setup/")
-    facts, sheet = _codec.to_json(records["facts"]), None
+    facts, sheet = _codec.unpack_json(records["facts"]), None
     parts = {
         n.removeprefix("pool."): d for n, d in records.items() if n.startswith("pool.")
     }
-    table, settings = as_table(_codec.to_table(parts)), facts["settings"]
+    table, settings = as_table(_codec.unpack_table(parts)), facts["settings"]
     prior = settings["prior_score"]
     prior = None if prior is None else table.position(prior, "prior_score")
-    ids = pd.Index(_codec.to_json(records["ids"])).to_numpy()
+    ids = pd.Index(_codec.unpack_json(records["ids"])).to_numpy()
     pool = Pool(
         table, ids, _learn_schema(table, prior), prior, settings["random_state"]
     )
     if "sheet" in facts:
         id_column, columns, extra = facts["sheet"]
-        sheet = Sheet(id_column, columns, _codec.to_frame(records["extra"], extra))
-    numbers, owned = np.arange(table.n_rows), _codec.to_array(records["owned"])
+        sheet = Sheet(id_column, columns, _codec.unpack_frame(records["extra"], extra))
+    numbers, owned = np.arange(table.n_rows), _codec.unpack_array(records["owned"])
     rows = Part(table, numbers, ids, None, sheet and sheet.extra, owned)
     return StoredPool(pool, rows, sheet, first_diary(rows, [table.n_rows]))
 
@@ -198,9 +198,12 @@ def refreshed(file: Transaction, stored: StoredPool) -> StoredPool:
 
 def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
     """Read everything but the pool."""
-    setup, records = _codec.to_json(file.read_one("setup/facts")), file.read("state/")
-    facts = _codec.to_json(records.pop("facts"))
-    arrays = {name: _codec.to_array(data) for name, data in records.items()}
+    setup, records = (
+        _codec.unpack_json(file.read_one("setup/facts")),
+        file.read("state/"),
+    )
+    facts = _codec.unpack_json(records.pop("facts"))
+    arrays = {name: _codec.unpack_array(data) for name, data in records.items()}
     settings = setup["settings"] | {
         "estimator": setup["estimator"],
         "budget": facts["budget"],

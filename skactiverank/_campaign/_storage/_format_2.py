@@ -37,7 +37,7 @@ _BLEND_PARTS: dict[str, Any] = {
 def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
     """Read everything but the pool."""
     study = _format.read_study(file, stored)
-    encoding = _codec.to_values(file.read(_format.ENCODING))
+    encoding = _codec.unpack_values(file.read(_format.ENCODING))
     schema = replace(
         stored.pool.schema, unseen_is_rare=encoding.get("shareable", False)
     )

@@ -67,7 +67,7 @@ class QuickStep:
     def fact(self, name: str, default: Any = None) -> Any:
         """Return a named value."""
         found = (text for key, text in self._file.rows("facts") if key == name)
-        return next(map(_codec.to_json, found), default)
+        return next(map(_codec.unpack_json, found), default)
 
     def set_fact(self, name: str, value: Any) -> None:
         """Keep a named value."""

@@ -74,7 +74,7 @@ def first_rows(file: Transaction, table: str) -> tuple[list[Row], bool]:
 
 def id_column(file: Transaction) -> str:
     """Return the name that the ids had in the table."""
-    return str(_codec.to_json(_record(file, "sheet/layout"))["id_column"])
+    return str(_codec.unpack_json(_record(file, "sheet/layout"))["id_column"])
 
 
 def rows(file: Transaction) -> Rows:
@@ -90,15 +90,15 @@ def rows(file: Transaction) -> Rows:
     ids, first = {}, 0
     for part, size in file.rows("parts"):
         prefix = f"pool/{part}/"
-        there = _codec.to_json(_record(file, f"{prefix}contents"))
+        there = _codec.unpack_json(_record(file, f"{prefix}contents"))
         defaults = {"numbers": range(first, first + size), "erased": [False] * size}
         numbers, erased, codes = (
-            _codec.to_array(_record(file, prefix + name)).tolist()
+            _codec.unpack_array(_record(file, prefix + name)).tolist()
             if name in there
             else defaults[name]
             for name in ("numbers", "erased", "owned")
         )
-        keys = _codec.to_json(_record(file, f"{prefix}ids")) or numbers
+        keys = _codec.unpack_json(_record(file, f"{prefix}ids")) or numbers
         named = zip(numbers, keys, erased, strict=True)
         ids |= {number: key for number, key, is_erased in named if not is_erased}
         owned.update(zip(numbers, codes, strict=True))

@@ -14,7 +14,7 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from skactiverank._base._arguments import check_count
 from skactiverank._base._arrays import Floats, Ints
@@ -187,7 +187,7 @@ class Scorecard(PlainState, ClassifierMixin, BaseEstimator):
         kind: Any = kind_for(self)
         scorer = kind.of(self._card, settings, table)
         self._ranking = _ranking_by(scorer, rows, schema, weights)
-        self._note_columns(table, reset=True)
+        table.note_columns(self, reset=True)
         self.classes_, self.event_ = np.unique(labels), classes.event
         if self.monotonic_cst is not None:
             self._warn_if_guessed()
@@ -460,7 +460,7 @@ class Scorecard(PlainState, ClassifierMixin, BaseEstimator):
         return kept or Baseline(np.arange(n), np.zeros(n))
 
     def _table(self, X: Any) -> Table:
-        self._note_columns(table := as_table(X), reset=False)
+        (table := as_table(X)).note_columns(self, reset=False)
         return table
 
     def _warn_if_guessed(self) -> None:
@@ -474,10 +474,6 @@ class Scorecard(PlainState, ClassifierMixin, BaseEstimator):
                 RankingWarning,
                 stacklevel=3,
             )
-
-    def _note_columns(self, table: Table, reset: bool) -> None:
-        X = table.raw if isinstance(table.raw, np.ndarray) else table.data
-        validate_data(self, X, skip_check_array=True, reset=reset)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -68,7 +68,7 @@ def with_top_by_prior(pool: Pool, rows: Ints, free: Ints) -> Ints:
     column = pool.prior_column
     if column is None or rows.size == free.size:
         return rows
-    prior = column.encode(pool.table.column(column.position))[free]
+    prior = column.read(pool.table)[free]
     n_top = rows.size // 10
     return np.union1d(rows, free[np.argpartition(-prior, n_top)[:n_top]])
 

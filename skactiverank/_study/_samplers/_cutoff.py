@@ -60,7 +60,7 @@ class LearnCutoff(ChooseAndDraw):
             return log_odds - float(logit(self.settings.break_even))
         if (column := pool.prior_column) is None:
             return log_odds
-        prior = pd.Series(column.encode(pool.table.column(column.position))[rows])
+        prior = pd.Series(column.read(pool.table)[rows])
         return np.asarray(ndtri(((prior.rank() - 0.5) / prior.count()).fillna(0.5)))
 
     def _n_drawn(self, pool: Pool, ledger: Ledger, size: int) -> int:

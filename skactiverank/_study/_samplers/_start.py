@@ -155,7 +155,7 @@ def _n_distinct_rows(table: Table, schema: Schema, most: int) -> int:
     """Count distinct rows, giving up once there are more than `most`."""
     keys, n_distinct = np.zeros(table.n_rows, dtype=np.int64), 1
     for column in schema.columns:
-        codes, values = pd.factorize(column.encode(table.column(column.position)))
+        codes, values = pd.factorize(column.read(table))
         keys, distinct = pd.factorize(keys * (values.size + 1) + codes + 1)
         if (n_distinct := distinct.size) > most:
             break

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skactiverank._tables._files._cells import Column, Grid, as_text, unescaped
+from skactiverank._tables._files._cells import Cells, Grid, as_text, unescaped
 from skactiverank._tables._files._errors import (
     FileError,
     PathLike,
@@ -157,7 +157,7 @@ class _IdMatcher:
         return _positions(keys, [_loose(cell) for cell in self._spellings])
 
 
-def _ids_as_text(ids: Sequence[Any]) -> Column:
+def _ids_as_text(ids: Sequence[Any]) -> Cells:
     try:
         column = pa.array(ids)
     except (pa.ArrowException, OverflowError):  # mixed types, or integers over 64 bits
@@ -167,7 +167,7 @@ def _ids_as_text(ids: Sequence[Any]) -> Column:
     return as_text(column)
 
 
-def _positions(keys: Column, wanted: list[str]) -> dict[str, list[int]]:
+def _positions(keys: Cells, wanted: list[str]) -> dict[str, list[int]]:
     hits = np.flatnonzero(among(keys, wanted))
     found = defaultdict(list)
     for key, position in zip(keys.take(hits).to_pylist(), hits.tolist(), strict=True):

@@ -14,8 +14,8 @@ from skactiverank._tables._embeddings import stacked, vector_length
 from skactiverank._tables._files._errors import FileError, shown
 from skactiverank._tables._text import mask, matching, text_array, without
 
-# Arrow ships no type information.
-Column = Any
+# An Arrow array. Arrow ships no type information.
+Cells = Any
 
 _PADDING = " \t\r\n\0\x1a\u00a0\u202f\u3000\u200b\ufeff"
 
@@ -48,7 +48,7 @@ class Grid:
         What was skipped, and what may have been misread.
     """
 
-    columns: list[Column]
+    columns: list[Cells]
     lines: np.ndarray
     source: str
     separator: str | None = None
@@ -66,12 +66,12 @@ class Grid:
         return [list(row) for row in zip(*picked, strict=True)]
 
 
-def trimmed(column: Column) -> Column:
+def trimmed(column: Cells) -> Cells:
     """Remove the spaces and padding around each cell."""
     return pc.utf8_trim(column, _PADDING)
 
 
-def as_text(column: Column) -> Column:
+def as_text(column: Cells) -> Cells:
     """Return a column of any type as text, with "" for nulls."""
     if pa.types.is_floating(column.type):
         # Whole numbers would otherwise get an exponent.
@@ -84,7 +84,7 @@ _FORMULA = r"'*\s*(?:[=@]|[+\-](?s:.))|'*[\t\r]"
 _SIGNED_NUMBER = r"^[+\-]\d+(?:\.\d+)?$"
 
 
-def escaped(column: Column) -> Column:
+def escaped(column: Cells) -> Cells:
     """Put an apostrophe before text that a spreadsheet would run as a formula.
 
     Text that already looks escaped gets another, so `unescaped` undoes this exactly.
@@ -96,7 +96,7 @@ def escaped(column: Column) -> Column:
     return pc.binary_join_element_wise(marks.take(risky.astype(int)), column, marks[0])
 
 
-def unescaped(column: Column) -> Column:
+def unescaped(column: Cells) -> Cells:
     """Undo `escaped`."""
     if not pc.any(pc.starts_with(column, "'")).as_py():
         return column

@@ -14,7 +14,7 @@ from pandas.api.types import infer_dtype
 from skactiverank._base._pickling import pickled_as
 from skactiverank._tables._embeddings import vector_length
 from skactiverank._tables._files import _cells
-from skactiverank._tables._files._cells import Column, Grid, is_vector_type
+from skactiverank._tables._files._cells import Cells, Grid, is_vector_type
 from skactiverank._tables._files._conventions import (
     Conventions,
     Draft,
@@ -94,7 +94,7 @@ def typed_frame(
     return frame, conventions, pd.DataFrame(written, frame.index, copy=False)
 
 
-def _as_written(source: Column, draft: Draft) -> pd.Series | None:
+def _as_written(source: Cells, draft: Draft) -> pd.Series | None:
     """Return the cells that lose their spelling by being typed, if there are any."""
     if not pa.types.is_large_string(source.type):
         return source.to_pandas() if getattr(source.type, "tz", None) else None
@@ -147,7 +147,7 @@ def _draft(
 def _text_draft(
     grid: Grid,
     j: int,
-    text: Column,
+    text: Cells,
     kind: str | None,
     options: ReadOptions,
     pool: Precedent,
@@ -163,7 +163,7 @@ def _text_draft(
     return _styled_draft(grid, grid.names[j], text, kind, options, pool)
 
 
-def _stored(column: Column) -> Draft:
+def _stored(column: Cells) -> Draft:
     if is_vector_type(column.type):
         return Draft("vector", column)
     if pa.types.is_timestamp(column.type):
@@ -175,7 +175,7 @@ def _stored(column: Column) -> Draft:
 def _styled_draft(
     grid: Grid,
     name: str,
-    text: Column,
+    text: Cells,
     kind: str | None,
     options: ReadOptions,
     pool: Precedent,
@@ -258,7 +258,7 @@ def _series(draft: Draft, values: np.ndarray | None) -> pd.Series:
     return pd.Series(values)
 
 
-def _composed(text: Column) -> Column:
+def _composed(text: Cells) -> Cells:
     """Unify accents and no-break spaces, so that look-alikes are one category."""
     encoded = pc.replace_substring(text, "\u00a0", " ").dictionary_encode()
     words = [unicodedata.normalize("NFC", w) for w in encoded.dictionary.to_pylist()]

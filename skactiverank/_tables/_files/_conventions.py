@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skactiverank._tables._files._cells import Column, Grid
+from skactiverank._tables._files._cells import Cells, Grid
 from skactiverank._tables._files._errors import FileError, shown
 from skactiverank._tables._files._options import ReadOptions
 from skactiverank._tables._text import Readings, has_dotted_dates
@@ -44,7 +44,7 @@ class Draft:
     """A column's kind, and its values under each convention that fits."""
 
     kind: str
-    text: Column
+    text: Cells
     readings: Readings = field(default_factory=dict)
     unit: str = ""
     is_styled: bool = False

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from skactiverank._tables._files import _errors
-from skactiverank._tables._files._cells import Column, Grid, trimmed
+from skactiverank._tables._files._cells import Cells, Grid, trimmed
 from skactiverank._tables._files._errors import FileError, counted, listed
 from skactiverank._tables._files._options import SEPARATORS, ReadOptions
 
@@ -126,7 +126,7 @@ _MARKUP = re.compile(
 
 Record = tuple[int, int, list[str]]
 """A row's first line, last line and fields."""
-Block = tuple[list[Column], np.ndarray, np.ndarray]
+Block = tuple[list[Cells], np.ndarray, np.ndarray]
 """The columns, lines and widths of some rows."""
 
 

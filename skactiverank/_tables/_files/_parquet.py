@@ -13,7 +13,7 @@ from pyarrow import types
 
 from skactiverank._tables._files import _errors
 from skactiverank._tables._files._cells import (
-    Column,
+    Cells,
     Grid,
     check_lengths,
     is_vector_type,
@@ -107,7 +107,7 @@ def _read_folder(folder: Path) -> Any:
     return table
 
 
-def _typed(names: list[str]) -> Column:
+def _typed(names: list[str]) -> Cells:
     """Return the values that folders are named for: whole numbers, dates or text."""
     text = pa.array(
         [None if name == _NO_VALUE else name for name in names], pa.string()
@@ -135,7 +135,7 @@ def _with_counted_index(table: Any) -> Any:
     return table
 
 
-def _plain(name: str, column: Column) -> Column:
+def _plain(name: str, column: Cells) -> Cells:
     kind = column.type
     if is_vector_type(kind):
         check_lengths(name, column)

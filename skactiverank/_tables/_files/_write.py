@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from skactiverank._base._safe_writes import written_whole
-from skactiverank._tables._files._cells import Column, described, escaped, vector_column
+from skactiverank._tables._files._cells import Cells, described, escaped, vector_column
 from skactiverank._tables._files._errors import FileError, PathLike, naming, shown
 from skactiverank._tables._text import text_array
 
@@ -91,7 +91,7 @@ def _suffix(path: Path) -> str:
     raise FileError(f"The name must end in one of {', '.join(_SUFFIXES)}.")
 
 
-def _to_arrow(values: pd.Series) -> Column:
+def _to_arrow(values: pd.Series) -> Cells:
     """Return numbers, booleans, timestamps or vectors where they fit, or else text."""
     if (vectors := vector_column(values)) is not None:
         return vectors
@@ -144,7 +144,7 @@ def _write(table: Any, file: IO[bytes], suffix: str, text_columns: set[str]) -> 
         _write_text(table, file, "\t" if suffix == ".tsv" else ",")
 
 
-def _coarsest(column: Column) -> Column:
+def _coarsest(column: Cells) -> Cells:
     """Drop a time of day, or a fraction of a second, that is zero throughout."""
     if not types.is_timestamp(column.type):
         return column
