@@ -177,7 +177,7 @@ def assess_cells(counts: CellCounts, rates: Floats, order: Estimate) -> Assessme
             account,
             Calibration.identity(),
             float(found.sum()),
-            np.zeros(3) if account is None else _events_left(counts, account),
+            np.zeros(3) if account is None else _events_left(counts, account, rates),
             order.n_labels,
             order.n_events,
             order.reason,
@@ -214,10 +214,12 @@ def _account(counts: CellCounts, rates: Floats, with_owned: bool) -> Account | N
     )
 
 
-def _events_left(counts: CellCounts, account: Account) -> Floats:
+def _events_left(counts: CellCounts, account: Account, rates: Floats) -> Floats:
     """Draws may fall on rows that were told unasked, so their rates include those."""
     undrawn = np.maximum(counts.n_rows - counts.n_drawn, 0)
     expected = account.events_among(account.levels.total(counts.log_odds, undrawn))
+    low, _, high = np.quantile(rates @ undrawn, QUANTILES)
+    expected[1:] = min(expected[1], low), max(expected[2], high)
     most = max(undrawn.sum() - counts.n_told.sum(), 0)
     return np.asarray(np.clip(expected - counts.n_told_events.sum(), 0, most))
 
