@@ -280,7 +280,8 @@ class Campaign:
         ----------
         mapping : mapping or pandas.Series
             Labels by id. None or NaN skips a row for good, at no charge; leave a row
-            out to keep it pending.
+            out to keep it pending. With `goal="cutoff"` only None skips, and NaN is
+            refused, since it may be a loan that has not matured.
         allow_changes : bool, default=False
             Whether an answer may replace a different, earlier one. Both are logged.
         unasked : bool, default=False

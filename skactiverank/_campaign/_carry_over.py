@@ -139,7 +139,7 @@ def carry_over(source: CampaignFile, plan: Plan, given: dict[str, Any]) -> Carry
             raise CampaignError(
                 f"The labelled rows of {name} are in the new table, but under other ids, "
                 "so no label can be taken and they would be asked again. Check "
-                "`sample_ids`."
+                "`sample_ids`. Without any, the rows must keep their order."
             )
         if lacking:
             losses.append(f"The rows of {name} have no values in {listed(lacking)}.")

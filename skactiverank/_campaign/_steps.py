@@ -127,8 +127,8 @@ def refuse_overspending(ledger: Ledger) -> None:
     """Raise if rows that were skipped, and are no longer, pass a limit."""
     if ledger.labels_left < 0:
         raise CampaignError(
-            "Labelling these skipped rows would exceed the budget. Extend it by "
-            f"{-ledger.labels_left} first."
+            "Taking back a skip would exceed the budget, which has gone to other rows. "
+            f"Extend it by {-ledger.labels_left} first."
         )
     if ledger.is_overspent:
         raise CampaignError(
@@ -195,6 +195,14 @@ def _code(draft: Draft, key: Any, value: Any) -> int:
         raise AnswerError(
             f"The answer for id {key!r} cannot be used. {error}", key
         ) from None
+    # Skipping running loans would bias the rates, and lend their money again.
+    if code == SKIPPED and value is not None and draft.study.sampler.goal == "cutoff":
+        raise AnswerError(
+            f"Id {key!r} has no outcome. If its loan has not matured, leave it out, as "
+            "with .dropna(). If it was never granted, tell None, which skips it for good "
+            "and frees its price.",
+            key,
+        )
     if code != SKIPPED and plain(value) not in draft.told_spellings:
         draft.told_spellings.append(plain(value))
     return code

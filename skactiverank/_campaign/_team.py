@@ -14,6 +14,7 @@ from skactiverank._campaign._assignments import Assignments, Screen
 from skactiverank._campaign._campaign import Campaign, file_of
 from skactiverank._campaign._case import Case
 from skactiverank._campaign._lending import Borrower, open_round
+from skactiverank._campaign._retire import recall
 from skactiverank._campaign._status import note_on_batch
 from skactiverank._campaign._steps import signed
 from skactiverank._campaign._storage._format import Action, Work
@@ -155,7 +156,7 @@ class TeamStep:
         `replaces` is the entry of the labeller's own answer that this one corrects.
         """
         case, who = self._known_case(screen, row), screen.labeller
-        own = case.opinion_of(who)
+        own, stored = case.opinion_of(who), self._file.stored
         if not replaces and self.assignments.awaits(case, who):
             self._opine(screen, case, label, note, is_first=case.first is None)
         elif own is not None:
@@ -175,7 +176,11 @@ class TeamStep:
             raise Refusal("The answer that this would change has been taken back.")
         elif case.is_erased:
             return "This row has been erased, so your answer is not kept."
-        elif case.is_withdrawn and case.label == SKIPPED != label:
+        elif (
+            case.is_withdrawn
+            and case.label == SKIPPED != label
+            and not stored.are_live([row])[0]
+        ):
             self._opine(screen, case, label, note, is_first=True)
         elif who and case.first and not (case.second or case.is_settled):
             self._opine(screen, case, label, note, is_first=False)
@@ -216,13 +221,7 @@ class TeamStep:
     def last_deed(self, labeller: str) -> Work | None:
         """Return what `undo` would reverse: the last deed that others have left open."""
         cases, deeds = self.assignments.cases, self.assignments.deeds[labeller]
-        for deed in reversed(deeds):
-            case = cases[deed.row]
-            if case.can_reverse(deed) and not (
-                deed.label == SKIPPED and self._has_lost_its_budget(case)
-            ):
-                return deed
-        return None
+        return next((d for d in reversed(deeds) if cases[d.row].can_reverse(d)), None)
 
     def undo(self, labeller: str, turn: int) -> Work:
         """Reverse a labeller's last deed and return it, if this is still their `turn`."""
@@ -325,18 +324,9 @@ class TeamStep:
             other = spare.pop()
             ledger.label[other.ticket] = SKIPPED
             self._file.add_answer(other.ticket, other.row, SKIPPED, None)
+            self._file.add_work(Work("withdraw", other.row))
             self._log("withdraw", other, None, "its budget went back to a skipped row")
         _steps.refuse_overspending(ledger)
-
-    def _has_lost_its_budget(self, case: Case) -> bool:
-        """Say whether a skipped row's budget has been spent, or lent, on another."""
-        if case.label != SKIPPED or case.is_free:
-            return False
-        now, budget = self.assignments, self._file.budget()
-        lent = sum(other.cost for pile in now.lent.values() for other in pile.values())
-        return now.n_bought + now.n_lent >= (budget.labels or math.inf) or (
-            now.cost + lent + case.cost > (budget.max_cost or math.inf)
-        )
 
     def _note_spelling(self, label: int) -> None:
         told = self._file.fact("told_spellings")
@@ -381,6 +371,14 @@ class Team:
         with self._lock, self._file.quick_step(write) as file:
             self._assignments = now = self._assignments.caught_up(file)
             yield TeamStep(file, now, self.spellings, 60 * self.hold_minutes)
+
+    def recall(self, name: str) -> None:
+        """Bring back the row whose id prints so, if it was put away when it retired."""
+        if keys := [
+            key for key in self._file.archived_like([name]) if str(key) == name
+        ]:
+            with self._lock, self._file.step() as draft:
+                recall(draft, keys)
 
     def extend(
         self, seen: str, n_labels: int, n_rounds: int, money: float | None

@@ -93,7 +93,7 @@ class CampaignView:
             pd.DataFrame() if stored.whole.written is None else stored.whole.written
         )
         for name, cells in (
-            written.filter(frame).reindex(rows).set_axis(frame.index).items()
+            written.filter(list(frame)).reindex(rows).set_axis(frame.index).items()
         ):
             # Numbers and dates stay typed, to sort by. A sheet's dates have no zone.
             texts = cells.dropna().astype(str)

@@ -68,6 +68,8 @@ class _RowsToRank:
     own_columns: Callable[[Ints], pd.DataFrame]
     """Gives some rows as the user's table had them, but for the ids."""
     labels: Any = None
+    are_named: bool = True
+    """False if the ids only number a new table, so that in the pool they are other rows."""
 
 
 def _own(view: CampaignView, live: Ints, rows: Ints) -> pd.DataFrame:
@@ -168,7 +170,7 @@ def _of_new_rows(
             f"It has no column {name!r}, so the ids are its row numbers from 0. "
             "Name others with --id."
         )
-        return _RowsToRank(ranker, X, name, frame.index, frame.take)
+        return _RowsToRank(ranker, X, name, frame.index, frame.take, are_named=False)
     return _RowsToRank(
         ranker, X, name, pd.Index(frame[column]), frame.drop(columns=column).take
     )
@@ -330,6 +332,8 @@ def rank(
         ranking = _before_label(ranking, texts)
     if with_columns:
         ranking = _beside_source(ranking, given.own_columns(kept))
+    if not given.are_named:  # or `tell` would give the labels to those other rows
+        ranking = ranking.drop(columns=LABEL)
     save_table(ranking, out, overwrite, campaign, table)
     midway = "" if is_model else _unfinished_note(ranker)
     say(
@@ -362,7 +366,7 @@ def export(
     with made_from(campaign):
         write_model(model, out, overwrite)
     say(
-        f"Wrote the model from {ranker.n_labels_:,} labels to {out} "
+        f"Wrote the model to {out} "
         f"({out.stat().st_size / 1000:,.0f} kB).{_unfinished_note(ranker)}"
     )
     say(f"Next: skactiverank rank {out} TABLE --out ranking.csv")

@@ -111,7 +111,8 @@ def _rescue(campaign: Path, cause: str, out: Path, overwrite: bool) -> None:
         "Any labels that came with the table are left out, so take those from it. "
         * (not found.has_owned)
         + "To go on, restore a copy and tell it these labels with --unasked, or join "
-        "them to the table and give init their column as --label."
+        "them to the table and give init their column as --label. Those bought since the "
+        "copy then count as free, so ask for that much less."
     )
     if not found.has_every_answer:
         raise FileError(

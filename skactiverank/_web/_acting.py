@@ -34,7 +34,8 @@ def to_undo(step: TeamStep) -> dict[str, Any]:
 
 def undone(step: TeamStep) -> tuple[Work, str]:
     """Reverse the reader's last deed, and return it with what to say of that."""
-    deed = step.undo(g.person.name, number("turn"))
+    deeds = list(step.assignments.deeds[g.person.name])
+    deed, latest = step.undo(g.person.name, number("turn")), deeds[-1]
     case, named = step.assignments.cases[deed.row], site().words.named
     key, own = site().cards.id_of(deed.row), case.opinion_of(g.person.name)
     if deed.action == "later":
@@ -45,6 +46,7 @@ def undone(step: TeamStep) -> tuple[Work, str]:
         said = f"Your answer for {key} is as before: {named(own.label)}."
     else:
         said = f"Your answer for {key}, {named(deed.label)}, was taken back."
-    if deed.entry != number("last"):
-        said = f"What Undo showed is final by now, so it went a step further. {said}"
+    if deed is not latest:
+        final = site().cards.id_of(latest.row)
+        said = f"Row {final} is final by now, so Undo went a step further. {said}"
     return deed, said

@@ -2,7 +2,6 @@
 
 import secrets
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from flask import Blueprint, g, redirect, request, url_for
@@ -31,6 +30,7 @@ pages = Blueprint("queue", __name__, url_prefix="/<folder>/owner")
 @pages.route("/queue", methods=["GET", "POST"])
 def queue() -> Any:
     """List rows in the order that they had when the page was opened."""
+    _recall_if_retired()
     message = carried_out(lambda step: _tell(pool_row(), step))
     if wanted := request.args.get("id", "").strip():
         if (found := site().cards.row_of(wanted)) is not None:
@@ -60,8 +60,9 @@ def queue() -> Any:
 @pages.route("/rows/<int:row>", methods=["GET", "POST"])
 def row(row: int) -> Any:
     """Show any row, with what is known of it, and take a label for it."""
+    _recall_if_retired()
+    message = carried_out(lambda step: _tell(pool_row(row), step))
     row = pool_row(row)
-    message = carried_out(partial(_tell, row))
     with site().team.step(write=False) as step:
         case, stored = _case(step, row), site().team.view.stored
         owned = int(stored.whole.owned[stored.positions([row])[0]])
@@ -78,11 +79,20 @@ def row(row: int) -> Any:
     )
 
 
+def _recall_if_retired() -> None:
+    """Let a row take its label, though it was put away since its page was loaded."""
+    if name := request.form.get("id"):
+        site().team.recall(name)
+
+
 def _edition(step: TeamStep) -> tuple[str, list[QueuedRow]]:
     """Return the list that the address names, or else a new one, which no refit moves."""
     editions, name = site().queue_editions, request.args.get("edition", "")
     if name not in editions:
-        rows = [q for q in _still_live() if _case(step, q.row).label == PENDING]
+        cases = ((queued, _case(step, queued.row)) for queued in _still_live())
+        rows = [
+            q for q, c in cases if c.label == PENDING or (c.is_free and c.label < 0)
+        ]
         same = (key for key, kept in editions.items() if kept == rows)
         name = next(same, secrets.token_hex(4))
         editions[name] = rows

@@ -104,7 +104,7 @@ def _queue(
     """Return the live rows with no answer that promise most: in value, if they have any."""
     ranking, table, ledger = ranking_of(ranker), study.pool.table, study.ledger
     is_waiting = ledger.live & (ledger.by_row() == NO_LABEL)
-    is_waiting[ledger.row[ledger.label == SKIPPED]] = False
+    is_waiting[ledger.row[(ledger.label == SKIPPED) & ledger.standing]] = False
     waiting, scores = np.flatnonzero(is_waiting), ranking.log_odds(table)
     promise = scores if ledger.values is None else expit(scores) * ledger.values
     rows = waiting[np.argsort(-promise[waiting], kind="stable")][:_QUEUE_LENGTH]

@@ -49,12 +49,12 @@ def sound(alerts, tmp_path_factory):
             case = step.take(ann)
             step.answer(ann, case.row, 1, "stood by the door")
             if ending == "first undone":
-                step.undo(ann, case.row, step.assignments.cases[case.row].first.entry)
+                step.undo("ann", step.assignments.turns["ann"])
                 continue
             assert step.take(bob).row == case.row
             step.answer(bob, case.row, 0)
             if ending == "second undone":
-                step.undo(bob, case.row, step.assignments.cases[case.row].second.entry)
+                step.undo("bob", step.assignments.turns["bob"])
             elif ending == "settled":
                 step.settle(
                     "owner", case.row, 0, "", step.assignments.cases[case.row].version

@@ -1,6 +1,7 @@
 """Random work by two labellers and an owner, against a plain model of Undo."""
 
 from collections import Counter
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -51,13 +52,10 @@ class Model:
         final = set()
         for action in self.stacks[who][::-1]:
             row, label, before = action
-            is_spent = (
-                label == self.label(row) == SKIPPED and len(self.labels()) == BUDGET
-            )
             is_ruled = (
                 who != "owner" and label != "later" and ("owner", row) in self.said
             )
-            if is_spent or is_ruled or row in final:
+            if is_ruled or row in final:
                 final.add(row)
                 continue
             self.stacks[who] = [a for a in self.stacks[who] if a is not action]
@@ -124,12 +122,14 @@ def test_undo_reverses_ones_own_last_action_and_nobody_elses(grades, tmp_path, s
             is_due = step.is_round_due()
         if is_due:
             offer_round(campaign)
+        before = deepcopy(model)
         try:
             with team.step() as step:
                 kinds[act(step, model, rng)] += 1
         except CampaignError as error:  # only a spent budget may refuse a change
-            if "exceed the budget" not in str(error) or len(model.labels()) < BUDGET:
+            if "exceed the budget" not in str(error) or len(before.labels()) < BUDGET:
                 raise
+            model = before
         assert campaign.labels().to_dict() == model.labels()
         with opened(campaign.path) as file:  # what is left if the ledger is damaged
             assert _from_log(file).labels == model.labels()

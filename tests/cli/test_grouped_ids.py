@@ -35,6 +35,9 @@ def test_row_numbers_serve_as_ids_in_every_command(name, run):
         run(f"rank {source} later.csv --with-columns --out {source}.csv")
         ranking = pd.read_csv(f"{source}.csv")
         assert ranking[name].equals(9000 + ranking["row_id"] // 3)
+        # These numbers are of other rows in the campaign.
+        assert "label" not in ranking
+        assert "label" in run(f"tell c {source}.csv --unasked", code=1)
         run(f"backtest {source} matured.csv --label bad")
 
 

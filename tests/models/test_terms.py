@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from skactiverank import ActiveBipartiteRanker, PassiveRanker, load
-from skactiverank._models._container import after_first_line, unpacked
+from skactiverank._models._container import unpacked
 from skactiverank._models._pool import LabelledRows, Pool
 from skactiverank._models._scorers import Trainer
 from skactiverank._tables._columns import _hashed
@@ -64,7 +64,7 @@ def test_every_stored_form_scores_alike_and_holds_no_rare_category(fitted, tmp_p
     assert [ranker.decision_function(X[i : i + 1])[0] for i in range(9)] == list(
         scores[:9]
     )
-    document = unpacked(after_first_line(tmp_path / "m")[1])
+    document = unpacked((tmp_path / "m").read_bytes().partition(b"\n")[2])
     levels = {level for column in document["columns"] for level in column["levels"]}
     assert _hashed("m290") in levels
     assert _hashed("a rare one") not in levels

@@ -202,3 +202,19 @@ def test_the_report_says_when_the_old_decisions_earned_more(fitted, tmp_path):
     assert low < gain < high < 0
     assert abs(gain - truth) < high - low < 0.05
     assert "527.1 points" in page  # odds of 4 to 1
+
+
+@pytest.mark.slow
+def test_a_loan_with_no_outcome_yet_is_not_skipped(tmp_path):
+    X, y, history = book(0)
+    settings = ActiveBipartiteRanker(
+        goal="cutoff", break_even=0.1, budget=40, n_rounds=1
+    )
+    campaign = Campaign.create(tmp_path / "c.db", X, history, ranker=settings)
+    loans = campaign.ask().index
+    outcomes = y[loans].where(loans.isin(loans[:10]))
+    with pytest.raises(ValueError, match="has not matured, leave it out"):
+        campaign.tell(outcomes)
+    assert campaign.tell(outcomes.dropna()) == 10
+    assert campaign.tell({loans[-1]: None}) == 1
+    assert len(campaign.pending()) == 29

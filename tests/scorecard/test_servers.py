@@ -170,6 +170,18 @@ def test_words_among_numbers_and_dates_are_missing(database, kind):
         assert error(database, card, X.iloc[[0] * len(words)], dialect) < 1e-9
 
 
+def test_an_amount_that_no_cast_reads_gets_no_score(database):
+    card = Scorecard().fit(pd.DataFrame({"x": np.linspace(0, 50_000, N)}), Y)
+    cells = ["$21,600", "21,600", "45%", "1 200 €", "21600"]
+    database.create("loans", {"x": "TEXT"}, [[cell] for cell in cells])
+    right = card.predict_proba(pd.DataFrame({"x": [21_600]}))[0, 1]
+    portable = "mariadb" if database.dialect == "mariadb" else None
+    for dialect in {database.dialect, portable}:
+        found = database.read(card.to_sql("loans", keep=["id"], dialect=dialect))
+        assert found[:4].isna().all(axis=None)
+        assert found["probability"][4] == pytest.approx(right)
+
+
 @pytest.mark.parametrize("keep", [None, ["id"]])
 def test_points_and_reasons(database, credit, keep):
     X, y = credit[0].select_dtypes("number")[:N].astype(float), credit[1][:N]

@@ -62,8 +62,9 @@ def test_undo_passes_over_a_settled_answer_and_a_ruling_can_be_undone(
     one, two = map(tab.answer, "11")
     owner.page.goto(f"{owner.home}/owner/agreement/{int(two[1:])}")
     owner.press("0")
+    tab.page.reload()
     tab.press("u")
-    assert "final by now" in tab.message
+    assert f"{two} is final by now" in tab.message
     assert (tab.row, campaign.labels().to_dict()) == (one, {two: "good"})
     owner.press("u")
     assert campaign.labels().to_dict() == {two: "bad"}
@@ -86,6 +87,25 @@ def test_at_the_end_of_the_budget_a_skip_can_be_changed_back(create, serve, visi
     colleague.press("0")
     assert "withdrawn" in colleague.message
     assert len(campaign.labels()) == 2
+
+
+def test_undo_of_a_skip_whose_budget_is_spent_takes_no_other_answer(
+    create, serve, visit
+):
+    campaign = create(budget=2)
+    server = serve(campaign)
+    tab = visit(server.links["first"])
+    one = tab.answer("1")
+    tab.write_note("no statement")
+    skipped, two = tab.answer("s"), tab.next_row()
+    campaign.tell({two: "good"})
+    tab.press("u")
+    assert "Extend it by 1" in tab.message
+    assert campaign.labels().to_dict() == {one: "bad", two: "good"}
+    campaign.extend(1)
+    tab.press("u")
+    assert tab.row == skipped
+    assert tab.page.get_by_label("Note").input_value() == "no statement"
 
 
 def test_a_row_that_was_put_off_is_listed_and_opens(create, serve, visit):

@@ -154,6 +154,38 @@ def test_days_values_and_retired_rows(loans, tmp_path, serve, visit):
     assert sum(int(line[3]) for line in lines) == len(found) > len(first) > 0
 
 
+@pytest.mark.parametrize("is_opened", [False, True])
+def test_a_row_that_retires_meanwhile_still_takes_its_label(
+    search, serve, visit, is_opened
+):
+    tab = queue_of(search, serve, visit)
+    row = next(key for key in column(tab) if key not in search.pending().index)
+    if is_opened:
+        tab.follow(row)
+    search.retire([row])
+    tab.press("1") if is_opened else tab.click(f"bad: row {row}")
+    assert search.labels()[row] == "bad"
+    assert row not in search.rows().index
+
+
+def test_a_withdrawn_question_stays_in_the_queue(create, loans, serve, visit):
+    campaign = create(loans[0][:60], goal="find", budget=40)
+    campaign.tell(loans[1][campaign.ask(39).index])
+    tab = visit(serve(campaign).links["owner"])
+    tab.follow("Label")
+    skipped, replacement = tab.answer("s"), tab.next_row()
+    tab.press("u")
+    assert tab.answer("0") == skipped
+    assert campaign.status().n_skipped == 0
+    tab.follow("Overview")
+    tab.wait_for("Up to date")
+    assert "0 skipped" in tab.words
+    tab.follow("Queue")
+    tab.click(f"bad: row {replacement}")
+    assert campaign.labels()[replacement] == "bad"
+    assert campaign.status().n_labels == 40
+
+
 def test_labels_that_are_only_digits_are_called_events(create, loans, serve, visit):
     campaign = create(classes=[0, 1], pos_label=1, budget=40)
     campaign.tell((loans[1] == "bad").astype(int)[campaign.ask(30).index])

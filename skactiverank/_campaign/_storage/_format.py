@@ -88,7 +88,7 @@ Action = Literal[
     "undo",  # the labeller withdraws their answer
     "reverse",  # their last answer, ruling or "later" on the row no longer counts
     "settle",
-    "withdraw",  # it was retired while it was open
+    "withdraw",  # while it was open, it retired or its budget went back to a skipped row
     "erase",
 ]
 
@@ -365,6 +365,10 @@ def read_study(file: Transaction, stored: StoredPool) -> StoredStudy:
         n_before_extension=facts["questions_before_extension"],
         **stored.whole.for_ledger(),
     )
+    # A quick step withdraws questions too, and cannot write to the pool.
+    query = f"SELECT pool_row FROM {WORK} WHERE action = 'withdraw'"
+    if found := file.has_table(WORK) and file.query(query):
+        ledger.withdrawn = np.isin(stored.whole.numbers, found)
     return StoredStudy(
         settings,
         facts["sampler"],

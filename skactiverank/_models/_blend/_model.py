@@ -198,4 +198,6 @@ class Blend:
             + self.boosted.total(codes)
             + self.forest_weight * forest_log_odds(self.forest.total(codes))
         )
+        if not self.fallback.share:
+            return blended + added
         return self.fallback.mixed(blended + added, self.fallback.alone(codes))

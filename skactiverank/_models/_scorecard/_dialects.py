@@ -11,6 +11,9 @@ _NUMBER = (
 )
 _TEXT_AS_NUMBER = "CAST({text} AS DOUBLE PRECISION)"
 _NO_DIGIT_FIRST = "LTRIM({text}, '0123456789') = {text}"
+_DIGIT_AT_AN_END = (
+    "LTRIM({text}, '0123456789') <> {text} OR RTRIM({text}, '0123456789') <> {text}"
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Dialect:
     name: str | None
     no_number: str = "{text} = ''"
     """Whether it is a word such as NA. Most casts refuse one, but some take it for 0."""
+    has_digits: str | None = None
+    """Whether such a word is a number in a form that no cast reads, such as $5."""
     no_date: str = "{text} = ''"
     number: str = "CAST({value} AS DOUBLE PRECISION)"
     exact: str = "{text}"
@@ -53,6 +58,7 @@ _PORTABLE = Dialect(
     no_number=(
         "LTRIM({text}, '0123456789+-.eE ') <> '' OR LTRIM({text}, '+-.eE ') = ''"
     ),
+    has_digits=_DIGIT_AT_AN_END,
     no_date=_NO_DIGIT_FIRST,
 )
 _RUN = {
@@ -60,6 +66,7 @@ _RUN = {
     "sqlite": Dialect(
         "sqlite",
         no_number="CAST({value} AS REAL) <> {value} AND CAST({value} AS BIGINT) <> {value}",
+        has_digits=_DIGIT_AT_AN_END,
         no_date=_NO_DIGIT_FIRST,
         exact='{text} COLLATE "BINARY"',
         utc_midnight="",
@@ -67,18 +74,21 @@ _RUN = {
     "duckdb": Dialect(
         "duckdb",
         no_number="TRY_CAST({text} AS DOUBLE PRECISION) IS NULL",
+        has_digits=_DIGIT_AT_AN_END,
         exact='{text} COLLATE "C"',
     ),
     # These two send Python a single-precision number as its shortened text.
     "postgres": Dialect(
         "postgres",
         no_number=f"NOT ({{text}} ~ {_NUMBER})",
+        has_digits=_DIGIT_AT_AN_END,
         number=_TEXT_AS_NUMBER,
         exact='{text} COLLATE "C"',
     ),
     "mysql": Dialect(
         "mysql",
         no_number=f"REGEXP_INSTR({{text}}, {_NUMBER}) = 0",
+        has_digits="REGEXP_INSTR({text}, '^[0-9]|[0-9]$') > 0",
         number=_TEXT_AS_NUMBER,
         exact="CAST({text} AS BINARY)",
         utc_midnight="",

@@ -34,6 +34,13 @@ class _Test(NamedTuple):
     slot: int
     is_bound: bool = False
     """Whether it is one of a run of rising upper bounds."""
+    unless: str | None = None
+    """A further condition, under which the row gets no score at all."""
+
+    def written(self, result: str) -> str:
+        if self.unless is not None:
+            result = f"CASE WHEN {self.unless} THEN NULL ELSE {result} END"
+        return f"WHEN {self.condition} THEN {result}"
 
 
 def select(
@@ -157,9 +164,11 @@ def _case(part: Characteristic, tests: list[_Test], results: list[str]) -> str:
         if last.is_bound and test.is_bound and results[last.slot] == results[test.slot]:
             needed.pop()
         needed.append(test)
-    while len(needed) > 1 and results[needed[-1].slot] == otherwise:
+    while (
+        needed[1:] and results[needed[-1].slot] == otherwise and not needed[-1].unless
+    ):
         needed.pop()
-    lines = [f"WHEN {test.condition} THEN {results[test.slot]}" for test in needed]
+    lines = [test.written(results[test.slot]) for test in needed]
     return "\n        ".join(["CASE", *lines, f"ELSE {otherwise}"]) + "\n      END"
 
 
@@ -225,7 +234,10 @@ def _number_tests(
         slots = part.slots(pd.Series([0.0, 1.0]))
         yield _Test(f"LOWER({text}) = 'false'", slots[0])
         yield _Test(f"LOWER({text}) = 'true'", slots[1])
-    yield _Test(dialect.no_number.format(value=value, text=text), MISSING)
+    # Python refuses $21,600 where the fit saw only numbers. It must not pass for missing.
+    digits = dialect.has_digits if part.form != "text" else None
+    no_number = dialect.no_number.format(value=value, text=text)
+    yield _Test(no_number, MISSING, unless=digits and digits.format(text=text))
     if dialect.name is None and part.form == "text":
         # Such as 10-20, 5+ and 1.2.3, which have only a number's characters.
         rest = f"LTRIM(REPLACE(REPLACE(LOWER({text}), 'e-', 'e'), 'e+', 'e'), '+- ')"

@@ -20,7 +20,7 @@ _ON_RECENT, _RECENT_LABELS = 0.3, 30
 def events_ahead(assessment: Assessment, ledger: Ledger, drawn_share: float) -> float:
     """Forecast the events in the next `LABELS_AHEAD` labels, or in all rows if fewer."""
     account, recent = assessment.account, ledger.label[ledger.bought][-_RECENT_LABELS:]
-    if account is None or not recent.size or not account.rest.any():
+    if account is None or recent.size < _RECENT_LABELS or not account.rest.any():
         return np.nan
     rows, rates = account.rest[::-1], expit(account.log_odds[0, ::-1])
     n = min(LABELS_AHEAD, rows.sum())
