@@ -121,7 +121,7 @@ def test_which_numbers_are_codes(usual, codes):
 def test_dates_as_text_are_read_as_dates_alone_or_together(rng, form, days):
     text = moments(rng, days).dt.strftime(form)
     expected = pd.to_datetime(text, format=form)
-    expected = expected.copy()
+    text = text.copy()
     text[:2], expected[:2] = ["", "n/a"], pd.NaT
     column = Column.learn(0, "when", text)
     in_days = ((expected - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy()
