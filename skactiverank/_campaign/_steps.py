@@ -132,8 +132,8 @@ def refuse_overspending(ledger: Ledger) -> None:
         )
     if ledger.is_overspent:
         raise CampaignError(
-            "Labelling these skipped rows would pass max_cost. Extend it by "
-            f"{-ledger.money_left:,.2f} first."
+            "Taking back a skip would pass max_cost, which has gone to other rows. "
+            f"Extend it by {-ledger.money_left:,.2f} first."
         )
 
 

@@ -365,8 +365,9 @@ def export(
     )
     with made_from(campaign):
         write_model(model, out, overwrite)
+    n_held = (view.ledger().by_row() != NO_LABEL).sum()
     say(
-        f"Wrote the model to {out} "
+        f"Wrote the model from {n_held:,} labels to {out} "
         f"({out.stat().st_size / 1000:,.0f} kB).{_unfinished_note(ranker)}"
     )
     say(f"Next: skactiverank rank {out} TABLE --out ranking.csv")

@@ -234,7 +234,7 @@ def test_a_hundred_kills_while_rows_change_leave_each_step_done_or_not_begun(
         rows = X[30 * day : 30 * day + 30]
         steps += [("append", rows), ("retire", rows[:3]), ("erase", rows[2:5])]
     n_done, labels, killed = 0, {}, set()
-    for _ in range(100):
+    for turn in range(100):
         some = campaign.rows().index[-1:].difference(labels)
         labels |= dict.fromkeys(some, int(rng.integers(2)))
         campaign.tell(labels, unasked=True)
@@ -242,9 +242,11 @@ def test_a_hundred_kills_while_rows_change_leave_each_step_done_or_not_begun(
             processes, CHANGING_ROWS, path=path, steps=steps[n_done:][:20]
         )
         assert pipe.recv() == "ready"
-        time.sleep(rng.uniform(0, 0.15))
+        # Each kind of step gets its turn, or the quickest might never be struck.
+        passed = [pipe.recv() for _ in range((turn - n_done) % 3)]
+        time.sleep(0.15 * rng.random() ** 2)
         os.kill(process.pid, signal.SIGKILL)
-        n_acknowledged = n_done + len(received(process, pipe))
+        n_acknowledged = n_done + len(passed) + len(received(process, pipe))
         killed.add(steps[n_acknowledged][0])
 
         campaign = Campaign.open(path)

@@ -320,7 +320,7 @@ def test_undoing_a_skip_cannot_pass_a_limit(create, limit):
     answer(team, ANN, row, SKIPPED)
     offer_round(team.campaign)
     campaign.tell(dict.fromkeys(campaign.pending().index, 0))
-    with pytest.raises(Refusal, match="Nothing is left to undo"):
+    with pytest.raises(CampaignError, match="Extend it by"):
         undo(team, ANN, row)
     with team.step() as step:
         entry = step.assignments.opinions["ann"][row].entry

@@ -71,7 +71,7 @@ def test_the_whole_job(run, loans, credit):
     credit[2].iloc[:, ::-1].to_parquet("new.parquet", index=False)
     run("rank c.db new.parquet --out new.csv")
     new = pd.read_csv("new.csv")
-    assert new["label"].isna().all()
+    assert "label" not in new  # its row numbers are other rows in the campaign
     assert roc_auc_score(credit[3][new["loan"]], new["score"]) > 0.62
 
     run("report c.db --out report.html")
